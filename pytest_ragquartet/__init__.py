@@ -1,0 +1,1 @@
+"""A pytest gate that stops a worse RAG system from being merged."""

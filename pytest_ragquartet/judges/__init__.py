@@ -1,0 +1,1 @@
+"""Judges: they turn a task into a judgement."""

@@ -1,0 +1,166 @@
+"""The values that travel from a golden row to a report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, TypeGuard
+from uuid import UUID
+
+PRECISION = "context_precision"
+RECALL = "context_recall"
+FAITHFULNESS = "faithfulness"
+RELEVANCE = "answer_relevance"
+QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
+PASS_RATE = "pass_rate"
+
+Stance = Literal["answered", "partial", "declined"]
+Verdict = Literal["supported", "contradicted", "unsupported"]
+Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
+Half = Literal["retriever", "generator"]
+
+
+def is_score(value: object) -> TypeGuard[float]:
+    """Whether `value` is a number from 0 to 1. NaN and booleans are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
+
+
+def canonical_id(value: object) -> str | None:
+    """`7`, `7.0` and `"7"` are one id. Null, booleans, blanks and containers are none."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | Integral | UUID):
+        return None
+    return str(value) if str(value).strip() else None
+
+
+@dataclass(frozen=True)
+class Context:
+    """One retrieved chunk. A label matches its `id` or its `doc_id`."""
+
+    text: str
+    id: str | int | None = None
+    doc_id: str | int | None = None
+
+    def labels_among(self, labels: frozenset[str]) -> frozenset[str]:
+        return labels & {self.id, self.doc_id}
+
+
+@dataclass(frozen=True)
+class RagOutput:
+    """What a pipeline gave for one question."""
+
+    answer: str | None
+    contexts: Sequence[Context]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One golden row."""
+
+    id: str
+    question: str
+    line: int = 0
+    relevant_ids: tuple[str, ...] | None = None
+    reference: str | None = None
+    answerable: bool = True
+    history: tuple[Mapping[str, str], ...] = ()
+    tags: tuple[str, ...] = ()
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    known_bad: Mapping[str, str] = field(default_factory=dict)
+    recorded: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement of the answer. `context` indexes the chunk that bears on it."""
+
+    text: str
+    verdict: Verdict
+    context: int | None = None
+    quote: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quartet:
+    """A row's scores, with the judge's findings. A metric that was not scored is `None`."""
+
+    scores: Mapping[str, float | None] = field(default_factory=dict)
+    claims: tuple[Claim, ...] = ()
+    stance: Stance | None = None
+    reason: str = ""
+
+    @property
+    def context_precision(self) -> float | None:
+        return self.scores.get(PRECISION)
+
+    @property
+    def context_recall(self) -> float | None:
+        return self.scores.get(RECALL)
+
+    @property
+    def faithfulness(self) -> float | None:
+        return self.scores.get(FAITHFULNESS)
+
+    @property
+    def answer_relevance(self) -> float | None:
+        return self.scores.get(RELEVANCE)
+
+
+class RowKey(NamedTuple):
+    """What makes a row of the report distinct."""
+
+    set: str
+    id: str
+    variant: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowResult:
+    """One row's fate. `diagnoses` holds every pattern that fits, the main one first."""
+
+    key: RowKey
+    case: Case
+    outcome: Outcome
+    output: RagOutput | None = None
+    quartet: Quartet = field(default_factory=Quartet)
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    diagnoses: tuple[str, ...] = ()
+    error: str | None = None
+
+    @property
+    def diagnosis(self) -> str | None:
+        return self.diagnoses[0] if self.diagnoses else None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A suite-level check of one golden set, reported as the item `set::gate[name]`."""
+
+    set: str
+    name: str
+    outcome: Outcome
+    message: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What judging took. `unofficial` counts replies from other than the provider's endpoint."""
+
+    requests: int = 0
+    cache_hits: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_writes: int = 0
+    unofficial: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    judge: str
+    complete: bool
+    metrics: tuple[str, ...]
+    rows: Sequence[RowResult]
+    checks: Sequence[Check]
+    usage: Usage

@@ -1,0 +1,72 @@
+"""What a judge and a metric look like to the engine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from pytest_ragquartet.judgements import Judgement, Reading, Task
+from pytest_ragquartet.model import Case, Claim, Half, RagOutput
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A judge's raw reply. `official` says that the provider's own endpoint gave it."""
+
+    content: Any
+    input_tokens: int = 0
+    output_tokens: int = 0
+    official: bool = True
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """A judge neither caches nor retries: the engine does.
+
+    Constructing it and calling `recipe` must be cheap, since a cached run does nothing else.
+    """
+
+    name: str
+
+    def recipe(self, kind: str) -> Mapping[str, Any]:
+        """All that decides the reply to a task of this kind, besides the task, as JSON values."""
+
+    def start(self) -> None:
+        """Load what `send` needs. Called once, on the first cache miss, and may print."""
+
+    async def send(self, task: Task, attempt: int) -> Reply:
+        """Ask once. `attempt` counts from 0."""
+
+    def parse(self, task: Task, reply: Reply) -> Judgement:
+        """Turn the reply into a judgement, or raise `BadReply`."""
+
+    async def close(self) -> None:
+        """Release what `start` took."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a metric scores. `reading` and `claims` are filled when the metric `needs` them."""
+
+    case: Case
+    output: RagOutput
+    reading: Reading | None = None
+    claims: tuple[Claim, ...] = ()
+
+
+Need = Literal["answer", "reading", "claims"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A score from 0 to 1, where more is better.
+
+    `needs` is the most that it takes beyond the contexts: the `answer`, the judge's `reading` of
+    it (one request), or the verdicts on its `claims` (two).
+    """
+
+    name: str
+    half: Half
+    threshold: float
+    score: Callable[[Sample], float]
+    needs: Need | None = None
+    applies: Callable[[Case], bool] = lambda case: True
