@@ -1,1 +1,42 @@
 """A pytest gate that stops a worse RAG system from being merged."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable
+    from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Ruling, Rulings
+    from pytest_ragquartet.judges.in_process import InProcessJudge
+    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
+    from pytest_ragquartet.protocols import Judge, Metric, Reply, Sample
+else:
+
+    def __getattr__(name: str) -> object:
+        # Every pytest run imports this package, so its names load on first use.
+        if name in __all__:
+            for home in ("model", "errors", "judgements", "protocols", "judges.in_process"):
+                if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+                    return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "BadReply",
+    "Case",
+    "CheckClaims",
+    "Claim",
+    "Context",
+    "InProcessJudge",
+    "Judge",
+    "JudgeBusy",
+    "JudgeUnavailable",
+    "Metric",
+    "Quartet",
+    "RagOutput",
+    "ReadAnswer",
+    "Reading",
+    "Reply",
+    "Ruling",
+    "Rulings",
+    "Sample",
+]

@@ -1,20 +1,28 @@
 """Helpers that keep users' text intact and harmless."""
 
 import difflib
+import hashlib
+import json
 import re
 import traceback
 from collections.abc import Iterable
-from pathlib import Path
 
 # Terminal controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b")
 
 
 def well_formed(text: str) -> str:
     """A plain `str` that can be encoded: half of a surrogate pair becomes `?`."""
     return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def digest(value: object) -> str:
+    """32 hex digits that depend on a JSON value alone. Stored ids and cache keys rest on it."""
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()[:32]
 
 
 def printable(text: str) -> str:
@@ -45,12 +53,20 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
 
 
-def user_traceback(error: BaseException) -> str:
-    """The traceback of an exception in the user's code, from the first frame that is theirs."""
-    plumbing = tuple(
-        str(path) for path in (Path(__file__).parent, Path(traceback.__file__).parent / "asyncio")
-    )
+def raised(culprit: str, error: BaseException) -> str:
+    """Describe an exception in the user's code, with the traceback from their first frame on."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith(plumbing):
+    while frames and _PLUMBING.match(frames.tb_frame.f_globals.get("__name__", "")):
         frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    headline = shorten(f"{culprit} raised {type(error).__name__}: {error}".rstrip(": "), 200)
+    if frames is None:
+        return headline
+    return "".join([headline, "\n", *traceback.format_exception(None, error, frames)]).rstrip()
+
+
+def tell_apart(score: float, threshold: float) -> tuple[str, str]:
+    """Both numbers to two places, or to as many more as it takes to show a difference."""
+    for places in range(2, 9):
+        if f"{score:.{places}f}" != f"{threshold:.{places}f}":
+            return f"{score:.{places}f}", f"{threshold:.{places}f}"
+    return f"{score:.2f}", f"{threshold:.2f}"

@@ -1,0 +1,1 @@
+"""Golden sets: files of questions and labels."""

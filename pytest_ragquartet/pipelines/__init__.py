@@ -1,0 +1,1 @@
+"""Pipelines: the system under test."""

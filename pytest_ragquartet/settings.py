@@ -1,0 +1,160 @@
+"""The `[tool.ragquartet]` table: finding it, reading it and checking it."""
+
+import difflib
+import tomllib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from os.path import abspath
+from pathlib import Path
+from typing import Any, Literal
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import PASS_RATE, is_score
+from pytest_ragquartet.text import shorten, suggestion
+
+TABLE = "ragquartet"
+FIXTURE, RECORDED = "fixture", "recorded"
+
+CacheMode = Literal["auto", "replay", "refresh", "off"]
+Thresholds = Mapping[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`file` is the pyproject that they came from, and `folder` what paths are relative to."""
+
+    folder: Path
+    file: Path | None = None
+    golden: tuple[str, ...] = ()
+    judge: str = "claude-haiku-4-5"
+    judge_label: str | None = None
+    cache_dir: str = ".ragquartet/cache"
+    metrics: tuple[str, ...] | None = None
+    pipeline: str = FIXTURE
+    thresholds: Thresholds = field(default_factory=dict)
+    tags: Mapping[str, Thresholds] = field(default_factory=dict)
+    suite: Thresholds = field(default_factory=dict)
+    # Only flags set these.
+    flag_thresholds: Thresholds = field(default_factory=dict)
+    cache_mode: CacheMode = "auto"
+
+    @property
+    def golden_paths(self) -> list[Path]:
+        return [Path(abspath(self.folder / name)) for name in self.golden]  # noqa: PTH100
+
+    @property
+    def cache_path(self) -> Path:
+        return self.folder / self.cache_dir
+
+    def check_metric_names(self, known: Collection[str]) -> None:
+        """Metrics come from hooks, so their names are checked once the hooks have loaded."""
+        table = f"{self.file}: tool.{TABLE}"
+        faults = [
+            *unknown_metrics(f"{table}.metrics", self.metrics or (), known),
+            *unknown_metrics(f"{table}.thresholds", self.thresholds, known),
+            *unknown_metrics(f"{table}.suite", self.suite, [*known, PASS_RATE]),
+            *unknown_metrics("--rag-threshold", self.flag_thresholds, known),
+        ]
+        for tag, thresholds in self.tags.items():
+            faults += unknown_metrics(f"{table}.tags.{tag}", thresholds, known)
+        if faults:
+            raise SetupError("\n".join(faults))
+
+
+def unknown_metrics(where: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
+    for name in names:
+        if name not in known:
+            yield f'{where}: there is no metric "{name}". {suggestion(name, known)}'
+
+
+def _wrong(where: str, wanted: str, value: object) -> SetupError:
+    return SetupError(f"{where} must be {wanted}, not {shorten(repr(value), 60)}.")
+
+
+def _text(where: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise _wrong(where, "a string that is not empty", value)
+    return value
+
+
+def _texts(where: str, value: object) -> tuple[str, ...]:
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list) or not values:
+        raise _wrong(where, "a string, or a list of one or more", value)
+    return tuple(dict.fromkeys(_text(f"{where} entry", entry) for entry in values))
+
+
+def _table(where: str, value: object) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise _wrong(where, "a table", value)
+    return value
+
+
+def read_pipeline(where: str, value: object) -> str:
+    if value not in (FIXTURE, RECORDED):
+        raise _wrong(where, f'"{FIXTURE}" or "{RECORDED}"', value)
+    return str(value)
+
+
+def read_thresholds(where: str, value: object) -> dict[str, float]:
+    table = _table(where, value)
+    for name, threshold in table.items():
+        if not is_score(threshold):
+            raise _wrong(f"{where}.{name}", "a number from 0 to 1", threshold)
+    return {name: float(threshold) for name, threshold in table.items()}
+
+
+def _tags(where: str, value: object) -> dict[str, Thresholds]:
+    tags = _table(where, value)
+    return {tag: read_thresholds(f"{where}.{tag}", table) for tag, table in tags.items()}
+
+
+_READERS: Mapping[str, Callable[[str, object], Any]] = {
+    "golden": _texts,
+    "judge": _text,
+    "judge_label": _text,
+    "cache_dir": _text,
+    "metrics": _texts,
+    "pipeline": read_pipeline,
+    "thresholds": read_thresholds,
+    "tags": _tags,
+    "suite": read_thresholds,
+}
+
+
+def _read_table(file: Path) -> object | None:
+    try:
+        tools = tomllib.loads(file.read_text("utf-8-sig")).get("tool", {})
+    except (OSError, ValueError) as error:
+        raise SetupError(f"{file} cannot be read as UTF-8 TOML: {error}") from None
+    # A misspelt table would leave every threshold at its default, unnoticed.
+    for name in tools:
+        if name != TABLE and difflib.get_close_matches(name.lower(), [TABLE], cutoff=0.74):
+            raise SetupError(f"{file}: rename [tool.{name}] to [tool.{TABLE}].")
+    table: object | None = tools.get(TABLE)
+    return table
+
+
+def _parse(file: Path, table: object) -> Settings:
+    values, faults = {}, []
+    for key, value in _table(f"{file}: tool.{TABLE}", table).items():
+        where = f"{file}: tool.{TABLE}.{key}"
+        if key not in _READERS:
+            faults.append(f"{where} is not a setting. {suggestion(key, _READERS)}")
+            continue
+        try:
+            values[key] = _READERS[key](where, value)
+        except SetupError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise SetupError("\n".join(faults))
+    return Settings(folder=file.parent, file=file, **values)
+
+
+def nearest_settings(start: Path) -> Settings | None:
+    """From the first pyproject that has our table, in the folder `start` or above it."""
+    for folder in (start, *start.parents):
+        file = folder / "pyproject.toml"
+        if file.is_file() and (table := _read_table(file)) is not None:
+            return _parse(file, table)
+    return None
