@@ -1,0 +1,1 @@
+"""The gate: from scores and thresholds to outcomes. Nothing here does I/O."""

@@ -1,0 +1,59 @@
+"""Means over rows, and the checks that hold a whole golden set to account."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from pytest_ragquartet.gate.thresholds import meets
+from pytest_ragquartet.model import PASS_RATE, Check, Outcome, RowResult
+from pytest_ragquartet.settings import Thresholds
+from pytest_ragquartet.text import counted, tell_apart
+
+
+class Mean(NamedTuple):
+    mean: float | None
+    scored: int
+
+
+def mean_of(name: str, rows: Iterable[RowResult]) -> Mean:
+    """A metric's mean over the rows that it was scored on, or the share of rows that passed."""
+    if name == PASS_RATE:
+        values = [float(row.outcome == "passed") for row in rows if row.outcome != "skipped"]
+    else:
+        values = [score for row in rows if (score := row.quartet.scores.get(name)) is not None]
+    return Mean(fmean(values) if values else None, len(values))
+
+
+def by_group(rows: Iterable[RowResult]) -> dict[tuple[str, str | None], list[RowResult]]:
+    """Each golden set and variant is summarised and gated on its own."""
+    groups: dict[tuple[str, str | None], list[RowResult]] = {}
+    for row in rows:
+        groups.setdefault((row.key.set, row.key.variant), []).append(row)
+    return groups
+
+
+def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> tuple[Outcome, str]:
+    label = "The pass rate" if name == PASS_RATE else f"The mean {name}"
+    if errors := sum(row.outcome == "error" for row in rows):
+        return "error", f"{label} is unknown, since {counted(errors, 'row')} could not be scored."
+    mean, scored = mean_of(name, rows)
+    if mean is None:
+        return "failed", f"{label} has a floor, but no row was scored on it."
+    shown, wanted = tell_apart(mean, floor)
+    finding = f"{label} of {counted(scored, 'row')} is {shown}"
+    if meets(mean, floor):
+        return "passed", f"{finding}, which meets the floor of {wanted}."
+    return "failed", f"{finding}, under the floor of {wanted}."
+
+
+def floor_checks(
+    set_name: str, floors: Thresholds, rows: Sequence[RowResult], *, complete: bool
+) -> Iterator[Check]:
+    """`rows` are those of one golden set."""
+    for (_, variant), group in (by_group(rows) or {(set_name, None): []}).items():
+        for name, floor in floors.items():
+            title = name if variant is None else f"{name}-{variant}"
+            if complete:
+                yield Check(set_name, title, *_against_floor(name, floor, group))
+            else:
+                yield Check(set_name, title, "skipped", "A suite floor needs every row to run.")

@@ -1,0 +1,88 @@
+"""Which threshold a row is held to."""
+
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.settings import Settings, Thresholds
+from pytest_ragquartet.text import listing
+
+# A true mean of 0.8 can be computed as 0.7999999999999999.
+_FLOAT_NOISE = 1e-9
+
+
+def meets(score: float, threshold: float) -> bool:
+    return score >= threshold - _FLOAT_NOISE
+
+
+def _strictest_of_tags(case: Case, settings: Settings) -> dict[str, float]:
+    strictest: dict[str, float] = {}
+    for tag in case.tags:
+        for name, threshold in settings.tags.get(tag, {}).items():
+            strictest[name] = max(threshold, strictest.get(name, 0.0))
+    return strictest
+
+
+def run_thresholds(metrics: Iterable[Metric], settings: Settings) -> dict[str, float]:
+    """What a row is held to when nothing overrides it."""
+    chosen = {**settings.thresholds, **settings.flag_thresholds}
+    return {metric.name: chosen.get(metric.name, metric.threshold) for metric in metrics}
+
+
+def row_thresholds(
+    case: Case,
+    metrics: Iterable[Metric],
+    settings: Settings,
+    own_markers: dict[str, float],
+    inherited_markers: dict[str, float],
+) -> dict[str, float]:
+    base = run_thresholds(metrics, settings)
+    by_precedence = ChainMap(
+        own_markers,
+        dict(case.thresholds),
+        _strictest_of_tags(case, settings),
+        inherited_markers,
+        base,
+    )
+    return {name: by_precedence[name] for name in base}
+
+
+def idle_among(
+    where: str, thresholds: Thresholds, cases: Collection[Case], metrics: Sequence[Metric]
+) -> Iterator[str]:
+    """Describe each of `thresholds` that checks none of `cases`. Zero asks for nothing."""
+    by_name = {metric.name: metric for metric in metrics}
+    for name, threshold in thresholds.items():
+        if threshold == 0 or (name in by_name and any(map(by_name[name].applies, cases))):
+            continue
+        if name not in by_name:
+            cure = 'Add the metric to the "metrics" setting'
+        elif by_name[name].half == "retriever":
+            cure = 'Add "relevant_ids" to the answerable rows'
+        else:
+            cure = "Add rows that the metric applies to"
+        yield f"The {name} threshold of {where} applies to no row. {cure}, or remove the threshold."
+
+
+def idle_thresholds(
+    cases: Sequence[Case], metrics: Sequence[Metric], settings: Settings
+) -> Iterator[str]:
+    """The same for all that settings, flags and rows ask of one golden set."""
+    yield from idle_among("pyproject.toml", settings.thresholds, cases, metrics)
+    yield from idle_among("--rag-threshold", settings.flag_thresholds, cases, metrics)
+    for tag, thresholds in settings.tags.items():
+        if tagged := [case for case in cases if tag in case.tags]:
+            yield from idle_among(f'the tag "{tag}"', thresholds, tagged, metrics)
+    for case in cases:
+        if case.thresholds:
+            yield from idle_among(f"line {case.line}", case.thresholds, [case], metrics)
+
+
+def idle_tags(cases: Iterable[Case], settings: Settings) -> Iterator[str]:
+    """Describe the tags in settings that none of `cases`, from all golden sets, carries."""
+    if unused := sorted(set(settings.tags).difference(*(case.tags for case in cases))):
+        yield (
+            f"The thresholds of these tags apply to no row: {listing(unused)}. Mend the spelling, "
+            'or list the golden set that uses them in the "golden" setting.'
+        )

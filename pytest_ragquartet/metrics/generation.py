@@ -1,0 +1,26 @@
+"""The generator's half: arithmetic on the judge's findings."""
+
+from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE
+from pytest_ragquartet.protocols import Metric, Sample
+
+
+def faithfulness(sample: Sample) -> float:
+    """Supported claims / claims. An answer that claims nothing invents nothing."""
+    if not sample.claims:
+        return 1.0
+    return sum(claim.verdict == "supported" for claim in sample.claims) / len(sample.claims)
+
+
+def relevance(sample: Sample) -> float:
+    """Whether the answer addresses the question. If there is no answer to give, declining does."""
+    assert sample.reading is not None
+    if sample.case.answerable:
+        return sample.reading.relevance
+    said_something = bool((sample.output.answer or "").strip())
+    return float(said_something and sample.reading.stance == "declined")
+
+
+METRICS = (
+    Metric(name=FAITHFULNESS, half="generator", threshold=1.0, score=faithfulness, needs="claims"),
+    Metric(name=RELEVANCE, half="generator", threshold=0.7, score=relevance, needs="reading"),
+)
