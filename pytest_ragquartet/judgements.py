@@ -10,6 +10,8 @@ from pytest_ragquartet.text import shorten, well_formed
 
 # Replies are committed with the cache, so they hold only this much of a passage.
 EXCERPT_LIMIT = 240
+# A judge that finds a refusal more relevant than this is at odds with itself.
+MOST_RELEVANT_REFUSAL = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class ReadAnswer:
             raise BadReply("the claims are not a list of statements")
         if reading.stance != "declined" and not reading.claims:
             raise BadReply(f"the stance is {reading.stance!r}, yet no claim is listed")
+        if reading.stance == "declined" and reading.relevance > MOST_RELEVANT_REFUSAL:
+            raise BadReply("the stance is 'declined', yet the relevance is high")
         claims = tuple(dict.fromkeys(well_formed(claim.strip()) for claim in reading.claims))
         return Reading(reading.stance, float(reading.relevance), claims, _excerpt(reading.reason))
 

@@ -1,0 +1,1 @@
+"""Scores rows: asks the judge, through the cache. Knows nothing of pytest."""

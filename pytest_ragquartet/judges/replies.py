@@ -1,0 +1,85 @@
+"""Reads an LLM judge's JSON. Servers may ignore the schema, so none of it is taken on trust."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jsonschema import Draft202012Validator
+
+from pytest_ragquartet.errors import BadReply
+from pytest_ragquartet.judgements import (
+    MOST_RELEVANT_REFUSAL,
+    CheckClaims,
+    Judgement,
+    Reading,
+    Ruling,
+    Rulings,
+    Task,
+)
+from pytest_ragquartet.judges.prompting import REFUSAL_RELEVANCE, RELEVANCE_SCALE, SCHEMAS
+
+_VALIDATORS = {kind: Draft202012Validator(schema) for kind, schema in SCHEMAS.items()}
+
+
+def _with_lower_case_choices(fields: dict[str, Any]) -> dict[str, Any]:
+    # Constrained decoding does not promise the case of an enum.
+    for name in ("stance", "relevance", "verdict"):
+        if isinstance(fields.get(name), str):
+            fields[name] = fields[name].lower()
+    return fields
+
+
+def parse_reply(task: Task, text: str) -> Judgement:
+    try:
+        fields = json.loads(text, object_hook=_with_lower_case_choices)
+    except (ValueError, RecursionError):
+        raise BadReply("the reply is not JSON") from None
+    if error := next(_VALIDATORS[task.kind].iter_errors(fields), None):
+        raise BadReply(f"the reply breaks the schema ({error.validator} at {error.json_path})")
+    if isinstance(task, CheckClaims):
+        return _rulings(task, fields["verdicts"])
+    return _reading(fields)
+
+
+def _reading(fields: Mapping[str, Any]) -> Reading:
+    relevance = RELEVANCE_SCALE[fields["relevance"]]
+    # A higher level is left as it is, so that the reply is found to be at odds with itself.
+    if fields["stance"] == "declined" and relevance <= MOST_RELEVANT_REFUSAL:
+        relevance = min(relevance, REFUSAL_RELEVANCE)
+    return Reading(fields["stance"], relevance, tuple(fields["claims"]), fields["explanation"])
+
+
+def _rulings(task: CheckClaims, verdicts: Sequence[Mapping[str, Any]]) -> Rulings:
+    ordered = sorted(verdicts, key=lambda entry: entry["claim"])
+    if [entry["claim"] for entry in ordered] != list(range(1, len(task.claims) + 1)):
+        raise BadReply("the reply does not give exactly one verdict for each claim")
+    return Rulings(tuple(_ruling(entry, task.passages) for entry in ordered))
+
+
+def _ruling(entry: Mapping[str, Any], passages: Sequence[str]) -> Ruling:
+    verdict, quote, reason = entry["verdict"], entry["quote"], entry["explanation"]
+    cited = int(entry["passage"]) - 1
+    if cited not in range(len(passages)):
+        return Ruling(verdict, None if cited == -1 else cited, "", reason)
+    # A real quote under the wrong number is still evidence.
+    for index in (cited, *range(len(passages))):
+        if _occurs(quote, passages[index]):
+            return Ruling(verdict, index, quote, reason)
+    if verdict == "supported":
+        raise BadReply("a claim is supported by a quote that is in no passage")
+    return Ruling(verdict, cited, "", reason)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _occurs(quote: str, passage: str) -> bool:
+    """Models tidy case, spacing and punctuation as they quote, and skip words with an ellipsis."""
+    if quote.strip() and quote in passage:
+        return True
+    pieces = [_letters(piece) for piece in re.split(r"\.\.\.|\u2026", quote)]
+    whole = _letters(passage)
+    return any(pieces) and all(piece in whole for piece in pieces)

@@ -1,0 +1,109 @@
+"""The judge's replies, one small JSON file each, made to be committed.
+
+A file is named `KEY-CONTENT.json`, after the hashes of its request and of itself. So two branches
+never give one name to different contents, and where both answered a request the lowest name wins.
+"""
+
+import contextlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pytest_ragquartet.errors import BadReply, JudgeUnavailable, RowError
+from pytest_ragquartet.judgements import Judgement, Task
+from pytest_ragquartet.store.files import write_json
+from pytest_ragquartet.store.keys import Fingerprint
+from pytest_ragquartet.text import digest
+
+FORMAT = 1
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Entry:
+    judgement: Judgement
+    official: bool
+
+
+def _file_name(key: str, content: object) -> str:
+    return f"{key}-{digest(content)[:8]}.json"
+
+
+def _load(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+class ReplyCache:
+    """Each subfolder is listed once, so what another process adds later goes unseen."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._listings: dict[str, dict[str, list[Path]]] = {}
+
+    def _files(self, key: str) -> list[Path]:
+        shard = key[:2]
+        if shard not in self._listings:
+            listing = self._listings[shard] = {}
+            for path in sorted((self.folder / shard).glob("*-*.json")):
+                listing.setdefault(path.name.partition("-")[0], []).append(path)
+        return self._listings[shard].setdefault(key, [])
+
+    def get(self, request: Fingerprint, task: Task) -> Entry | None:
+        files = self._files(request.key)
+        if not files:
+            return None
+        path = files[0]
+        with contextlib.suppress(BadReply, *_UNREADABLE):
+            content = _load(path)
+            if content["format"] > FORMAT:
+                raise RowError(
+                    f"The cache entry {path} has format {content['format']}, and this version "
+                    f"reads format {FORMAT}.\nUpgrade pytest-ragquartet."
+                )
+            intact = path.name == _file_name(request.key, content)
+            if intact and content["request"] == request.parts:
+                return Entry(task.restore(content["reply"]), content["official"])
+        raise RowError(
+            f"The cache entry {path} is damaged or was edited.\n"
+            "Restore it from version control, or delete it to have the row judged again."
+        )
+
+    def put(self, request: Fingerprint, entry: Entry) -> None:
+        """Store the entry in place of any other for the same request."""
+        content = {
+            "format": FORMAT,
+            "request": request.parts,
+            "official": entry.official,
+            "reply": asdict(entry.judgement),
+        }
+        files = self._files(request.key)
+        path = self.folder / request.key[:2] / _file_name(request.key, content)
+        try:
+            write_json(path, content)
+            for replaced in set(files) - {path}:
+                replaced.unlink(missing_ok=True)
+        except OSError as error:
+            raise JudgeUnavailable(
+                f"Judging stopped, as the cache in {self.folder} cannot be written "
+                f"({error.strerror}).\nMake it writable, or run with --rag-cache=off."
+            ) from None
+        files[:] = [path]
+
+    def is_empty(self) -> bool:
+        return not any(self.folder.glob("??/*.json"))
+
+    @cached_property
+    def _by_subject(self) -> dict[object, list[Fingerprint]]:
+        requests: dict[object, list[Fingerprint]] = {}
+        for path in sorted(self.folder.glob("??/*.json")):
+            with contextlib.suppress(*_UNREADABLE):
+                request = Fingerprint(_load(path)["request"])
+                requests.setdefault(request.subject, []).append(request)
+        return requests
+
+    def changed_inputs(self, request: Fingerprint) -> list[str]:
+        """How a missed request differs from the stored one most like it, if there is one."""
+        alike = self._by_subject.get(request.subject, [])
+        return min(map(request.differences, alike), key=len, default=[])

@@ -1,0 +1,34 @@
+"""What identifies a judge request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pytest_ragquartet.judgements import Task
+from pytest_ragquartet.text import digest
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """All that decides a reply and nothing else. Each text is there as a digest."""
+
+    parts: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, task: Task, judge: str, label: str | None, recipe_digest: str) -> "Fingerprint":
+        inputs = {name: digest(value) for name, value in vars(task).items()}
+        asked = {"task": task.kind, "judge": judge, "judge_label": label, "prompt": recipe_digest}
+        return cls({**asked, **inputs, "sample": 0})
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.parts)
+
+    @property
+    def subject(self) -> object:
+        """What two requests share when one is the other with some input changed."""
+        return self.parts.get("question") or self.parts.get("claims")
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        return [name for name, value in self.parts.items() if other.parts.get(name) != value]
