@@ -1,1 +1,63 @@
-"""The pytest entry point."""
+"""The pytest entry point. Every pytest run loads it, so the gate itself is imported on demand."""
+
+from typing import Any
+
+import pytest
+
+from pytest_ragquartet import hookspecs
+from pytest_ragquartet.session import arguments, fixtures
+
+MARKERS = (
+    "rag: a test that runs once for each golden row.",
+    "rag_thresholds(**metrics): override thresholds, as in rag_thresholds(faithfulness=0.9).",
+    "rag_rows(tags=[], ids=[]): run only on the golden rows that have one of these tags or ids.",
+)
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("ragquartet", "RAG quality gate")
+    for flag, details in arguments.OPTIONS.items():
+        group.addoption(flag, **details)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | pytest.ExitCode | None:
+    return arguments.rerun_if_misread(config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+    config.pluginmanager.register(fixtures, "ragquartet-fixtures")
+
+
+def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -> None:
+    if hasattr(plugin, "pytest_ragquartet_metrics"):
+        fixtures.add_custom_metric_fixtures(manager)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if arguments.gate_is_asked_for(session.config):
+        from pytest_ragquartet.session.startup import start_gate
+
+        start_gate(session)
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    if arguments.has_idle_flags(config):
+        return ["ragquartet: the gate is off. Add --rag or --rag-golden to run it."]
+    return []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not arguments.gate_is_asked_for(config):
+        for item in items:
+            if fixtures.ROW in getattr(item, "fixturenames", ()):
+                item.add_marker("rag")
+                item.add_marker(pytest.mark.skip(reason=fixtures.GATE_IS_OFF))

@@ -1,0 +1,115 @@
+"""The few lines that say why a row failed and what to fix."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.model import FAITHFULNESS, PRECISION, RECALL, RELEVANCE, Context, RagOutput
+from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.reports.advice import headline
+from pytest_ragquartet.text import listing, printable, shorten, tell_apart
+
+_TEXT_LIMIT = 300
+_HEADLINE_WIDTH = 60
+
+Line = tuple[str, str]
+
+
+def failure_message(
+    place: str, found: Assessment, output: RagOutput, metrics: Sequence[Metric]
+) -> str:
+    # What is known to be bad is not why the row failed, so it does not lead.
+    main, *others = sorted(found.patterns, key=lambda name: _is_excused(found, name))
+    lines = [
+        f"{headline(main):<{_HEADLINE_WIDTH}} {place}",
+        *_score_lines(found, metrics),
+        *(f"  {label:<8} {text}" for label, text in _evidence(found, output)),
+        *(f"  also     {headline(name)}{_known_bad_note(found, name)}" for name in others),
+    ]
+    return printable("\n".join(lines))
+
+
+def known_bad_reason(found: Assessment) -> str:
+    known = found.case.known_bad
+    reasons = [f"{name}: {shorten(known[name], 200)}" for name in found.low if name in known]
+    return printable(f"known bad {'; '.join(reasons)}")
+
+
+def _is_excused(found: Assessment, diagnosis: str) -> bool:
+    return found.patterns[diagnosis] not in found.blocking
+
+
+def _known_bad_note(found: Assessment, diagnosis: str) -> str:
+    return " (known bad)" if _is_excused(found, diagnosis) else ""
+
+
+def _score_lines(found: Assessment, metrics: Sequence[Metric]) -> Iterator[str]:
+    for half in ("retriever", "generator"):
+        names = [metric.name for metric in metrics if metric.half == half]
+        names.sort(key=lambda name: name not in found.low)
+        if names:
+            cells = (f"{_score_cell(found, name):<34}" for name in names)
+            yield f"  {half}   {'  '.join(cells)}".rstrip()
+
+
+def _score_cell(found: Assessment, name: str) -> str:
+    score = found.quartet.scores.get(name)
+    if score is None:
+        return f"{name:<18} n/a"
+    if name not in found.low:
+        return f"{name:<18} {score:.2f}"
+    shown, threshold = tell_apart(score, found.thresholds[name])
+    return f"{name:<18} {shown}  < {threshold}"
+
+
+def _quoted(text: str) -> str:
+    return f'"{shorten(text, _TEXT_LIMIT)}"'
+
+
+def _chunk_name(chunks: Sequence[Context], index: int) -> str:
+    chunk = chunks[index]
+    if chunk.id is not None and chunk.doc_id not in (None, chunk.id):
+        return f"{chunk.id} (of {chunk.doc_id})"
+    return str(chunk.id or chunk.doc_id or f"context {index + 1}")
+
+
+def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
+    yield "question", _quoted(found.case.question)
+    yield from _retrieval_evidence(found, output.contexts)
+    if output.answer is not None:
+        refused = found.quartet.stance == "declined" and output.answer.strip()
+        honest = refused and RECALL in found.low and FAITHFULNESS not in found.low
+        note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
+        yield "answer", _quoted(output.answer) + note
+        if RELEVANCE in found.low and found.quartet.reason and not honest:
+            yield "judge", found.quartet.reason
+    if FAITHFULNESS in found.low:
+        yield from _claim_evidence(found, output.contexts)
+
+
+def _retrieval_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
+    wanted = found.case.relevant_ids or ()
+    labels = frozenset(wanted)
+    names = [_chunk_name(chunks, index) for index in range(len(chunks))]
+    matches = [chunk.labels_among(labels) for chunk in chunks]
+    if RECALL in found.low:
+        yield "wanted", listing(wanted)
+        yield "got", listing(names) or "nothing"
+        if retrieved := set().union(*matches):
+            yield "missing", listing(label for label in wanted if label not in retrieved)
+    if PRECISION in found.low:
+        junk = [name for name, match in zip(names, matches, strict=True) if not match]
+        yield ("junk", listing(junk)) if junk else ("junk", "none, but nothing was retrieved")
+
+
+def _claim_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
+    for claim in found.quartet.claims:
+        if claim.verdict == "supported":
+            continue
+        yield "claim", f"{claim.verdict}: {_quoted(claim.text)}"
+        if claim.verdict == "contradicted" and claim.context is not None and claim.quote:
+            yield (
+                "",
+                f"{shorten(_chunk_name(chunks, claim.context), 80)} says {_quoted(claim.quote)}",
+            )
+        elif claim.reason:
+            yield "", claim.reason

@@ -1,0 +1,59 @@
+"""The JSON report. It holds all that any other view of the run shows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pytest_ragquartet.gate.suite import by_group, mean_of
+from pytest_ragquartet.model import RowResult, RunResult
+
+FORMAT = 1
+
+
+def json_report(run: RunResult) -> dict[str, Any]:
+    groups = [
+        {"set": set_name, "variant": variant, "summary": _summary(run, rows)}
+        for (set_name, variant), rows in by_group(run.rows).items()
+    ]
+    return {
+        "format": FORMAT,
+        "judge": run.judge,
+        "complete": run.complete,
+        "rows": [_row(run, row) for row in run.rows],
+        "summary": _summary(run, run.rows),
+        "groups": groups,
+        "checks": [asdict(check) for check in run.checks],
+        "usage": asdict(run.usage),
+    }
+
+
+def _summary(run: RunResult, rows: Sequence[RowResult]) -> dict[str, Any]:
+    return {name: mean_of(name, rows)._asdict() for name in run.metrics}
+
+
+def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
+    case, quartet, output = row.case, row.quartet, row.output
+    return {
+        **row.key._asdict(),
+        "line": case.line,
+        "question": case.question,
+        "history": case.history,
+        "tags": case.tags,
+        "labels": {
+            "relevant_ids": case.relevant_ids,
+            "reference": case.reference,
+            "answerable": case.answerable,
+        },
+        "known_bad": case.known_bad,
+        "outcome": row.outcome,
+        "diagnosis": row.diagnosis,
+        "diagnoses": row.diagnoses,
+        "scores": {name: quartet.scores.get(name) for name in run.metrics},
+        "thresholds": row.thresholds,
+        "answer": output.answer if output else None,
+        "contexts": [vars(chunk) for chunk in output.contexts] if output else None,
+        "stance": quartet.stance,
+        "reason": quartet.reason,
+        "claims": [vars(claim) for claim in quartet.claims],
+        "error": row.error,
+    }

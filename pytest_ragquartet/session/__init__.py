@@ -1,0 +1,1 @@
+"""The adapter between pytest and the gate."""

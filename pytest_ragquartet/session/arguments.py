@@ -1,0 +1,115 @@
+"""The command line. Every pytest run imports this, so it stays light."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+GOLDEN_SUFFIX = ".jsonl"
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--rag": {"action": "store_true", "help": "Run the golden sets named in [tool.ragquartet]."},
+    "--rag-golden": {
+        "action": "append",
+        "metavar": "PATH",
+        "help": "Run this golden set. Repeatable.",
+    },
+    "--rag-pipeline": {
+        "metavar": "NAME",
+        "help": 'What answers the questions: "fixture" (rag_pipeline) or "recorded" (the rows).',
+    },
+    "--rag-judge": {"metavar": "NAME", "help": 'A Claude model id, "local", or a custom judge.'},
+    "--rag-threshold": {
+        "action": "append",
+        "metavar": "METRIC=VALUE",
+        "help": "Override a threshold of pyproject.toml. Repeatable.",
+    },
+    "--rag-cache": {
+        "choices": ("auto", "replay", "refresh", "off"),
+        "help": "auto (default): ask the judge only for what is not cached. replay: never ask. "
+        "refresh: ask again and replace. off: neither read nor write.",
+    },
+    "--rag-report": {
+        "action": "append",
+        "metavar": "PATH",
+        "help": "Write the results to this .json file. Repeatable.",
+    },
+}
+
+_CHECK_ID = re.compile(rf"([^=]+{re.escape(GOLDEN_SUFFIX)})::gate(\[.*\])?")
+_CONFIG_FILES = (
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
+)
+
+
+def absolute(config: pytest.Config, path: str) -> Path:
+    """As pytest does it: from where it was started, and without following links."""
+    return Path(os.path.normpath(config.invocation_params.dir / path))
+
+
+def argument_paths(config: pytest.Config) -> list[Path]:
+    return [absolute(config, str(argument).partition("::")[0]) for argument in config.args]
+
+
+def golden_arguments(config: pytest.Config) -> list[Path]:
+    return [path for path in argument_paths(config) if path.suffix.lower() == GOLDEN_SUFFIX]
+
+
+def gate_is_asked_for(config: pytest.Config) -> bool:
+    return bool(config.option.rag or config.option.rag_golden or golden_arguments(config))
+
+
+def has_idle_flags(config: pytest.Config) -> bool:
+    return any(map(config.getoption, OPTIONS)) and not gate_is_asked_for(config)
+
+
+def _joined(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The arguments with `--rag-x value` written as `--rag-x=value`, and those values."""
+    joined: list[str] = []
+    values = []
+    for argument in arguments:
+        if joined and joined[-1] in OPTIONS and joined[-1] != "--rag":
+            joined[-1] += f"={argument}"
+            values.append(argument)
+        else:
+            joined.append(argument)
+    return joined, values
+
+
+def _may_have_moved_rootdir(config: pytest.Config, values: Sequence[str]) -> bool:
+    here, root = config.invocation_params.dir, config.rootpath
+    paths = [path for value in values if os.path.exists(path := absolute(config, value))]  # noqa: PTH110
+    if not paths:
+        return False
+    if not here.is_relative_to(root) or not all(path.is_relative_to(here) for path in paths):
+        return True
+    given = argument_paths(config) if config.option.file_or_dir else []
+    folders = {folder for path in given for folder in (path, *path.parents)}
+    inner = [folder for folder in folders if root in folder.parents]
+    return any((folder / name).is_file() for folder in inner for name in _CONFIG_FILES)
+
+
+def rerun_if_misread(config: pytest.Config) -> int | pytest.ExitCode | None:
+    """Start pytest again, with arguments that say the same, where it cannot take these.
+
+    It picks rootdir before it knows our options, so it takes the path in `--rag-golden ../x.jsonl`
+    for a test path and loses the project's configuration. And the id of a suite check names no
+    collected item: checking it again means running its whole set.
+    """
+    given, values = _joined([str(argument) for argument in config.invocation_params.args])
+    added, added_values = _joined(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+    arguments = [
+        f"--rag-golden={check[1]}" if word in config.args and (check := _CHECK_ID.fullmatch(word))
+        else word
+        for word in given
+    ]  # fmt: skip
+    if arguments == given and not _may_have_moved_rootdir(config, values + added_values):
+        return None
+    with pytest.MonkeyPatch.context() as patch:
+        if added_values:
+            patch.setenv("PYTEST_ADDOPTS", shlex.join(added))
+        return pytest.main(arguments, config.invocation_params.plugins)

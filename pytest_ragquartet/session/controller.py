@@ -1,0 +1,91 @@
+"""The end of a run: suite checks, the summary and the report files."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_ragquartet.model import RunResult
+from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.reports.terminal import summary_lines
+from pytest_ragquartet.session.checks import report_check
+from pytest_ragquartet.session.header import header_lines
+from pytest_ragquartet.session.ledger import Ledger
+from pytest_ragquartet.session.selection import Selection
+from pytest_ragquartet.session.sets import GoldenSet, shown_path
+from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
+from pytest_ragquartet.store.cache import ReplyCache
+from pytest_ragquartet.store.files import write_json
+
+
+class Controller:
+    def __init__(
+        self, sets: Sequence[GoldenSet], selection: Selection, report_paths: Sequence[Path]
+    ) -> None:
+        self._sets = sets
+        self._selection = selection
+        self._report_paths = report_paths
+        self._ledger = Ledger(sets)
+        self._workers_plan: Plan | None = None
+        self._result: RunResult | None = None
+        self._notes: list[str] = []
+        caches = {golden.settings.cache_path for golden in sets}
+        self._empty_caches = [
+            cache for cache in map(ReplyCache, sorted(caches)) if cache.is_empty()
+        ]
+
+    def pytest_report_header(self, config: pytest.Config) -> list[str]:
+        return header_lines(config, self._sets)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._ledger.add(report)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if self._workers_plan is None and (plan := getattr(node, "workeroutput", {}).get(CHANNEL)):
+            self._workers_plan = unpack_plan(plan)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        options = session.config.option
+        if options.collectonly or options.setuponly or options.setupplan:
+            return (yield)
+        try:
+            outcome = yield
+        except (session.Failed, KeyboardInterrupt, pytest.exit.Exception):
+            self._conclude(session, ran_to_the_end=False)
+            raise
+        self._conclude(session, ran_to_the_end=True)
+        return outcome
+
+    def _conclude(self, session: pytest.Session, *, ran_to_the_end: bool) -> None:
+        plan = self._workers_plan or self._selection.plan
+        self._result = self._ledger.result(plan, ran_to_the_end=ran_to_the_end)
+        for check in self._result.checks:
+            report_check(session, check)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._result is None:
+            return
+        for cache in self._empty_caches:
+            if not cache.is_empty():
+                self._notes += [
+                    f"The judge's replies are now in {shown_path(session.config, cache.folder)}. "
+                    "Commit them, and reruns are identical and free.",
+                    "They restate your answers and hold short quotes from your passages.",
+                ]
+        for path in self._report_paths:
+            try:
+                write_json(path, json_report(self._result))
+            except OSError as error:
+                self._notes.append(f"ERROR: the report {path} cannot be written: {error.strerror}")
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+            else:
+                self._notes.append(f"report: {shown_path(session.config, path)}")
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._result is not None:
+            terminalreporter.section("ragquartet")
+            for line in (*summary_lines(self._result), *self._notes):
+                terminalreporter.line(line)

@@ -1,0 +1,81 @@
+"""The fixtures. Every pytest run imports this, so it stays light."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_ragquartet.model import Case, Quartet, RagOutput
+    from pytest_ragquartet.session.row_test import RowTest
+    from pytest_ragquartet.session.sets import Row
+
+ROW = "_rag_row"
+PIPELINE = "rag_pipeline"
+ROW_TEST: pytest.StashKey[RowTest] = pytest.StashKey()
+GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
+
+
+@pytest.fixture
+def _rag_row() -> Row:
+    """Parametrization replaces this fixture, in each test whose fixtures are known to need it."""
+    pytest.fail(
+        "A RAG fixture must be a parameter of a pytest function or fixture. It cannot be fetched "
+        "with getfixturevalue, or used in a unittest class.",
+        pytrace=False,
+    )
+
+
+@pytest.fixture
+def rag_case(_rag_row: Row) -> Case:
+    """The golden row."""
+    return _rag_row.case
+
+
+@pytest.fixture
+def rag_output(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> RagOutput:
+    """What the pipeline gave for the row."""
+    test: RowTest = request.node.stash[ROW_TEST]
+    return test.output(rag_pipeline)
+
+
+@pytest.fixture
+def quartet(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> Quartet:
+    """All the row's scores. The test is held to the thresholds after its body has run."""
+    test: RowTest = request.node.stash[ROW_TEST]
+    return test.quartet(rag_pipeline)
+
+
+def _metric_fixture(name: str) -> object:
+    def score(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> float:
+        test: RowTest = request.node.stash[ROW_TEST]
+        return test.score(name, rag_pipeline)
+
+    score.__doc__ = f"The row's {name}, computed alone."
+    return pytest.fixture(score, name=name)
+
+
+context_precision = _metric_fixture("context_precision")
+context_recall = _metric_fixture("context_recall")
+faithfulness = _metric_fixture("faithfulness")
+answer_relevance = _metric_fixture("answer_relevance")
+
+
+def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
+    """Also with the gate off, so that tests which ask for them skip like the others."""
+    from pytest_ragquartet.engine.registry import offered_metrics
+    from pytest_ragquartet.errors import SetupError
+    from pytest_ragquartet.model import QUARTET
+
+    try:
+        names = [metric.name for metric in offered_metrics(manager.hook)]
+    except SetupError:
+        # Starting the gate reports it. Other runs are not ours to break.
+        return
+    for name in names:
+        holder = ModuleType(f"ragquartet-fixture-{name}")
+        if name not in QUARTET and not manager.has_plugin(holder.__name__):
+            vars(holder)["fixture"] = _metric_fixture(name)
+            manager.register(holder)

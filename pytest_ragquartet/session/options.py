@@ -1,0 +1,64 @@
+"""Turns flags into golden files, settings and report paths."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.session.arguments import absolute, golden_arguments
+from pytest_ragquartet.settings import Settings, nearest_settings, read_pipeline, read_thresholds
+
+
+def _project_settings(config: pytest.Config) -> Settings:
+    here, root = config.invocation_params.dir, config.rootpath
+    return nearest_settings(here if here.is_relative_to(root) else root) or Settings(folder=root)
+
+
+def golden_files(config: pytest.Config) -> dict[Path, Settings]:
+    """Each golden file that the run asks for, with its settings."""
+    paths = [absolute(config, path) for path in config.option.rag_golden or ()]
+    paths += golden_arguments(config)
+    if config.option.rag:
+        paths = _project_settings(config).golden_paths + paths
+    if not paths:
+        raise SetupError(
+            "--rag runs the golden sets named in settings, and there are none. Add golden = "
+            '"golden.jsonl" under [tool.ragquartet] in pyproject.toml, or use --rag-golden PATH.'
+        )
+    return {
+        path: _with_flags(config, nearest_settings(path.parent) or _project_settings(config))
+        for path in paths
+    }
+
+
+def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
+    flags = config.option
+    if flags.rag_pipeline is not None:
+        settings = replace(settings, pipeline=read_pipeline("--rag-pipeline", flags.rag_pipeline))
+    return replace(
+        settings,
+        judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
+        cache_mode=flags.rag_cache or settings.cache_mode,
+        flag_thresholds=read_thresholds(
+            "--rag-threshold", dict(map(_flag_threshold, flags.rag_threshold or ()))
+        ),
+    )
+
+
+def _flag_threshold(flag: str) -> tuple[str, float]:
+    name, _, value = flag.partition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise SetupError(
+            f'--rag-threshold takes METRIC=VALUE, such as faithfulness=0.9, not "{flag}".'
+        ) from None
+
+
+def report_paths(config: pytest.Config) -> list[Path]:
+    paths = [absolute(config, path) for path in config.option.rag_report or ()]
+    for path in paths:
+        if path.suffix.lower() != ".json" or path.is_dir():
+            raise SetupError(f"--rag-report takes the name of a .json file, not {path}.")
+    return paths

@@ -1,0 +1,83 @@
+"""Makes each test that needs a golden row run once for each."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.pipelines.recorded import recorded_pipeline
+from pytest_ragquartet.session import internals, markers
+from pytest_ragquartet.session.collection import GoldenFile
+from pytest_ragquartet.session.fixtures import PIPELINE, ROW, ROW_TEST
+from pytest_ragquartet.session.row_test import RowTest
+from pytest_ragquartet.session.sets import GoldenSet, Row, covers_settings
+from pytest_ragquartet.session.workbench import Workbench
+from pytest_ragquartet.settings import RECORDED
+
+_NO_ROWS = pytest.param(
+    None, id="no-rows", marks=pytest.mark.skip(reason="no golden row of this run is for this test")
+)
+# The SDK warns at each request for a deprecated model, which `-W error` would make every row's.
+_MODEL_NOTICE = pytest.mark.filterwarnings("default:The model .* is deprecated:DeprecationWarning")
+
+
+class Parametrizer:
+    def __init__(self, sets: Sequence[GoldenSet], bench: Workbench) -> None:
+        self._sets = sets
+        self._bench = bench
+        # All that were made, including those that a node id or `--lf` will leave out.
+        self.tests: list[RowTest] = []
+        self.faults: list[str] = []
+
+    def _sets_for(self, test: pytest.Item) -> list[GoldenSet]:
+        if isinstance(test.parent, GoldenFile):
+            return [test.parent.golden]
+        in_project = test.path.is_relative_to(test.config.rootpath)
+        path = test.path if in_project else test.config.rootpath
+        return [golden for golden in self._sets if path.is_relative_to(golden.reach)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if ROW not in metafunc.fixturenames:
+            return
+        sets = self._sets_for(metafunc.definition)
+        rows = [row for golden in sets for row in golden.rows()]
+        must_exist = bool(sets) and all(covers_settings(sets, golden.settings) for golden in sets)
+        try:
+            rows = markers.narrowed(metafunc.definition, rows, must_exist=must_exist)
+        except SetupError as fault:
+            self.faults.append(str(fault))
+        if not rows:
+            metafunc.parametrize(ROW, [_NO_ROWS])
+            return
+        metafunc.parametrize(ROW, rows, ids=_ids(rows))
+        all_recorded = all(golden.settings.pipeline == RECORDED for golden in sets)
+        if all_recorded and PIPELINE in metafunc.fixturenames:
+            # This shadows the user's fixture, if any, so that it is not even set up.
+            metafunc.parametrize(
+                PIPELINE, [pytest.param(recorded_pipeline, id=pytest.HIDDEN_PARAM)]
+            )
+            internals.drop_unneeded_fixtures(metafunc)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        made = yield
+        built_in = isinstance(collector, GoldenFile)
+        for item in made if isinstance(made, list) else ():
+            if not hasattr(item, "callspec") or ROW not in item.callspec.params:
+                continue
+            item.add_marker(pytest.mark.rag)
+            if (row := item.callspec.params[ROW]) is not None:
+                item.own_markers.append(_MODEL_NOTICE.mark)
+                test = item.stash[ROW_TEST] = RowTest(item, row, self._bench, built_in=built_in)
+                self._bench.fixture_loops.watched.update(test.pipeline_fixtures)
+                self.tests.append(test)
+        return made
+
+
+def _ids(rows: Sequence[Row]) -> list[str]:
+    """Two sets may use one id, which pytest would number without saying which is which."""
+    uses = Counter(row.case.id for row in rows)
+    return [case.id if uses[case.id] == 1 else f"{golden.name}:{case.id}" for golden, case in rows]

@@ -1,0 +1,124 @@
+"""One pytest item that runs on one golden row."""
+
+from collections.abc import Sequence
+
+import pytest
+
+from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.gate.thresholds import row_thresholds
+from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResult
+from pytest_ragquartet.pipelines.recorded import recorded_pipeline
+from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.reports.failure import failure_message, known_bad_reason
+from pytest_ragquartet.session import markers, variants
+from pytest_ragquartet.session.sets import Row
+from pytest_ragquartet.session.workbench import Workbench
+from pytest_ragquartet.settings import RECORDED
+from pytest_ragquartet.text import printable
+
+
+class RowTest:
+    """It stands behind the item's fixtures. It `owns` the row if it asks for `quartet`."""
+
+    def __init__(
+        self, item: pytest.Function, row: Row, bench: Workbench, *, built_in: bool
+    ) -> None:
+        self.item = item
+        self.row = row
+        self.built_in = built_in
+        self.owns = "quartet" in item.fixturenames
+        self.pipeline_fixtures = variants.pipeline_fixtures(item)
+        variant = variants.variant_of(item, self.pipeline_fixtures)
+        self.key = RowKey(row.golden.name, row.case.id, variant)
+        self._bench = bench
+        self._scoring = bench.scoring(row, variants.pipeline_identity(item, self.pipeline_fixtures))
+        self.reset()
+
+    def reset(self) -> None:
+        """A plugin that reruns failures uses an item again."""
+        self.outcome: Outcome = "skipped"
+        self.scored = False
+        self.error: str | None = None
+        self.failure: str | None = None
+        self._quartet_scored = False
+
+    def output(self, pipeline: object) -> RagOutput:
+        return self._work(pipeline, self.row.golden.metrics, to_score=())
+
+    def score(self, name: str, pipeline: object) -> float:
+        metric = self.row.golden.known_metrics.get(name)
+        if metric is None or not metric.applies(self.row.case):
+            pytest.skip(f"{name} does not apply to this row")
+        self._work(pipeline, [metric], to_score=[metric])
+        score = self._scoring.quartet([metric]).scores[name]
+        assert score is not None
+        return score
+
+    def quartet(self, pipeline: object) -> Quartet:
+        metrics = self.row.golden.metrics
+        applying = [metric for metric in metrics if metric.applies(self.row.case)]
+        if not applying:
+            pytest.skip("no metric applies to this row")
+        self._work(pipeline, applying, to_score=applying)
+        self._quartet_scored = True
+        return self._scoring.quartet(metrics)
+
+    def _work(
+        self, pipeline: object, needing: Sequence[Metric], to_score: Sequence[Metric]
+    ) -> RagOutput:
+        if self.row.golden.settings.pipeline == RECORDED:
+            pipeline = recorded_pipeline
+
+        def call_pipeline() -> RagOutput:
+            loop = self._bench.fixture_loops.loop_of(self.pipeline_fixtures)
+            return self._bench.caller.call(pipeline, self.row.case, loop)
+
+        try:
+            sample = self._scoring.produce(call_pipeline, needing)
+            self._scoring.score(to_score)
+        except RowError as error:
+            self.error = printable(str(error))
+        else:
+            self.scored |= bool(to_score)
+            return sample.output
+        # Outside the `except`, or pytest would show our exception as the context of its own.
+        raise _failure(f"{printable(self.row.place)}: {self.error}")
+
+    def _assessment(self) -> Assessment:
+        golden, case = self.row
+        found = markers.threshold_markers(self.item, golden)
+        own, inherited = markers.merged(found, own=True), markers.merged(found, own=False)
+        thresholds = row_thresholds(case, golden.metrics, golden.settings, own, inherited)
+        return Assessment(case, self._scoring.quartet(golden.metrics), thresholds)
+
+    def hold_to_thresholds(self) -> None:
+        if not self._quartet_scored:
+            return
+        found = self._assessment()
+        if found.outcome == "failed":
+            output, metrics = self._scoring.output, self.row.golden.metrics
+            assert output is not None
+            self.failure = failure_message(self.row.place, found, output, metrics)
+            raise _failure(self.failure)
+        if found.outcome == "xfailed":
+            pytest.xfail(known_bad_reason(found))
+
+    def result(self) -> RowResult:
+        if self.outcome == "skipped" or (self.outcome != "error" and not self._quartet_scored):
+            return RowResult(key=self.key, case=self.row.case, outcome="skipped")
+        found = self._assessment()
+        return RowResult(
+            key=self.key,
+            case=self.row.case,
+            outcome=self.outcome,
+            output=self._scoring.output,
+            quartet=found.quartet,
+            thresholds=found.thresholds,
+            diagnoses=() if self.outcome == "error" else found.diagnoses,
+            error=self.error,
+        )
+
+
+def _failure(message: str) -> BaseException:
+    return pytest.fail.Exception(message, pytrace=False)

@@ -1,0 +1,79 @@
+"""Holds each item to its thresholds, and puts what happened on its reports."""
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from pytest_ragquartet.model import Outcome
+from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.row_test import RowTest
+from pytest_ragquartet.session.wire import CHANNEL, pack_row
+from pytest_ragquartet.session.workbench import Workbench
+from pytest_ragquartet.text import printable
+
+
+class Runner:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        if ROW_TEST in item.stash:
+            item.stash[ROW_TEST].reset()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        yield
+        if ROW_TEST in item.stash:
+            item.stash[ROW_TEST].hold_to_thresholds()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        test = item.stash.get(ROW_TEST, None)
+        if test is None:
+            return report
+        if report.when == "call":
+            test.outcome = _call_outcome(report)
+            _tidy_headline(report, test.failure)
+        elif report.failed or (
+            report.when == "setup" and hasattr(report, "wasxfail") and test.error
+        ):
+            self._note_error(test, report)
+        if report.when == "teardown":
+            self._note_result(test, report)
+        return report
+
+    def _note_error(self, test: RowTest, report: pytest.TestReport) -> None:
+        # An xfail marker expects a failure. It does not excuse a row that was never scored.
+        vars(report).pop("wasxfail", None)
+        report.outcome = "failed"
+        test.outcome = "error"
+        if test.error is not None:
+            _tidy_headline(report, test.error)
+        else:
+            crash = getattr(report.longrepr, "reprcrash", None)
+            test.error = printable(crash.message if crash else report.longreprtext)
+        setattr(report, CHANNEL, {"error": test.error})
+
+    def _note_result(self, test: RowTest, report: pytest.TestReport) -> None:
+        news: dict[str, Any] = vars(report).setdefault(CHANNEL, {})
+        news.update(usage=self._bench.meter.take(), scored_set=test.scored and test.key.set)
+        if test.owns:
+            result = test.result()
+            news["row"] = pack_row(result)
+            properties = {**result.quartet.scores, "diagnosis": result.diagnosis}
+            report.user_properties += [pair for pair in properties.items() if pair[1] is not None]
+
+
+def _call_outcome(report: pytest.TestReport) -> Outcome:
+    return "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
+
+
+def _tidy_headline(report: pytest.TestReport, message: str | None) -> None:
+    """One line for the short summary, which under CI would repeat the whole message."""
+    if message and (crash := getattr(report.longrepr, "reprcrash", None)):
+        crash.message = " ".join(message.partition("\n")[0].split())

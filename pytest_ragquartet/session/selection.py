@@ -1,0 +1,90 @@
+"""Settles which item answers for each row, around pytest's own deselection."""
+
+from collections.abc import Generator, Sequence
+
+import pytest
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import RowKey
+from pytest_ragquartet.session import internals, preflight
+from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.parametrizing import Parametrizer
+from pytest_ragquartet.session.row_test import RowTest
+from pytest_ragquartet.session.tags import TagMarkers
+from pytest_ragquartet.session.wire import Plan
+from pytest_ragquartet.text import printable
+
+
+def _tests_of(items: Sequence[pytest.Item]) -> list[RowTest]:
+    return [item.stash[ROW_TEST] for item in items if ROW_TEST in item.stash]
+
+
+class Selection:
+    def __init__(self, parametrizer: Parametrizer, tags: TagMarkers) -> None:
+        self._parametrizer = parametrizer
+        self._tags = tags
+        # Built-in items whose rows a test of the user's has taken over, with that test's name.
+        self._taken_over: dict[pytest.Item, str] = {}
+        self.plan = Plan()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        every_test = self._parametrizer.tests
+        owners = {test.key: test for test in every_test if test.owns and not test.built_in}
+        self._taken_over = {
+            test.item: owners[test.key].item.nodeid.partition("[")[0]
+            for test in _tests_of(items)
+            if test.built_in and test.key in owners
+        }
+        _keep_to_named_tests(session, items)
+        with self._tags.during_selection(test.item for test in _tests_of(items)):
+            yield
+        self._drop_taken_over(session.config, items)
+
+        selected = _tests_of(items)
+        running = [test for test in selected if test.item not in self._taken_over]
+        try:
+            idle = preflight.check(self._parametrizer.faults, every_test, running)
+        except SetupError as fault:
+            # Or xdist would hand them out before it hears of the fault.
+            items.clear()
+            raise pytest.UsageError(printable(str(fault))) from None
+        self.plan = Plan(
+            rows=list(dict.fromkeys(test.key for test in every_test if test.owns)),
+            owners={test.item.nodeid: test.key for test in running if test.owns},
+            idle_thresholds=idle,
+        )
+
+    def _drop_taken_over(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        """One stays only to say, by skipping, that its row was selected and its owner was not."""
+        answered: set[RowKey] = {t.key for t in _tests_of(items) if t.owns and not t.built_in}
+        items[:] = [
+            item
+            for item in items
+            if item not in self._taken_over or item.stash[ROW_TEST].key not in answered
+        ]
+        staying = self._taken_over.keys() & set(items)
+        for item in staying:
+            reason = f"this row belongs to {self._taken_over[item]}, which was deselected"
+            item.add_marker(pytest.mark.skip(reason=reason))
+        internals.uncount_collected(config, len(self._taken_over) - len(staying))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> Generator[None, None, None]:
+        if isinstance(items, list):
+            items[:] = [item for item in items if item not in self._taken_over]
+        yield
+
+
+def _keep_to_named_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """Pasting the ids of RAG tests back runs those tests, not every golden set as well."""
+    if not all("::" in str(argument) for argument in session.config.args):
+        return
+    tests = _tests_of(items)
+    unnamed = [t.item for t in tests if t.built_in and not session.isinitpath(t.row.golden.path)]
+    if unnamed and len(unnamed) < len(tests):
+        dropped = set(unnamed)
+        items[:] = [item for item in items if item not in dropped]
+        session.config.hook.pytest_deselected(items=unnamed)

@@ -1,0 +1,88 @@
+"""A golden set as one pytest run sees it: its rows, its settings and its place in the project."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from pytest_ragquartet.engine.registry import find_judge, find_metrics
+from pytest_ragquartet.golden.loader import load_cases
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.session import conftests
+from pytest_ragquartet.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GoldenSet:
+    path: Path
+    # The path as node ids and messages show it.
+    name: str
+    settings: Settings
+    judge: Judge
+    cases: Sequence[Case]
+    # All that the hooks offer, and those of them that rows are held to.
+    known_metrics: dict[str, Metric]
+    metrics: Sequence[Metric]
+    # The folder of the conftest that serves the set, if one was found.
+    served_from: Path | None
+    # The built-in items see the fixtures of this folder.
+    home: Path
+    # The user's tests run on the set if they lie in this folder.
+    reach: Path
+
+    def rows(self) -> Iterator["Row"]:
+        return (Row(self, case) for case in self.cases)
+
+
+class Row(NamedTuple):
+    golden: GoldenSet
+    case: Case
+
+    @property
+    def place(self) -> str:
+        return f"{self.golden.name}:{self.case.line}"
+
+    def __repr__(self) -> str:
+        return f"<row {self.place}>"
+
+
+def shown_path(config: pytest.Config, path: Path) -> str:
+    same_drive = path.anchor == config.rootpath.anchor
+    return Path(os.path.relpath(path, config.rootpath) if same_drive else path).as_posix()
+
+
+def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenSet:
+    config = session.config
+    project = conftests.project_folder(config, settings)
+    served_from = conftests.serving_folder(config, path, settings)
+    reach = project if served_from is None else served_from
+    home = path.parent if path.is_relative_to(reach) and path.is_file() else reach
+    if project.is_relative_to(reach) or not reach.is_relative_to(config.rootpath):
+        reach = project
+
+    conftests.load(config, home)
+    hooks = session.gethookproxy(home)
+    known = find_metrics(hooks)
+    settings.check_metric_names(known)
+    name = shown_path(config, path)
+    return GoldenSet(
+        path=path,
+        name=name,
+        settings=settings,
+        judge=find_judge(hooks, settings.judge),
+        cases=load_cases(path, name, known),
+        known_metrics=known,
+        metrics=[known[metric] for metric in settings.metrics or known],
+        served_from=served_from,
+        home=home,
+        reach=reach,
+    )
+
+
+def covers_settings(sets: Sequence[GoldenSet], settings: Settings) -> bool:
+    """Whether the run has every set of these settings, so that a name found in none is a slip."""
+    return {golden.path for golden in sets}.issuperset(settings.golden_paths)

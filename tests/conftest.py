@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from judge_server import JudgeServer
+from project import Project
+
+# pytester forgets the modules that an in-process run imports. These are slow to import again.
+import pytest_ragquartet.judges.claude_api
+import pytest_ragquartet.session.startup  # noqa: F401
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# The tests get a scratch home, but should not download the models each time.
+os.environ.setdefault(
+    "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface"))
+)
+
+
+@pytest.fixture(autouse=True)
+def judge(monkeypatch, tmp_path_factory):
+    """No test can reach a real account: the key is a dummy and the endpoint is on loopback."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    home = str(tmp_path_factory.mktemp("home"))
+    for name in ("HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, home)
+    server = JudgeServer()
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-4711")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    # Under CI pytest words its summary differently.
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.delenv("BUILD_NUMBER", raising=False)
+    return Project(pytester)

@@ -1,0 +1,119 @@
+"""A loopback stand-in for the Messages API. It follows simple rules, and is no model."""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from stub_rules import blocks
+
+
+@dataclass
+class Raw:
+    """An HTTP response as it is. No body means that the connection is dropped."""
+
+    status: int = 200
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+def message(value, stop_reason="end_turn", before=()):
+    text = value if isinstance(value, str) else json.dumps(value)
+    content = [*before, {"type": "text", "text": text}]
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    return Raw(200, {"content": content, "stop_reason": stop_reason, "usage": usage})
+
+
+def api_error(status, text="no", headers=None, **error):
+    body = {"type": "error", "error": {"type": "api_error", "message": text, **error}}
+    return Raw(status, body, {"retry-after": "0"} if headers is None else headers)
+
+
+def reading(answer):
+    """Each sentence is a claim, but for one with "Sorry". An answer with "Well," dodges."""
+    sentences = re.split(r"(?<=\.)\s+", answer.strip())
+    claims = [sentence for sentence in sentences if "Sorry" not in sentence]
+    stance = "declined" if not claims else "partial" if claims != sentences else "answered"
+    relevance = "slight" if not claims or "Well," in answer else "full"
+    return {"explanation": "By rule.", "stance": stance, "relevance": relevance, "claims": claims}
+
+
+def verdicts(claims, passages):
+    """A claim is supported where it occurs, and contradicted where it does with other digits."""
+
+    def ruling(claim):
+        for number, passage in enumerate(passages, 1):
+            if claim in passage:
+                return {"passage": number, "quote": claim, "verdict": "supported"}
+            if found := re.search(re.sub(r"\d+", r"\\d+", re.escape(claim)), passage):
+                return {"passage": number, "quote": found[0], "verdict": "contradicted"}
+        return {"passage": 0, "quote": "", "verdict": "unsupported"}
+
+    return {
+        "verdicts": [
+            {"claim": number, "explanation": "By rule.", **ruling(claim)}
+            for number, claim in enumerate(claims, 1)
+        ]
+    }
+
+
+def by_rule(prompt):
+    if passages := blocks(prompt, "passage"):
+        return verdicts(blocks(prompt, "claim"), passages)
+    return reading(*blocks(prompt, "answer"))
+
+
+class JudgeServer(ThreadingHTTPServer):
+    """Set `tamper(value, prompt)` to return another value, or a `Raw` response."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.headers = []
+        self.paths = []
+        self.tamper = lambda value, prompt: value
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    @property
+    def prompts(self):
+        return [request["messages"][0]["content"] for request in self.requests]
+
+    def reply_first(self, *replies):
+        waiting = list(replies)
+        self.tamper = lambda value, prompt: waiting.pop(0) if waiting else value
+
+    def always(self, reply):
+        self.tamper = lambda value, prompt: reply
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.requests.append(request)
+        self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
+        prompt = request["messages"][0]["content"]
+        reply = self.server.tamper(by_rule(prompt), prompt)
+        raw = reply if isinstance(reply, Raw) else message(reply)
+        if raw.body is None:
+            return
+        is_text = isinstance(raw.body, str)
+        body = (raw.body if is_text else json.dumps(raw.body)).encode()
+        self.send_response(raw.status)
+        kind = "text/html" if is_text else "application/json"
+        for name, value in {"content-type": kind, **raw.headers}.items():
+            self.send_header(name, value)
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass

@@ -1,0 +1,160 @@
+import pytest
+from project import invention, miss, row
+
+LAX = "@pytest.mark.rag_thresholds(faithfulness=0.5)"
+
+
+def test_fixtures_share_one_pipeline_call_and_one_judging(project, judge):
+    project.golden(invention("a", team="x"))
+    project.tests(f"""
+        {LAX}
+        def test_all(quartet, rag_case, rag_output):
+            assert (quartet.faithfulness, quartet.context_recall) == (0.5, 1)
+            assert [claim.verdict for claim in quartet.claims] == ["supported", "unsupported"]
+            assert (rag_case.id, rag_case.metadata["team"]) == ("a", "x")
+            assert rag_output.contexts[0].id == "returns"
+
+        def test_each(context_precision, context_recall, faithfulness, answer_relevance):
+            assert (context_precision, context_recall, faithfulness, answer_relevance) == (
+                1, 1, 0.5, 1)
+    """)
+    result = project.gate("--rag-cache=off", "--strict-markers")
+    result.assert_outcomes(passed=2, deselected=0)
+    result.stdout.fnmatch_lines(["collected 2 items"])
+    assert (project.calls, len(judge.requests)) == (["a"], 2)
+
+
+@pytest.mark.parametrize(
+    ("metric", "requests"), [("context_recall", 0), ("answer_relevance", 1), ("faithfulness", 2)]
+)
+def test_a_metric_fixture_computes_that_metric_alone(project, judge, metric, requests):
+    project.golden(row("a"))
+    project.tests(f"def test_one({metric}): assert {metric} == 1")
+    assert project.gate("-k", "test_one").ret == 0
+    assert len(judge.requests) == requests
+
+
+def test_a_metric_fixture_skips_rows_that_it_does_not_apply_to(project):
+    project.golden(row("a", wanted=None))
+    project.tests("def test_one(context_recall): assert context_recall > 0")
+    project.gate().assert_outcomes(passed=1, skipped=1)
+
+
+def test_a_test_that_asks_for_the_quartet_is_held_to_thresholds(project):
+    project.golden(miss("a"))
+    project.tests("def test_it(quartet): print('the body ran')")
+    result = project.gate()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["Retrieval miss*", "the body ran"])
+
+
+def test_a_narrowed_test_takes_over_only_its_rows(project):
+    project.golden(invention("a", tags=["x"]), invention("b"), invention(7))
+    project.tests(f"@pytest.mark.rag_rows(tags=['x'], ids=[7])\n{LAX}\ndef test_it(quartet): pass")
+    project.gate().assert_outcomes(passed=2, failed=1)
+    assert project.column("outcome") == {"a": "passed", "b": "failed", "7": "passed"}
+    assert project.report["complete"]
+
+
+def test_the_worst_of_several_owners_counts(project):
+    project.golden(invention("a"))
+    project.tests(f"def test_a(quartet): pass\n{LAX}\ndef test_b(quartet): pass")
+    project.gate().assert_outcomes(passed=1, failed=1)
+    assert project.column("outcome") == {"a": "failed"}
+
+
+def test_a_failing_body_fails_the_row(project):
+    project.golden(row("a"))
+    project.tests("def test_it(quartet): assert quartet.stance == 'declined'")
+    project.gate().stdout.fnmatch_lines(["  1 failed in the test's own body"])
+    assert project.column("outcome") == {"a": "failed"}
+
+
+@pytest.mark.parametrize(("marker", "flags"), [("@pytest.mark.skip", []), ("", ["-k", "not mine"])])
+def test_a_row_whose_owner_did_not_run_is_skipped(project, marker, flags):
+    project.golden(invention("a"), row("b"))
+    project.tests(f"@pytest.mark.rag_rows(ids='a')\n{marker}\ndef test_it(quartet): pass")
+    project.gate(*flags).assert_outcomes(passed=1, skipped=1)
+    assert project.column("outcome") == {"a": "skipped", "b": "passed"}
+    assert project.report["complete"] == (not flags)
+
+
+def test_deselecting_an_owned_row_leaves_it_out(project):
+    project.golden(row("first"), row("second"))
+    project.tests("def test_it(quartet): pass")
+    result = project.gate("-k", "first")
+    result.stdout.fnmatch_lines(["collected 2 items / 1 deselected / 1 selected"])
+    assert project.column("outcome") == {"first": "passed"}
+
+
+def test_the_id_of_a_users_test_pastes_back(project):
+    project.golden(row("a", tags=["x"]), row("b", tags=["x"]), row("c"))
+    project.tests("@pytest.mark.rag_rows(tags='x')\ndef test_it(quartet): pass")
+    project.gate("test_mine.py::test_it[b]").assert_outcomes(passed=1)
+    assert project.calls == ["b"]
+
+
+def test_an_xfail_marker_does_not_hide_an_error(project):
+    project.golden(miss("a"), row("b", gives=None))
+    project.tests("@pytest.mark.xfail\ndef test_it(quartet): pass")
+    result = project.gate()
+    result.assert_outcomes(xfailed=1, errors=1)
+    assert result.ret == 1
+
+
+def test_variants_are_gated_and_owned_separately(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session", params=[1, 2], ids=["k1", "k2"])
+        def k(request):
+            return request.param
+
+        @pytest.fixture
+        def rag_pipeline(k):
+            return lambda question, case: {"contexts": case.metadata["gives"]["contexts"][:k]}
+        """,
+    )
+    project.settings('metrics = "context_recall"\nsuite.context_recall = 0.9')
+    project.golden(row("a", got=["shipping", "returns"]))
+    project.tests("""
+        @pytest.mark.parametrize("k", [2], indirect=True, ids=["k2"])
+        @pytest.mark.parametrize("unrelated", ["u"])
+        def test_it(quartet, unrelated): pass
+    """)
+    result = project.gate("-v")
+    assert {r["variant"]: r["outcome"] for r in project.report["rows"]} == {
+        "k1": "failed",
+        "k2": "passed",
+    }
+    result.assert_outcomes(passed=2, failed=2)
+    result.stdout.fnmatch_lines_random(
+        [
+            "golden.jsonl::test_rag[[]a-k1[]] FAILED*",
+            "golden.jsonl::gate[[]context_recall-k1[]] FAILED*",
+            "golden.jsonl [[]k2[]]: 1 row, 1 passed",
+        ]
+    )
+
+
+def test_an_overriding_pipeline_is_not_given_the_others_output(project):
+    project.golden(row("a"))
+    project.tests("def test_default(context_recall): assert context_recall == 1", "test_a.py")
+    project.tests("""
+        @pytest.fixture
+        def rag_pipeline():
+            return lambda question: {"answer": "", "contexts": []}
+
+        def test_overridden(context_recall): assert context_recall == 0
+    """)
+    project.gate().assert_outcomes(passed=3)
+
+
+def test_fetching_a_fixture_at_run_time_is_an_error(project):
+    project.golden(row("a"))
+    project.tests("def test_it(request): request.getfixturevalue('quartet')")
+    result = project.gate()
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["A RAG fixture must be a parameter*"])
