@@ -10,8 +10,8 @@ from pytest_ragquartet.text import shorten, well_formed
 
 # Replies are committed with the cache, so they hold only this much of a passage.
 EXCERPT_LIMIT = 240
-# A judge that finds a refusal more relevant than this is at odds with itself.
-MOST_RELEVANT_REFUSAL = 0.5
+# A refusal cannot be more relevant than this, nor an answer without claims as relevant.
+HALF_RELEVANT = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,13 @@ class ReadAnswer:
             raise BadReply(f"relevance {reading.relevance!r} is not from 0 to 1")
         if isinstance(reading.claims, str) or not all(claim.strip() for claim in reading.claims):
             raise BadReply("the claims are not a list of statements")
-        if reading.stance != "declined" and not reading.claims:
+        if (
+            reading.stance != "declined"
+            and not reading.claims
+            and reading.relevance >= HALF_RELEVANT
+        ):
             raise BadReply(f"the stance is {reading.stance!r}, yet no claim is listed")
-        if reading.stance == "declined" and reading.relevance > MOST_RELEVANT_REFUSAL:
+        if reading.stance == "declined" and reading.relevance > HALF_RELEVANT:
             raise BadReply("the stance is 'declined', yet the relevance is high")
         claims = tuple(dict.fromkeys(well_formed(claim.strip()) for claim in reading.claims))
         return Reading(reading.stance, float(reading.relevance), claims, _excerpt(reading.reason))

@@ -48,10 +48,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         start_gate(session)
 
 
-def pytest_report_header(config: pytest.Config) -> list[str]:
-    if arguments.has_idle_flags(config):
-        return ["ragquartet: the gate is off. Add --rag or --rag-golden to run it."]
-    return []
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    if arguments.has_idle_flags(terminalreporter.config):
+        terminalreporter.line("ragquartet: the gate was off. Add --rag or --rag-golden to run it.")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -22,7 +22,7 @@ def answer(question, case):
 def rag_pipeline():
     return answer
 """
-OPTIONAL_PLUGINS = ("randomly", "asyncio", "hypothesispytest", "anyio", "xdist")
+OPTIONAL_PLUGINS = ("randomly", "asyncio", "hypothesispytest", "anyio", "xdist", "rerunfailures")
 
 
 def row(id, got=("returns",), answer=GOOD, wanted=("returns",), **fields):

@@ -12,6 +12,7 @@ from project import GOOD, PAGES, invention, row
 from pytest_ragquartet.engine import sender
 from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.prompting import user_message
+from pytest_ragquartet.judges.quotes import is_quote_from
 
 SOUND = reading(GOOD)
 [RULING] = verdicts([GOOD], [GOOD])["verdicts"]
@@ -165,3 +166,40 @@ def test_users_text_cannot_close_its_delimiter(text, more):
     assert stub_rules.blocks(prompt, "answer") == [answer]
     assert prompt.count(prompt.rpartition("\n")[2]) == 1
     assert stub_rules.blocks(user_message(CheckClaims((text,), (answer,))), "passage") == [answer]
+
+
+@pytest.mark.parametrize(
+    ("quote", "passage", "genuine"),
+    [
+        (
+            "See the returns form in 30 days",
+            "See the [returns form](/r) in <b>30</b> days[2].",
+            True,
+        ),
+        ("The office is in M\u00fcnchen", r'{"text": "The office is in M\u00fcnchen"}', True),
+        ("Plan | Price ... Pro | 1000", "Plan | Price\nFree | 0\nPro | 1,000", True),
+        (
+            "\u8fd4\u54c1\u306f30\u65e5",
+            "\u5546\u54c1\u306e\u8fd4\u54c1\u306f30\u65e5\u4ee5\u5185",
+            True,
+        ),
+        ("It costs 15 euros", "It costs 1.5 euros", False),
+        ("Parking is free", "Shipping is free", False),
+        (".", "Shipping is free.", False),
+        ("", "Shipping is free.", False),
+    ],
+)
+def test_a_quote_may_be_tidied_but_not_invented(quote, passage, genuine):
+    assert is_quote_from(quote, passage) == genuine
+
+
+@pytest.mark.parametrize(
+    ("change", "relevance"),
+    [({"relevance": "none", "claims": []}, 0), ({"stance": "partial"}, 0.8)],
+)
+def test_a_dodge_may_lack_claims_and_a_partial_answer_is_never_full(
+    project, judge, change, relevance
+):
+    judge.reply_first(SOUND | change)
+    project.gate()
+    assert project.scores("answer_relevance") == {"a": relevance}

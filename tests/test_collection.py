@@ -10,10 +10,10 @@ def test_the_gate_is_off_unless_asked_for(project, judge):
     project.golden(miss("a"))
     project.tests(f"{UNIT}\ndef test_it(quartet): pass\ndef test_case(rag_case): pass")
     project.no_conftest()
-    result = project.pytest("-rs", "--rag-cache=replay")
+    result = project.pytest("-qrs", "--rag-cache=replay")
     result.assert_outcomes(passed=1, skipped=2)
     result.stdout.fnmatch_lines(
-        ["*the gate is off*", "*needs a golden set: run pytest with --rag*"]
+        ["*the gate was off*", "*needs a golden set: run pytest with --rag*"]
     )
     assert judge.requests == []
 
@@ -156,7 +156,7 @@ def test_tags_select_and_never_act(project):
     project.write("pytest.ini", "[pytest]\nmarkers = slow: ours")
     project.conftest("""
         def pytest_runtest_setup(item):
-            if item.get_closest_marker("slow"):
+            if item.get_closest_marker("slow") or "billing" in item.keywords:
                 pytest.skip()
     """)
     tags = ["billing", "skip", "xfail", "slow", "rag_thresholds", "parametrize", "two words"]

@@ -1,4 +1,5 @@
 import pytest
+from judge_server import api_error
 from project import assert_refused, invention, miss, row
 
 ROWS = [
@@ -145,3 +146,35 @@ def test_ctrl_c_keeps_what_was_scored(project):
     assert project.gate(subprocess=True).ret == 2
     assert (project.column("outcome"), project.report["complete"]) == ({"a": "passed"}, False)
     assert len(project.cache_files) == 2
+
+
+def test_a_frozen_clock_does_not_stop_a_retry(project, judge):
+    project.conftest("""
+        import freezegun
+
+        @pytest.fixture(autouse=True)
+        def frozen():
+            with freezegun.freeze_time("2020-01-01"):
+                yield
+    """)
+    project.golden(row("a"))
+    judge.reply_first(api_error(500, headers={}))
+    project.pytester.runpytest_subprocess("--rag", timeout=60).assert_outcomes(passed=1)
+
+
+def test_a_rerun_calls_a_failed_pipeline_again(project):
+    project.conftest("""
+        @pytest.fixture(scope="session")
+        def rag_pipeline():
+            faults = [TimeoutError()]
+
+            def ask(question, case):
+                if faults:
+                    raise faults.pop()
+                return case.metadata["gives"]
+
+            return ask
+    """)
+    project.golden(row("a"))
+    assert project.gate("--reruns=1", plugins=["rerunfailures"], subprocess=True).ret == 0
+    assert (project.column("outcome"), project.column("error")) == ({"a": "passed"}, {"a": None})

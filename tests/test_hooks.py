@@ -79,6 +79,7 @@ def test_a_broken_metric_never_passes_a_row(project, score):
         ('name="brevity"', 'name="faithfulness"', 'Two metrics are named "faithfulness"'),
         ("threshold=0.8", "threshold=80", "must have a threshold from 0 to 1"),
         ('needs="answer"', 'needs="judge"', "must have needs from"),
+        ('needs="answer"', "applies=lambda case: 1 / 0", "`applies` of the metric brevity raised"),
         ("return [Metric(", "return [dict(", "must return a list of Metric objects"),
     ],
 )

@@ -122,7 +122,9 @@ def test_a_pipeline_that_exits_is_an_error(project):
 
 def test_a_fixture_that_raises_is_an_error_of_each_row(project):
     pipeline(project, "", fixture="missing")
-    project.gate().assert_outcomes(errors=2)
+    result = project.gate()
+    result.assert_outcomes(errors=2)
+    assert "pytest_ragquartet" not in result.stdout.str()
     assert all("no attribute 'missing'" in error for error in project.column("error").values())
 
 

@@ -95,3 +95,15 @@ def test_collecting_only_runs_nothing(floors, judge):
     result = floors.gate("--collect-only", "-q")
     assert result.ret == 0
     assert (floors.calls, judge.requests) == ([], [])
+
+
+def test_a_floor_is_not_passed_by_skipping_the_bad_rows(floors):
+    floors.tests("def test_it(quartet):\n    if quartet.faithfulness < 1: pytest.skip()")
+    floors.gate()
+    assert outcomes(floors) == {"faithfulness": "skipped", "pass_rate": "skipped"}
+
+
+def test_skipping_in_every_body_is_not_green(project):
+    project.golden(row("a"))
+    project.tests("def test_it(quartet): pytest.skip()")
+    assert project.gate().ret == 1

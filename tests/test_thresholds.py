@@ -51,6 +51,8 @@ def test_a_marker_that_a_hook_puts_on_a_built_in_item_counts(project):
         ("rag_thresholds(faithfulness=80)", "quartet", "must be a number from 0 to 1, not 80."),
         ("rag_thresholds(0.8)", "quartet", "takes keywords*"),
         ("rag_thresholds(faithfulness=1)", "faithfulness", "has no effect*"),
+        ("rag_thresholds(faithfulness=1)", "", "has no effect*"),
+        ("rag_rows(ids=[])", "quartet", "lets no golden row through*"),
         ("rag_rows(tags=['biling'])", "quartet", 'has the tag "biling". Did you mean "billing"?'),
         ("rag_rows(ids=['b'])", "quartet", 'has the id "b"*'),
         ("rag_rows(tag='billing')", "quartet", "takes tags and ids*"),
@@ -86,6 +88,9 @@ def test_known_bad_excuses_its_metric_alone(project):
         [
             "Hallucination: *golden.jsonl:2",
             "  also     Retrieval miss* (known bad)",
+            "Retrieval miss* (known bad) *golden.jsonl:3",
+            "  note     known_bad excuses low relevance only*",
+            "  1 hallucination: *",
             "  Fixed, so remove known_bad from: fixed (context_recall), fixed-but-refuses (*",
             "XFAIL *refuses* known bad context_recall: no*",
         ]
@@ -130,3 +135,12 @@ def test_a_misspelt_tag_fails_unless_its_set_may_be_missing(project):
 def test_default_thresholds_need_not_apply(project):
     project.golden(row("a", wanted=None))
     assert project.gate().ret == 0
+
+
+def test_a_module_marker_needs_a_test_that_it_holds(project):
+    project.golden(row("a"))
+    module = "pytestmark = pytest.mark.rag_thresholds(faithfulness=1)\ndef test_a(rag_case): pass"
+    project.tests(module)
+    assert_refused(project.gate(), "*rag_thresholds on test_mine.py has no effect*")
+    project.tests(f"{module}\ndef test_b(quartet): pass\ndef test_c(): pass")
+    project.gate().assert_outcomes(passed=3)

@@ -158,3 +158,96 @@ def test_fetching_a_fixture_at_run_time_is_an_error(project):
     result = project.gate()
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["A RAG fixture must be a parameter*"])
+
+
+APP = """
+    import pytest
+
+    INDEX = {"page": "returns"}
+
+    @pytest.fixture(scope="session")
+    def rag_pipeline():
+        return lambda question: {"contexts": [{"id": INDEX["page"], "text": ""}]}
+"""
+
+
+@pytest.fixture
+def app(project):
+    project.settings('metrics = "context_recall"')
+    project.golden(row("a"))
+    return lambda more="": project.write("conftest.py", APP + more)
+
+
+def test_the_parameters_of_an_autouse_fixture_are_variants(project, app):
+    app("""
+    @pytest.fixture(autouse=True, params=["returns", "shipping"])
+    def page(request):
+        INDEX["page"] = request.param
+    """)
+    project.gate()
+    outcomes = {row["variant"]: row["outcome"] for row in project.report["rows"]}
+    assert outcomes == {"returns": "passed", "shipping": "failed"}
+
+
+def test_a_fixture_that_patches_the_app_gets_its_own_output(project, app):
+    app("""
+    @pytest.fixture
+    def broken(monkeypatch):
+        monkeypatch.setitem(INDEX, "page", "shipping")
+    """)
+    project.tests("""
+        def test_a(context_recall): assert context_recall == 1
+        def test_b(broken, context_recall): assert context_recall == 0
+    """)
+    project.gate().assert_outcomes(passed=3)
+
+
+def test_harmless_fixtures_and_parameters_share_the_output(project):
+    project.golden(row("a"))
+    project.tests("""
+        @pytest.fixture
+        def limit(): return 1
+
+        @pytest.mark.parametrize("n", [1, 2])
+        def test_it(tmp_path, capsys, limit, n, rag_output): pass
+    """)
+    project.gate().assert_outcomes(passed=3)
+    assert project.calls == ["a"]
+
+
+def test_another_pipeline_does_not_stand_in_for_the_real_one(project):
+    project.golden(miss("a"))
+    project.tests(f"""
+        @pytest.fixture
+        def rag_pipeline():
+            return lambda question: {row("a")["gives"]}
+
+        def test_candidate(quartet): pass
+    """)
+    project.gate().assert_outcomes(passed=1, failed=1)
+    outcomes = {row["variant"]: row["outcome"] for row in project.report["rows"]}
+    assert outcomes == {None: "failed", "test_mine.py": "passed"}
+    project.no_conftest()
+    project.gate().assert_outcomes(passed=1)
+    assert project.column("variant") == {"a": None}
+
+
+def test_a_test_apart_from_the_pipelines_conftest_still_runs(project):
+    project.no_conftest()
+    project.conftest(name="tests/rag/conftest.py")
+    project.golden(row("a"))
+    project.tests("def test_it(rag_case): assert False", "tests/other/test_other.py")
+    project.gate().assert_outcomes(passed=1, failed=1)
+
+
+def test_an_xfail_marker_does_not_hide_a_broken_fixture(project):
+    project.golden(row("a"))
+    project.tests("""
+        @pytest.fixture
+        def broken(): raise OSError
+
+        @pytest.mark.xfail
+        def test_it(broken, quartet): pass
+    """)
+    project.gate().assert_outcomes(errors=1)
+    assert project.column("outcome") == {"a": "error"}

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ T = TypeVar("T")
 class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        # The real clock, kept from fixtures that freeze time: a pause would never end.
+        vars(self._loop)["time"] = time.monotonic
         self._thread = threading.Thread(target=self._loop.run_forever, name="ragquartet")
         self._thread.daemon = True
         self._thread.start()

@@ -43,6 +43,9 @@ class RowScoring:
             )
         return self._sample
 
+    def forget_pipeline_fault(self) -> None:
+        self._pipeline_fault = None
+
     def score(self, metrics: Sequence[Metric]) -> None:
         """Those that need no judge go first, so that a row with bad ids costs nothing."""
         for metric in sorted(metrics, key=lambda metric: metric.needs in ("reading", "claims")):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_ragquartet.gate.thresholds import meets
 from pytest_ragquartet.model import PASS_RATE, Check, Outcome, RowResult
+from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import Thresholds
 from pytest_ragquartet.text import counted, tell_apart
 
@@ -32,7 +33,9 @@ def by_group(rows: Iterable[RowResult]) -> dict[tuple[str, str | None], list[Row
     return groups
 
 
-def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> tuple[Outcome, str]:
+def _against_floor(
+    name: str, floor: float, rows: Sequence[RowResult], metrics: Sequence[Metric]
+) -> tuple[Outcome, str]:
     label = "The pass rate" if name == PASS_RATE else f"The mean {name}"
     if errors := sum(row.outcome == "error" for row in rows):
         return "error", f"{label} is unknown, since {counted(errors, 'row')} could not be scored."
@@ -41,19 +44,28 @@ def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> tuple[
         return "failed", f"{label} has a floor, but no row was scored on it."
     shown, wanted = tell_apart(mean, floor)
     finding = f"{label} of {counted(scored, 'row')} is {shown}"
-    if meets(mean, floor):
-        return "passed", f"{finding}, which meets the floor of {wanted}."
-    return "failed", f"{finding}, under the floor of {wanted}."
+    if not meets(mean, floor):
+        return "failed", f"{finding}, under the floor of {wanted}."
+    counting = [metric for metric in metrics if name in (metric.name, PASS_RATE)]
+    skipped = [row.case for row in rows if row.outcome == "skipped"]
+    if missing := sum(any(metric.applies(case) for metric in counting) for case in skipped):
+        return "skipped", f"{finding}, but that leaves out {counted(missing, 'skipped row')}."
+    return "passed", f"{finding}, which meets the floor of {wanted}."
 
 
 def floor_checks(
-    set_name: str, floors: Thresholds, rows: Sequence[RowResult], *, complete: bool
+    set_name: str,
+    floors: Thresholds,
+    metrics: Sequence[Metric],
+    rows: Sequence[RowResult],
+    *,
+    complete: bool,
 ) -> Iterator[Check]:
     """`rows` are those of one golden set."""
     for (_, variant), group in (by_group(rows) or {(set_name, None): []}).items():
         for name, floor in floors.items():
             title = name if variant is None else f"{name}-{variant}"
             if complete:
-                yield Check(set_name, title, *_against_floor(name, floor, group))
+                yield Check(set_name, title, *_against_floor(name, floor, group, metrics))
             else:
                 yield Check(set_name, title, "skipped", "A suite floor needs every row to run.")

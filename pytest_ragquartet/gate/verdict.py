@@ -69,6 +69,14 @@ class Assessment:
         ]
         return {name: metric for name, metric, fits in candidates if fits and metric in self.low}
 
+    def is_excused(self, diagnosis: str) -> bool:
+        return self.patterns[diagnosis] not in self.blocking
+
+    @property
+    def causes(self) -> list[str]:
+        """The patterns, with the known-bad ones last: they are not why the row failed."""
+        return sorted(self.patterns, key=self.is_excused)
+
     @property
     def diagnoses(self) -> tuple[str, ...]:
         return tuple(self.patterns) or (HEALTHY,)

@@ -36,10 +36,10 @@ class MessagesApi:
                 f"{_NO_KEY.format(model=model)}\nThe SDK said: {error}"
             ) from None
         self._secrets = [
-            value.split()[-1]
+            part
             for name, value in client.default_headers.items()
             if name.lower() in ("authorization", "x-api-key") and isinstance(value, str)
-            if value.strip()
+            for part in value.removeprefix("Bearer").split()
         ]
         if not self._secrets and not client.credentials:
             raise JudgeUnavailable(_NO_KEY.format(model=model))
@@ -66,8 +66,9 @@ class MessagesApi:
             raise self._sorted(error) from None
         except anthropic.APITimeoutError:
             raise JudgeBusy(f"{self._address} did not answer in time") from None
-        except anthropic.APIConnectionError:
-            raise JudgeBusy(f"the connection to {self._address} failed") from None
+        except anthropic.APIConnectionError as error:
+            cause = self._without_secrets(repr(_root_cause(error)))
+            raise JudgeBusy(f"the connection to {self._address} failed with {cause}") from None
         except anthropic.AnthropicError as error:
             said = self._without_secrets(str(error))
             raise JudgeUnavailable(f"The Anthropic SDK cannot send requests: {said}") from None
@@ -101,6 +102,12 @@ class MessagesApi:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    if isinstance(error, BaseExceptionGroup):
+        return _root_cause(error.exceptions[0])
+    return _root_cause(error.__cause__) if error.__cause__ else error
 
 
 def _message_of(error: anthropic.APIStatusError) -> str:

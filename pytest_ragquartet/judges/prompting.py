@@ -11,7 +11,7 @@ from pytest_ragquartet.text import digest
 
 # The model picks an anchored level. The number is ours.
 RELEVANCE_SCALE = {"full": 1.0, "most": 0.8, "half": 0.5, "slight": 0.2, "none": 0.0}
-REFUSAL_RELEVANCE = 0.1
+STANCE_CEILINGS = {"answered": 1.0, "partial": 0.8, "declined": 0.1}
 # Raise this when `user_message` lays out a task differently.
 _LAYOUT = 1
 
@@ -66,7 +66,7 @@ def system_prompt(kind: str) -> str:
 def recipe(kind: str) -> dict[str, Any]:
     asked = {"prompt": system_prompt(kind), "schema": SCHEMAS[kind], "layout": _LAYOUT}
     if kind == ReadAnswer.kind:
-        asked |= {"scale": RELEVANCE_SCALE, "refusal": REFUSAL_RELEVANCE}
+        asked |= {"scale": RELEVANCE_SCALE, "ceilings": STANCE_CEILINGS}
     return asked
 
 

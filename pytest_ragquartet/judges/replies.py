@@ -1,8 +1,6 @@
 """Reads an LLM judge's JSON. Servers may ignore the schema, so none of it is taken on trust."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.judgements import (
-    MOST_RELEVANT_REFUSAL,
+    HALF_RELEVANT,
     CheckClaims,
     Judgement,
     Reading,
@@ -18,7 +16,8 @@ from pytest_ragquartet.judgements import (
     Rulings,
     Task,
 )
-from pytest_ragquartet.judges.prompting import REFUSAL_RELEVANCE, RELEVANCE_SCALE, SCHEMAS
+from pytest_ragquartet.judges.prompting import RELEVANCE_SCALE, SCHEMAS, STANCE_CEILINGS
+from pytest_ragquartet.judges.quotes import is_quote_from
 
 _VALIDATORS = {kind: Draft202012Validator(schema) for kind, schema in SCHEMAS.items()}
 
@@ -45,9 +44,9 @@ def parse_reply(task: Task, text: str) -> Judgement:
 
 def _reading(fields: Mapping[str, Any]) -> Reading:
     relevance = RELEVANCE_SCALE[fields["relevance"]]
-    # A higher level is left as it is, so that the reply is found to be at odds with itself.
-    if fields["stance"] == "declined" and relevance <= MOST_RELEVANT_REFUSAL:
-        relevance = min(relevance, REFUSAL_RELEVANCE)
+    # A refusal that is rated higher stays so, to be found at odds with itself.
+    if fields["stance"] != "declined" or relevance <= HALF_RELEVANT:
+        relevance = min(relevance, STANCE_CEILINGS[fields["stance"]])
     return Reading(fields["stance"], relevance, tuple(fields["claims"]), fields["explanation"])
 
 
@@ -63,23 +62,14 @@ def _ruling(entry: Mapping[str, Any], passages: Sequence[str]) -> Ruling:
     cited = int(entry["passage"]) - 1
     if cited not in range(len(passages)):
         return Ruling(verdict, None if cited == -1 else cited, "", reason)
-    # A real quote under the wrong number is still evidence.
-    for index in (cited, *range(len(passages))):
-        if _occurs(quote, passages[index]):
+    # A real quote under the wrong number is still evidence, and so is one that joins passages.
+    for index, text in [
+        (cited, passages[cited]),
+        *enumerate(passages),
+        (cited, "\n".join(passages)),
+    ]:
+        if is_quote_from(quote, text):
             return Ruling(verdict, index, quote, reason)
     if verdict == "supported":
         raise BadReply("a claim is supported by a quote that is in no passage")
     return Ruling(verdict, cited, "", reason)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def _occurs(quote: str, passage: str) -> bool:
-    """Models tidy case, spacing and punctuation as they quote, and skip words with an ellipsis."""
-    if quote.strip() and quote in passage:
-        return True
-    pieces = [_letters(piece) for piece in re.split(r"\.\.\.|\u2026", quote)]
-    whole = _letters(passage)
-    return any(pieces) and all(piece in whole for piece in pieces)

@@ -17,13 +17,14 @@ Line = tuple[str, str]
 def failure_message(
     place: str, found: Assessment, output: RagOutput, metrics: Sequence[Metric]
 ) -> str:
-    # What is known to be bad is not why the row failed, so it does not lead.
-    main, *others = sorted(found.patterns, key=lambda name: _is_excused(found, name))
+    main, *others = (
+        headline(name) + (" (known bad)" if found.is_excused(name) else "") for name in found.causes
+    )
     lines = [
-        f"{headline(main):<{_HEADLINE_WIDTH}} {place}",
+        f"{main:<{_HEADLINE_WIDTH}} {place}",
         *_score_lines(found, metrics),
         *(f"  {label:<8} {text}" for label, text in _evidence(found, output)),
-        *(f"  also     {headline(name)}{_known_bad_note(found, name)}" for name in others),
+        *(f"  also     {other}" for other in others),
     ]
     return printable("\n".join(lines))
 
@@ -32,14 +33,6 @@ def known_bad_reason(found: Assessment) -> str:
     known = found.case.known_bad
     reasons = [f"{name}: {shorten(known[name], 200)}" for name in found.low if name in known]
     return printable(f"known bad {'; '.join(reasons)}")
-
-
-def _is_excused(found: Assessment, diagnosis: str) -> bool:
-    return found.patterns[diagnosis] not in found.blocking
-
-
-def _known_bad_note(found: Assessment, diagnosis: str) -> str:
-    return " (known bad)" if _is_excused(found, diagnosis) else ""
 
 
 def _score_lines(found: Assessment, metrics: Sequence[Metric]) -> Iterator[str]:
@@ -82,6 +75,8 @@ def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
         yield "answer", _quoted(output.answer) + note
         if RELEVANCE in found.low and found.quartet.reason and not honest:
             yield "judge", found.quartet.reason
+    if found.is_excused(found.causes[0]):
+        yield "note", "known_bad excuses low relevance only where the answer is a refusal."
     if FAITHFULNESS in found.low:
         yield from _claim_evidence(found, output.contexts)
 

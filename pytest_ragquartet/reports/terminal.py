@@ -35,10 +35,15 @@ def _means(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"  {name:<{width}}  {shown:>5}  scored on {scored} of {len(rows)}"
 
 
+def _assessment(row: RowResult) -> Assessment:
+    return Assessment(row.case, row.quartet, row.thresholds)
+
+
 def _failures(rows: Sequence[RowResult]) -> Iterator[str]:
-    counts = Counter(row.diagnosis or "" for row in rows if row.outcome == "failed")
+    failed = [_assessment(row) for row in rows if row.outcome == "failed"]
+    counts = Counter(found.causes[0] if found.blocking else None for found in failed)
     for diagnosis, count in counts.most_common():
-        if diagnosis in ("", "healthy"):
+        if diagnosis is None:
             yield f"  {count} failed in the test's own body"
         else:
             yield f"  {count} {diagnosis}: {advice(diagnosis)}"
@@ -55,7 +60,7 @@ def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
         f"{row.key.id} ({name})"
         for row in rows
         if row.case.known_bad
-        for name in Assessment(row.case, row.quartet, row.thresholds).fixed
+        for name in _assessment(row).fixed
     ]
     if fixed:
         yield f"  Fixed, so remove known_bad from: {listing(fixed)}"

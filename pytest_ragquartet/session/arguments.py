@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-GOLDEN_SUFFIX = ".jsonl"
+GOLDEN_SUFFIXES = (".jsonl", ".ndjson")
 OPTIONS: dict[str, dict[str, Any]] = {
     "--rag": {"action": "store_true", "help": "Run the golden sets named in [tool.ragquartet]."},
     "--rag-golden": {
@@ -39,7 +39,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
 }
 
-_CHECK_ID = re.compile(rf"([^=]+{re.escape(GOLDEN_SUFFIX)})::gate(\[.*\])?")
+_CHECK_ID = re.compile(rf"(.+(?:{'|'.join(map(re.escape, GOLDEN_SUFFIXES))}))::gate(\[.*\])?")
 _CONFIG_FILES = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
@@ -56,7 +56,7 @@ def argument_paths(config: pytest.Config) -> list[Path]:
 
 
 def golden_arguments(config: pytest.Config) -> list[Path]:
-    return [path for path in argument_paths(config) if path.suffix.lower() == GOLDEN_SUFFIX]
+    return [path for path in argument_paths(config) if path.suffix.lower() in GOLDEN_SUFFIXES]
 
 
 def gate_is_asked_for(config: pytest.Config) -> bool:

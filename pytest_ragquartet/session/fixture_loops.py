@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+__tracebackhide__ = True
+
 
 class FixtureLoops:
     def __init__(self) -> None:

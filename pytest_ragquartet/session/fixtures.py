@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 ROW = "_rag_row"
 PIPELINE = "rag_pipeline"
+QUARTET_FIXTURE = "quartet"
 ROW_TEST: pytest.StashKey[RowTest] = pytest.StashKey()
 GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
 

@@ -23,7 +23,12 @@ def folders_down_to(config: pytest.Config, folder: Path) -> list[Path]:
 
 
 def fixture_definitions(item: pytest.Function) -> Mapping[str, Sequence[pytest.FixtureDef[Any]]]:
-    return item._fixtureinfo.name2fixturedefs
+    definitions = item._fixtureinfo.name2fixturedefs
+    return {name: definitions[name] for name in item.fixturenames if definitions.get(name)}
+
+
+def is_autouse(fixture: pytest.FixtureDef[Any]) -> bool:
+    return fixture._autouse
 
 
 def parameter_ids(item: pytest.Function) -> Sequence[str]:

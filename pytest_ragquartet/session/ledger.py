@@ -47,7 +47,7 @@ class Ledger:
         for golden in self._sets:
             of_set, set_complete = self._rows(golden, plan), self._is_complete(golden, plan)
             checks += floor_checks(
-                golden.name, golden.settings.suite, of_set, complete=set_complete
+                golden.name, golden.settings.suite, golden.metrics, of_set, complete=set_complete
             )
             if idle := list(self._idle_thresholds(golden, plan)):
                 checks.append(Check(golden.name, "thresholds", "failed", "\n".join(idle)))
@@ -98,7 +98,7 @@ class Ledger:
         if rows:
             cause = "Every row was skipped: -rs shows why."
         elif not self._scored_sets and not self._by_item:
-            cause = "No row was selected: widen the selection, or run without the gate."
+            cause = "No row was selected and run: widen the selection, or run without the gate."
         else:
             return
         yield Check(golden.name, "scored", "failed", f"Nothing was checked. {cause}")

@@ -19,6 +19,10 @@ class ThresholdMarker(NamedTuple):
     thresholds: dict[str, float]
 
 
+def marker_place(nodeid: str) -> str:
+    return f"rag_thresholds on {nodeid.partition('[')[0]}"
+
+
 def threshold_markers(item: pytest.Item, golden: GoldenSet) -> list[ThresholdMarker]:
     """The closest comes last."""
     markers = []
@@ -26,7 +30,7 @@ def threshold_markers(item: pytest.Item, golden: GoldenSet) -> list[ThresholdMar
         for mark in node.own_markers:
             if mark.name != "rag_thresholds":
                 continue
-            where = f"rag_thresholds on {node.nodeid.partition('[')[0]}"
+            where = marker_place(node.nodeid)
             if mark.args or not mark.kwargs:
                 raise SetupError(f"{where} takes keywords, as in rag_thresholds(faithfulness=0.9).")
             for fault in unknown_metrics(where, mark.kwargs, golden.known_metrics):
@@ -62,6 +66,8 @@ def narrowed(test: pytest.Item, rows: Sequence[Row], *, must_exist: bool) -> lis
             _require(where, "tag", tags, {tag for row in rows for tag in row.case.tags})
             _require(where, "id", ids, {row.case.id for row in rows})
         kept = [row for row in kept if row.case.id in ids or tags.intersection(row.case.tags)]
+        if must_exist and not kept:
+            raise SetupError(f"{where} lets no golden row through. Widen it, or remove the test.")
     return kept
 
 

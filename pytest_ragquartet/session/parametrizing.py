@@ -13,8 +13,11 @@ from pytest_ragquartet.session.collection import GoldenFile
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW, ROW_TEST
 from pytest_ragquartet.session.row_test import RowTest
 from pytest_ragquartet.session.sets import GoldenSet, Row, covers_settings
+from pytest_ragquartet.session.variants import Wiring
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.settings import RECORDED
+
+__tracebackhide__ = True
 
 _NO_ROWS = pytest.param(
     None, id="no-rows", marks=pytest.mark.skip(reason="no golden row of this run is for this test")
@@ -36,7 +39,12 @@ class Parametrizer:
             return [test.parent.golden]
         in_project = test.path.is_relative_to(test.config.rootpath)
         path = test.path if in_project else test.config.rootpath
-        return [golden for golden in self._sets if path.is_relative_to(golden.reach)]
+        if near := [golden for golden in self._sets if path.is_relative_to(golden.reach)]:
+            return near
+        # A test apart from every pipeline's conftest can only be for a set that this run lacks,
+        # or for those of its project.
+        project = [golden for golden in self._sets if path.is_relative_to(golden.project)]
+        return [golden for golden in project if covers_settings(project, golden.settings)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -64,16 +72,18 @@ class Parametrizer:
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         made = yield
-        built_in = isinstance(collector, GoldenFile)
-        for item in made if isinstance(made, list) else ():
-            if not hasattr(item, "callspec") or ROW not in item.callspec.params:
-                continue
+        items = made if isinstance(made, list) else []
+        if not items or not hasattr(items[0], "callspec") or ROW not in items[0].callspec.params:
+            return made
+        # All the items of one function have the same fixtures.
+        wiring, built_in = Wiring.of(items[0]), isinstance(collector, GoldenFile)
+        self._bench.fixture_loops.watched.update(wiring.pipeline)
+        for item in items:
             item.add_marker(pytest.mark.rag)
             if (row := item.callspec.params[ROW]) is not None:
                 item.own_markers.append(_MODEL_NOTICE.mark)
-                test = item.stash[ROW_TEST] = RowTest(item, row, self._bench, built_in=built_in)
-                self._bench.fixture_loops.watched.update(test.pipeline_fixtures)
-                self.tests.append(test)
+                item.stash[ROW_TEST] = RowTest(item, row, wiring, self._bench, built_in=built_in)
+                self.tests.append(item.stash[ROW_TEST])
         return made
 
 

@@ -1,12 +1,14 @@
 """Faults that show once the tests are collected. They are reported before anything runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+
+import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.thresholds import idle_among
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.session.fixtures import PIPELINE
-from pytest_ragquartet.session.markers import threshold_markers
+from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
+from pytest_ragquartet.session.markers import marker_place, threshold_markers
 from pytest_ragquartet.session.row_test import RowTest
 from pytest_ragquartet.session.sets import GoldenSet
 
@@ -21,35 +23,44 @@ _NO_PIPELINE = """\
                     "contexts": [{{"id": c.id, "text": c.text}} for c in chunks]}}
         return ask
 
+If you have one, its conftest.py must lie above the golden file or mention rag_pipeline by name.
 To score the answers and contexts that the rows hold instead, use --rag-pipeline=recorded."""
 
 
-def check(
-    faults: Sequence[str], every_test: Sequence[RowTest], running: Sequence[RowTest]
-) -> list[tuple[str, str]]:
-    """Raise `SetupError`, or return the marker thresholds that apply to no row, with their set."""
+def refuse_faults(faults: Sequence[str], running: Sequence[RowTest]) -> None:
     if faults:
         raise SetupError("\n".join(dict.fromkeys(faults)))
-    idle = list(_idle_markers(every_test))
     for test in running:
-        if PIPELINE in test.item.fixturenames and PIPELINE not in test.pipeline_fixtures:
+        if PIPELINE in test.item.fixturenames and PIPELINE not in test.wiring.pipeline:
             raise SetupError(_NO_PIPELINE.format(name=test.row.golden.name))
-    return idle
 
 
-def _idle_markers(tests: Sequence[RowTest]) -> Iterator[tuple[str, str]]:
+def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) -> None:
+    """Unless `whole_files` were collected, a module's marker may be for a test that was not."""
+    used: dict[object, tuple[str, bool]] = {}
+    for item in items:
+        owns = QUARTET_FIXTURE in getattr(item, "fixturenames", ())
+        for node, _ in item.iter_markers_with_node("rag_thresholds"):
+            if whole_files or node is item:
+                used[node] = (marker_place(node.nodeid), owns or (node in used and used[node][1]))
+    for where, is_used in used.values():
+        if not is_used:
+            raise SetupError(
+                f"{where} has no effect: only a test that asks for the quartet fixture is held to "
+                "thresholds. Ask for it, or remove the marker."
+            )
+
+
+def idle_markers(tests: Sequence[RowTest]) -> list[tuple[str, str]]:
+    """Describe each marker threshold that applies to no row, after the name of its set."""
     uses: dict[tuple[str, str, float], tuple[GoldenSet, list[Case]]] = {}
     for test in tests:
         golden, case = test.row
-        for marker in threshold_markers(test.item, golden):
-            if test.owns:
-                for name, threshold in marker.thresholds.items():
-                    uses.setdefault((marker.where, name, threshold), (golden, []))[1].append(case)
-            elif marker.own:
-                raise SetupError(
-                    f"{marker.where} has no effect: only a test that asks for the quartet fixture "
-                    "is held to thresholds. Ask for it, or remove the marker."
-                )
-    for (where, name, threshold), (golden, cases) in uses.items():
-        for message in idle_among(where, {name: threshold}, cases, golden.metrics):
-            yield golden.name, message
+        for marker in threshold_markers(test.item, golden) if test.owns else ():
+            for name, threshold in marker.thresholds.items():
+                uses.setdefault((marker.where, name, threshold), (golden, []))[1].append(case)
+    return [
+        (golden.name, message)
+        for (where, name, threshold), (golden, cases) in uses.items()
+        for message in idle_among(where, {name: threshold}, cases, golden.metrics)
+    ]

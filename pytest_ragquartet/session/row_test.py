@@ -11,8 +11,10 @@ from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResu
 from pytest_ragquartet.pipelines.recorded import recorded_pipeline
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports.failure import failure_message, known_bad_reason
-from pytest_ragquartet.session import markers, variants
+from pytest_ragquartet.session import markers
+from pytest_ragquartet.session.fixtures import QUARTET_FIXTURE
 from pytest_ragquartet.session.sets import Row
+from pytest_ragquartet.session.variants import Wiring
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
@@ -22,24 +24,26 @@ class RowTest:
     """It stands behind the item's fixtures. It `owns` the row if it asks for `quartet`."""
 
     def __init__(
-        self, item: pytest.Function, row: Row, bench: Workbench, *, built_in: bool
+        self, item: pytest.Function, row: Row, wiring: Wiring, bench: Workbench, *, built_in: bool
     ) -> None:
         self.item = item
         self.row = row
+        self.wiring = wiring
         self.built_in = built_in
-        self.owns = "quartet" in item.fixturenames
-        self.pipeline_fixtures = variants.pipeline_fixtures(item)
-        variant = variants.variant_of(item, self.pipeline_fixtures)
-        self.key = RowKey(row.golden.name, row.case.id, variant)
+        self.owns = QUARTET_FIXTURE in item.fixturenames
+        self.key = RowKey(row.golden.name, row.case.id, wiring.variant(item))
+        self.error: str | None = None
         self._bench = bench
-        self._scoring = bench.scoring(row, variants.pipeline_identity(item, self.pipeline_fixtures))
+        self._scoring = bench.scoring(row, wiring.identity(item))
         self.reset()
 
     def reset(self) -> None:
         """A plugin that reruns failures uses an item again."""
+        if self.error is not None:
+            self._scoring.forget_pipeline_fault()
         self.outcome: Outcome = "skipped"
         self.scored = False
-        self.error: str | None = None
+        self.error = None
         self.failure: str | None = None
         self._quartet_scored = False
 
@@ -71,7 +75,7 @@ class RowTest:
             pipeline = recorded_pipeline
 
         def call_pipeline() -> RagOutput:
-            loop = self._bench.fixture_loops.loop_of(self.pipeline_fixtures)
+            loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
             return self._bench.caller.call(pipeline, self.row.case, loop)
 
         try:

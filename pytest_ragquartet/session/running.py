@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from typing import Any
+from unittest import SkipTest
 
 import pytest
 
@@ -12,15 +13,20 @@ from pytest_ragquartet.session.wire import CHANNEL, pack_row
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.text import printable
 
+__tracebackhide__ = True
+
+_OPTING_OUT = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
+
 
 class Runner:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         if ROW_TEST in item.stash:
             item.stash[ROW_TEST].reset()
+        yield
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -30,18 +36,19 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         test = item.stash.get(ROW_TEST, None)
         if test is None:
             return report
+        if usage := self._bench.meter.take():
+            _news(report)["usage"] = usage
         if report.when == "call":
-            test.outcome = _call_outcome(report)
+            # Subtests report before their test does.
+            test.outcome = "failed" if test.outcome == "failed" else _call_outcome(report)
             _tidy_headline(report, test.failure)
-        elif report.failed or (
-            report.when == "setup" and hasattr(report, "wasxfail") and test.error
-        ):
+        elif call.excinfo and not call.excinfo.errisinstance(_OPTING_OUT):
             self._note_error(test, report)
         if report.when == "teardown":
             self._note_result(test, report)
@@ -57,16 +64,21 @@ class Runner:
         else:
             crash = getattr(report.longrepr, "reprcrash", None)
             test.error = printable(crash.message if crash else report.longreprtext)
-        setattr(report, CHANNEL, {"error": test.error})
+        _news(report)["error"] = test.error
 
     def _note_result(self, test: RowTest, report: pytest.TestReport) -> None:
-        news: dict[str, Any] = vars(report).setdefault(CHANNEL, {})
-        news.update(usage=self._bench.meter.take(), scored_set=test.scored and test.key.set)
+        if test.scored and test.outcome != "skipped":
+            _news(report)["scored_set"] = test.key.set
         if test.owns:
             result = test.result()
-            news["row"] = pack_row(result)
+            _news(report)["row"] = pack_row(result)
             properties = {**result.quartet.scores, "diagnosis": result.diagnosis}
             report.user_properties += [pair for pair in properties.items() if pair[1] is not None]
+
+
+def _news(report: pytest.TestReport) -> dict[str, Any]:
+    news: dict[str, Any] = vars(report).setdefault(CHANNEL, {})
+    return news
 
 
 def _call_outcome(report: pytest.TestReport) -> Outcome:

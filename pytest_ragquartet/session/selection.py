@@ -32,6 +32,8 @@ class Selection:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         every_test = self._parametrizer.tests
+        collected = [*items, *(test.item for test in every_test)]
+        _name_overridden_pipelines(every_test)
         owners = {test.key: test for test in every_test if test.owns and not test.built_in}
         self._taken_over = {
             test.item: owners[test.key].item.nodeid.partition("[")[0]
@@ -46,7 +48,11 @@ class Selection:
         selected = _tests_of(items)
         running = [test for test in selected if test.item not in self._taken_over]
         try:
-            idle = preflight.check(self._parametrizer.faults, every_test, running)
+            preflight.refuse_faults(self._parametrizer.faults, running)
+            preflight.refuse_unused_markers(
+                collected, whole_files=not any(_node_id_arguments(session))
+            )
+            idle = preflight.idle_markers(every_test)
         except SetupError as fault:
             # Or xdist would hand them out before it hears of the fault.
             items.clear()
@@ -78,9 +84,24 @@ class Selection:
         yield
 
 
+def _name_overridden_pipelines(tests: Sequence[RowTest]) -> None:
+    """A test with a pipeline of its own is a variant: it must not stand in for the real one."""
+    built_in = {test.key.set: test.wiring for test in tests if test.built_in}
+    for test in tests:
+        real = built_in.get(test.key.set)
+        if real and not test.built_in and test.wiring.overrides(real, test.item):
+            assert test.item.parent is not None
+            parts = [test.item.parent.nodeid, test.key.variant]
+            test.key = test.key._replace(variant="-".join(filter(None, parts)))
+
+
+def _node_id_arguments(session: pytest.Session) -> list[bool]:
+    return ["::" in str(argument) for argument in session.config.args]
+
+
 def _keep_to_named_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     """Pasting the ids of RAG tests back runs those tests, not every golden set as well."""
-    if not all("::" in str(argument) for argument in session.config.args):
+    if not all(_node_id_arguments(session)):
         return
     tests = _tests_of(items)
     unnamed = [t.item for t in tests if t.built_in and not session.isinitpath(t.row.golden.path)]

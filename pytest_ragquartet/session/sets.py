@@ -1,19 +1,22 @@
 """A golden set as one pytest run sees it: its rows, its settings and its place in the project."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from pytest_ragquartet.engine.registry import find_judge, find_metrics
+from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.loader import load_cases
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric
 from pytest_ragquartet.session import conftests
 from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.text import raised
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +36,7 @@ class GoldenSet:
     home: Path
     # The user's tests run on the set if they lie in this folder.
     reach: Path
+    project: Path
 
     def rows(self) -> Iterator["Row"]:
         return (Row(self, case) for case in self.cases)
@@ -69,18 +73,30 @@ def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenS
     known = find_metrics(hooks)
     settings.check_metric_names(known)
     name = shown_path(config, path)
+    cases = load_cases(path, name, known)
+    _check_applies(name, cases, known.values())
     return GoldenSet(
         path=path,
         name=name,
         settings=settings,
         judge=find_judge(hooks, settings.judge),
-        cases=load_cases(path, name, known),
+        cases=cases,
         known_metrics=known,
         metrics=[known[metric] for metric in settings.metrics or known],
         served_from=served_from,
         home=home,
         reach=reach,
+        project=project,
     )
+
+
+def _check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -> None:
+    for metric, case in product(metrics, cases):
+        try:
+            metric.applies(case)
+        except Exception as error:
+            culprit = f"{name}:{case.line}: `applies` of the metric {metric.name}"
+            raise SetupError(raised(culprit, error)) from None
 
 
 def covers_settings(sets: Sequence[GoldenSet], settings: Settings) -> bool:

@@ -33,12 +33,11 @@ class TagMarkers:
         borrowed = []
         for item in items:
             for tag in item.stash[ROW_TEST].row.case.tags:
-                if tag in self._lasting:
-                    item.add_marker(self._lasting[tag])
-                elif tag in self._borrowed:
-                    mark = getattr(pytest.mark, self._borrowed[tag]).mark
+                if name := self._lasting.get(tag) or self._borrowed.get(tag):
+                    mark = getattr(pytest.mark, name).mark
+                    # Not `add_marker`: hooks act on what they find in `item.keywords`.
                     item.own_markers.append(mark)
-                    borrowed.append((item, mark))
+                    borrowed += [(item, mark)] if tag in self._borrowed else []
         yield
         for item, mark in borrowed:
             item.own_markers.remove(mark)
