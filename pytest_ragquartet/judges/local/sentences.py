@@ -1,0 +1,122 @@
+"""Turns prose or Markdown into plain sentences. Answers and passages are split alike."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import sentencex
+
+from pytest_ragquartet.text import well_formed
+
+# In characters. A window is what a model is shown at once: about 110 words.
+WINDOW = 700
+_PIECE = WINDOW // 2
+# A shorter line was ended by its writer, not wrapped by an editor.
+_WRAPPED_LINE = 60
+
+_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_SOURCE = r"(?:source|passage|doc|document|context|chunk|ref)s?"
+_PLAIN = [
+    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
+    for pattern, replacement in [
+        (r"^ *```.*$|^[ |:=*_-]{3,}$|^ *> ", ""),
+        (r"\[([^][\n]+)\]\([^()\s]+\)", r"\1"),
+        # Citation marks: [1], [2, 3], (passage 2), [source: returns], and [an-id] at the end.
+        (r" ?\[\^?\d{1,2}(?:[,-] ?\d{1,2})*\]| ?\u3010[^\u3011\n]{0,60}\u3011", ""),
+        (rf" ?[(\[](?:see |from )?{_SOURCE}(?: ?#?\d|:)[^][()\n]{{0,80}}[)\]]", ""),
+        (r"(?: ?\[[\w./#:-]{1,60}\])+(?=\.|$)|(?<=\.) \[[\w./#:-]{1,60}\]", ""),
+        (r"^ *\*\*([^*\n]+?):?\*\*:? *$(?=\n+ *(?:[-*] |1\. ))", r"\1:"),
+        (r"\*\*|(?<!\w)\*(?=\w)|(?<=\w)\*(?!\w)", ""),
+        # Undo the spacing of tokenised corpora, which the models were not trained on.
+        (r"`` ?| ?''", '"'),
+        (r"`", ""),
+        (r" (?=[,.;:!?%)](?:\s|$)|'s\b|n't\b)|(?<=[($]) ", ""),
+    ]
+]
+_ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]|step \d+[:.]) +", re.IGNORECASE)
+_HEADING = re.compile(r"#{1,6} +")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`lead_in` is the line that introduces the list which this sentence is an item of."""
+
+    text: str
+    lead_in: str = ""
+    is_item: bool = False
+    is_heading: bool = False
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.lead_in} {self.text}".lstrip()
+
+
+def plain(text: str) -> str:
+    """The text without markup and citation marks."""
+    text = unicodedata.normalize("NFC", well_formed(text)).translate(_QUOTES)
+    text = "\n".join(" ".join(line.split()) for line in text.splitlines())
+    for pattern, replacement in _PLAIN:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _blocks(text: str) -> list[str]:
+    """The paragraphs, headings and list items, each on one line."""
+    blocks: list[str] = []
+    previous = ""
+    for line in map(str.strip, plain(text).splitlines()):
+        starts_block = _ITEM.match(line) or _HEADING.match(line) or line.startswith("|")
+        ends_block = not previous or previous.endswith(":") or _HEADING.match(previous)
+        runs_on = line[:1].islower() or len(previous) >= _WRAPPED_LINE
+        if line and runs_on and not starts_block and not ends_block:
+            blocks[-1] += f" {line}"
+        elif line:
+            blocks.append(line)
+        previous = line
+    return blocks
+
+
+def split(text: str) -> list[Sentence]:
+    sentences: list[Sentence] = []
+    lead_in = ""
+    for block in _blocks(text):
+        item, heading = _ITEM.match(block), _HEADING.match(block)
+        marker = item or heading
+        body = block[marker.end() :] if marker else block
+        if not item:
+            lead_in = ""
+        elif sentences and sentences[-1].text.endswith(":"):
+            lead_in = sentences.pop().text
+        for place, part in enumerate(_segments(body)):
+            opens_item = bool(item) and place == 0
+            sentences.append(
+                Sentence(part, lead_in if opens_item else "", opens_item, bool(heading))
+            )
+    return sentences
+
+
+def _segments(paragraph: str) -> list[str]:
+    return [part.strip() for part in sentencex.segment("en", paragraph) if re.search(r"\w", part)]
+
+
+def pieces(sentences: Iterable[str]) -> list[str]:
+    """The sentences, with each one that is longer than a window cut into several."""
+    return [
+        piece
+        for sentence in sentences
+        for piece in (textwrap.wrap(sentence, _PIECE) if len(sentence) > WINDOW else [sentence])
+    ]
+
+
+def windows(sentences: Iterable[str]) -> Iterator[str]:
+    """All of the text, a window at a time."""
+    window = ""
+    for piece in pieces(sentences):
+        if window and len(window) + len(piece) > WINDOW:
+            yield window
+            window = ""
+        window = f"{window} {piece}".lstrip()
+    if window:
+        yield window

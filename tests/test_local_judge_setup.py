@@ -1,0 +1,101 @@
+"""The embedded judge's cache key, and how it starts or fails to."""
+
+import gzip
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from pytest_ragquartet.judges import local
+from pytest_ragquartet.judges.local import LocalJudge
+from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS
+
+DIGEST_OF_VERSION = {"1": "318a762e34a561cf"}
+
+START = """
+from pytest_ragquartet.errors import JudgeUnavailable
+from pytest_ragquartet.judges.local import LocalJudge
+judge = LocalJudge()
+print(judge.recipe("read_answer"), judge.recipe("check_claims"))
+try:
+    judge.start()
+except JudgeUnavailable as error:
+    print("unavailable:", error)
+"""
+
+
+def run(*arguments, **variables):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    command = [sys.executable, "-W", "error", *arguments]
+    done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def empty_hub(tmp_path):
+    """The variables that point at a hub without models, and the paths asked of it."""
+    requests = []
+
+    class NotFound(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+        do_GET = do_HEAD
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), NotFound) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        yield {"HF_HOME": str(tmp_path), "HF_ENDPOINT": endpoint, "no_proxy": "127.0.0.1"}, requests
+        server.shutdown()
+
+
+def test_the_version_changes_with_the_logic():
+    digest = hashlib.sha256()
+    for source in sorted(Path(local.__file__).parent.glob("*.py"), key=lambda path: path.name):
+        digest.update(source.read_text(encoding="utf-8").encode())
+    for model in MODELS:
+        digest.update(gzip.decompress(model.graph.read_bytes()))
+    assert DIGEST_OF_VERSION.get(LocalJudge.version) == digest.hexdigest()[:16], (
+        "The judge changed. If any reply can differ, raise LocalJudge.version. "
+        "Then record the new digest."
+    )
+
+
+def test_the_recipes_pin_every_model():
+    recipes = [LocalJudge().recipe(kind) for kind in ("read_answer", "check_claims")]
+    assert {recipe["version"] for recipe in recipes} == {LocalJudge.version}
+    assert recipes[0]["models"] | recipes[1]["models"] == {m.name: m.revision for m in MODELS}
+    assert ENTAILMENT.name not in recipes[0]["models"]
+
+
+def test_without_the_extra_only_start_fails():
+    # -S hides every installed package.
+    output = run("-S", "-c", START, PYTHONPATH=str(Path(local.__file__).parents[3]))
+    assert ENTAILMENT.revision in output
+    assert "reinstall pytest-ragquartet with its `local` extra" in output
+
+
+def test_a_failed_download_gives_the_cure(empty_hub):
+    variables, requests = empty_hub
+    output = run("-c", START, **variables)
+    assert f"could not download {ENTAILMENT.name}" in output
+    assert "HF_HOME" in output
+    assert requests
+
+
+def test_files_on_disk_take_no_request_and_damaged_ones_are_named(empty_hub, tmp_path):
+    variables, requests = empty_hub
+    folder = tmp_path / "hub" / f"models--{ENTAILMENT.name.replace('/', '--')}"
+    snapshot = folder / "snapshots" / ENTAILMENT.revision
+    snapshot.mkdir(parents=True)
+    for name in ("tokenizer.json", "model.safetensors"):
+        (snapshot / name).write_text("damaged")
+    assert f"Delete {folder} " in run("-c", START, **variables)
+    assert not requests

@@ -1,0 +1,135 @@
+"""What the embedded judge settles without a model."""
+
+from decimal import Decimal
+
+import pytest
+
+from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.judges.local.claims import claims_of, take_apart
+from pytest_ragquartet.judges.local.copies import Originals
+from pytest_ragquartet.judges.local.language import require_readable
+from pytest_ragquartet.judges.local.question import with_history
+from pytest_ragquartet.judges.local.sentences import WINDOW, split, windows
+from pytest_ragquartet.judges.local.words import figures, numbers
+
+
+def claims(answer, question="Is it open?"):
+    return list(claims_of(take_apart(answer).statements, question))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I don't know.",
+        "I\u2019m sorry, but I couldn\u2019t find that in our help pages. Please contact support.",
+        "The help pages don't cover that.",
+        "Unable to answer based on given passages.",
+        "Unfortunately, I do not have information on opening hours.",
+        "There is no mention of this in the documents. Is there anything else I can do?",
+        "That isn't covered by the provided context.",
+        "None of the passages discuss opening hours.",
+        "No. I can't help with that.",
+    ],
+)
+def test_a_refusal_makes_no_claim(answer):
+    parts = take_apart(answer)
+    assert parts.refusals
+    assert not parts.statements
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "The insurance does not cover lost luggage.",
+        "We don't have a car park in Leeds.",
+        "Refunds are not available for gift cards.",
+        "Contact the box office to cancel a group booking.",
+        "Thanks to our sponsor, the cloakroom is free.",
+        "Drinks are on the house, so let me know if you want one.",
+        "Feel free to contact us on 555 0100.",
+        "The price depends on the row and the day of the week.",
+    ],
+)
+def test_a_statement_is_not_mistaken_for_a_stock_phrase(statement):
+    assert claims(statement) == [statement]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Hi there! Great question. The bar is upstairs. I hope this helps!",
+        "Based on the provided passages, The bar is upstairs [1][2].",
+        "Passage 2 states that The bar is upstairs (source: venue.md).",
+        "## Where\n\nThe bar is **upstairs** [venue-map].\n\nSources:\n- venue.md",
+        "Here is what I found:\n\n- The bar is [upstairs](map.html).",
+        "The bar is upstairs, according to the help pages. Would you like directions?",
+    ],
+)
+def test_trimmings_are_no_part_of_a_claim(answer):
+    assert claims(answer) == ["The bar is upstairs."]
+
+
+def test_a_fragment_takes_the_question_or_its_lead_in():
+    assert claims("60.", "How many?") == ["Q: How many? A: 60."]
+    assert claims("Yes. The bar is upstairs.") == ["Q: Is it open? A: Yes.", "The bar is upstairs."]
+    assert claims("The following are not allowed:\n1. Dogs\n2. Cameras") == [
+        "The following are not allowed: Dogs",
+        "The following are not allowed: Cameras",
+    ]
+
+
+def test_only_a_follow_up_takes_the_earlier_question():
+    history = [{"role": "user", "content": "where is the bar"}]
+    assert with_history("When does it close?", history) == "Where is the bar? When does it close?"
+    assert with_history("Who founded the theatre?", history) == "Who founded the theatre?"
+
+
+@pytest.mark.parametrize(
+    ("passage", "claim", "is_copy"),
+    [
+        ("It was Ada 's `` best '' play ( 1974 ) .", 'It was Ada\'s "best" play (1974).', True),
+        ("However, the bar is shut.", "the bar is shut.", True),
+        ('She said "Come in. Sit down. Be quiet." and left.', "Sit down.", True),
+        ("It is not true that the bar is open.", "The bar is open.", False),
+        ("It is not true that Dr. Lee owns the bar.", "Lee owns the bar.", False),
+        ("No dogs or\ncats are allowed.", "Cats are allowed.", False),
+        ("Entry is free if you are a member.", "Entry is free.", False),
+        ("Entry is free?", "Entry is free.", False),
+        ("Entry costs 5.50.", "Entry costs 5.", False),
+        ("It was -5 degrees.", "It was 5 degrees.", False),
+    ],
+)
+def test_only_a_whole_copy_skips_the_model(passage, claim, is_copy):
+    originals = Originals([[sentence.in_full for sentence in split(passage)]])
+    assert (originals.find(claim) is not None) == is_copy
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("1,200 or 3.50", ["1200", "3.5"]),
+        ("two hundred and forty-five", ["245"]),
+        ("1.5 million", ["1500000"]),
+        ("between five and six", ["5", "6"]),
+        ("someone often", []),
+    ],
+)
+def test_numbers_are_compared_by_value(text, values):
+    assert numbers(text) == set(map(Decimal, values))
+
+
+def test_a_count_of_things_needs_no_source():
+    assert figures("There are two ways to pay within ten days, from 9:00.") == {10, 9}
+
+
+def test_windows_lose_nothing():
+    sentences = ["A short one.", "word " * 500 + "end.", "The last one."]
+    cut = list(windows(sentences))
+    assert " ".join(cut) == " ".join(sentences)
+    assert max(map(len, cut)) <= WINDOW
+
+
+def test_a_foreign_name_is_readable_and_a_foreign_sentence_is_not():
+    require_readable("Tokyo (東京) has a café.", "it")
+    with pytest.raises(RowError, match="Claude"):
+        require_readable("iPhone的退货期限是30天", "it")
