@@ -61,7 +61,7 @@ def verdicts(claims, passages):
 def by_rule(prompt):
     if passages := blocks(prompt, "passage"):
         return verdicts(blocks(prompt, "claim"), passages)
-    return reading(*blocks(prompt, "answer"))
+    return reading("".join(blocks(prompt, "answer")))
 
 
 class JudgeServer(ThreadingHTTPServer):

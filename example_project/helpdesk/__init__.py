@@ -1,0 +1,1 @@
+"""The help-desk assistant of a bike shop."""
