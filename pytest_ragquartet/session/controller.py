@@ -46,7 +46,8 @@ class Controller:
         if self._workers_plan is None and (plan := getattr(node, "workeroutput", {}).get(CHANNEL)):
             self._workers_plan = unpack_plan(plan)
 
-    @pytest.hookimpl(wrapper=True)
+    # Inside the terminal's wrapper, which ends the line of progress.
+    @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         options = session.config.option
         if options.collectonly or options.setuponly or options.setupplan:
