@@ -25,5 +25,9 @@ class JudgeBusy(RowError):
         self.retry_after = retry_after
 
 
+class RateLimited(JudgeBusy):
+    """The server wants fewer requests. Fewer are sent at once, and this one again after a pause."""
+
+
 class JudgeUnavailable(RowError):
     """The judge cannot answer any request of this run, so no more are sent."""

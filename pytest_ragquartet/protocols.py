@@ -33,14 +33,33 @@ class Judge(Protocol):
     def start(self) -> None:
         """Load what `send` needs. Called once, on the first cache miss, and may print."""
 
-    async def send(self, task: Task, attempt: int) -> Reply:
-        """Ask once. `attempt` counts from 0."""
+    async def send(self, task: Task, max_output_tokens: int) -> Reply:
+        """Ask once. The budget counts on the reply being no longer than this."""
 
     def parse(self, task: Task, reply: Reply) -> Judgement:
         """Turn the reply into a judgement, or raise `BadReply`."""
 
     async def close(self) -> None:
         """Release what `start` took."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The likely size of a request and its reply, and a bound that the request cannot exceed."""
+
+    input_tokens: int
+    output_tokens: int
+    most_input_tokens: int
+
+
+@runtime_checkable
+class Priced(Protocol):
+    """A judge that also has these is held to the budget. Neither may need `start`."""
+
+    def estimate(self, task: Task) -> Estimate: ...
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """In dollars, or None if the price is unknown."""
 
 
 @dataclass(frozen=True)

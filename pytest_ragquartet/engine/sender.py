@@ -75,7 +75,7 @@ class Sender:
 
     async def _try_once(self, task: Task, attempt: int) -> Entry:
         self._meter.add(requests=1)
-        reply = await self.judge.send(task, attempt)
+        reply = await self.judge.send(task, min(4_000 << attempt, 16_000))
         self._unanswered = 0
         self._meter.add(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
         return Entry(task.accept(self.judge.parse(task, reply)), reply.official)

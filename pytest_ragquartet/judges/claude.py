@@ -12,8 +12,6 @@ from pytest_ragquartet.protocols import Reply
 if TYPE_CHECKING:
     from pytest_ragquartet.judges.claude_api import MessagesApi
 
-# Thinking counts against the limit, so each new attempt gets more room.
-_FIRST_MAX_TOKENS, _MOST_TOKENS = 8_000, 32_000
 _STOPS = {
     "max_tokens": "the reply was cut off",
     "model_context_window_exceeded": "the reply was cut off, as the context is too long",
@@ -35,12 +33,12 @@ class ClaudeJudge:
 
         self._api = MessagesApi(self.name)
 
-    async def send(self, task: Task, attempt: int) -> Reply:
+    async def send(self, task: Task, max_output_tokens: int) -> Reply:
         return await self._api.create(
             system=prompting.system_prompt(task.kind),
             message=prompting.user_message(task),
             schema=prompting.SCHEMAS[task.kind],
-            max_tokens=min(_FIRST_MAX_TOKENS << attempt, _MOST_TOKENS),
+            max_tokens=max_output_tokens,
         )
 
     def parse(self, task: Task, reply: Reply) -> Judgement:

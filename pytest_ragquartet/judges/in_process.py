@@ -19,12 +19,13 @@ from pytest_ragquartet.protocols import Reply
 class InProcessJudge(ABC):
     """Subclass this, set `name` and `version`, and write the two methods.
 
-    They are called on a worker thread. `version` is part of the cache key: change it whenever
-    their results would change.
+    They are called on up to `threads` worker threads at once. `version` is part of the cache key:
+    change it whenever their results would change.
     """
 
     name: str
     version: str
+    threads = 1
 
     @abstractmethod
     def read_answer(self, task: ReadAnswer) -> Reading: ...
@@ -38,7 +39,7 @@ class InProcessJudge(ABC):
     def start(self) -> None:  # noqa: B027
         """Override this to load a model."""
 
-    async def send(self, task: Task, attempt: int) -> Reply:
+    async def send(self, task: Task, max_output_tokens: int) -> Reply:
         if isinstance(task, ReadAnswer):
             return Reply(await asyncio.to_thread(self.read_answer, task))
         return Reply(await asyncio.to_thread(self.check_claims, task))
