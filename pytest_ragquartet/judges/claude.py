@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.judgements import Judgement, Task
-from pytest_ragquartet.judges import prompting
+from pytest_ragquartet.judges import prompting, sizes
+from pytest_ragquartet.judges.prices import list_price
 from pytest_ragquartet.judges.replies import parse_reply
-from pytest_ragquartet.protocols import Reply
+from pytest_ragquartet.protocols import Estimate, Reply
 
 if TYPE_CHECKING:
     from pytest_ragquartet.judges.claude_api import MessagesApi
@@ -27,6 +28,12 @@ class ClaudeJudge:
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
         return prompting.recipe(kind)
+
+    def estimate(self, task: Task) -> Estimate:
+        return sizes.estimate(task)
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return list_price("anthropic", self.name, input_tokens, output_tokens)
 
     def start(self) -> None:
         from pytest_ragquartet.judges.claude_api import MessagesApi

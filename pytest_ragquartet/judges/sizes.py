@@ -1,0 +1,38 @@
+"""How many tokens a task takes, told from its text alone: no tokenizer fits every model."""
+
+import json
+from functools import cache
+
+from pytest_ragquartet.judgements import ReadAnswer, Task
+from pytest_ragquartet.judges import prompting
+from pytest_ragquartet.protocols import Estimate
+
+_BYTES_A_TOKEN = 3.5
+# What a provider adds: a chat template, and its own words about the schema.
+_LIKELY_FRAMING, _MOST_FRAMING = 100, 1_000
+# An explanation with its JSON, and for a verdict also a quote.
+_READING, _VERDICT = 60, 70
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))
+
+
+@cache
+def _fixed_bytes(kind: str) -> int:
+    return _bytes(prompting.system_prompt(kind) + json.dumps(prompting.SCHEMAS[kind]))
+
+
+def estimate(task: Task) -> Estimate:
+    sent = _fixed_bytes(task.kind) + _bytes(prompting.user_message(task))
+    if isinstance(task, ReadAnswer):
+        # The claims restate the answer, with its pronouns spelt out.
+        reply = _READING + round(1.3 * _bytes(task.answer) / _BYTES_A_TOKEN)
+    else:
+        reply = _VERDICT * len(task.claims)
+    return Estimate(
+        input_tokens=round(sent / _BYTES_A_TOKEN) + _LIKELY_FRAMING,
+        output_tokens=reply,
+        # No token is shorter than a byte.
+        most_input_tokens=sent + _MOST_FRAMING,
+    )
