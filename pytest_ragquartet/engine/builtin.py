@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from pytest_ragquartet.hookspecs import hookimpl
-from pytest_ragquartet.judges.claude import ClaudeJudge
+from pytest_ragquartet.judges.llm import LlmJudge
+from pytest_ragquartet.judges.providers import provider_and_model
 from pytest_ragquartet.metrics import generation, retrieval
 from pytest_ragquartet.protocols import Judge, Metric
 
@@ -14,7 +15,8 @@ def pytest_ragquartet_judge(name: str) -> Judge | None:
         from pytest_ragquartet.judges.local import LocalJudge
 
         return LocalJudge()
-    return ClaudeJudge(name) if name.startswith("claude-") else None
+    found = provider_and_model(name)
+    return LlmJudge(name, *found) if found else None
 
 
 @hookimpl(trylast=True)

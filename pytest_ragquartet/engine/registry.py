@@ -19,7 +19,8 @@ def find_judge(hooks: HookRelay, name: str) -> Judge:
     if judge is None:
         raise SetupError(
             f'There is no judge "{name}". Set "judge" to a Claude model id such as '
-            '"claude-haiku-4-5", to "local", or to a name from a pytest_ragquartet_judge hook.'
+            '"claude-haiku-4-5", to "openai:MODEL", "bedrock:MODEL", "vertex:MODEL" or "local", '
+            "or to a name from a pytest_ragquartet_judge hook."
         )
     if not isinstance(judge, Judge):
         raise SetupError(

@@ -1,6 +1,7 @@
 """How many tokens a task takes, told from its text alone: no tokenizer fits every model."""
 
 import json
+import re
 from functools import cache
 
 from pytest_ragquartet.judgements import ReadAnswer, Task
@@ -12,6 +13,13 @@ _BYTES_A_TOKEN = 3.5
 _LIKELY_FRAMING, _MOST_FRAMING = 100, 1_000
 # An explanation with its JSON, and for a verdict also a quote.
 _READING, _VERDICT = 60, 70
+# Tokenizers split at least this finely: words, three digits, runs of marks, three ideographs.
+_PIECE = re.compile(
+    r"[!-/:-@\[-`{-~]?[A-Za-z\x80-\u2e7f]+|[!-/:-@\[-`{-~]+|\d{1,3}|[^\x00-\u2e7f]{1,3}"
+)
+_FEWEST_TOKENS_A_PIECE = 0.9
+# No context is this small, so a lower count is no count of the prompt.
+_SMALLEST_CONTEXT = 256
 
 
 def _bytes(text: str) -> int:
@@ -36,3 +44,11 @@ def estimate(task: Task) -> Estimate:
         # No token is shorter than a byte.
         most_input_tokens=sent + _MOST_FRAMING,
     )
+
+
+def was_cut(task: Task, tokens_read: int) -> bool:
+    """Whether a server counted too few tokens for the prompt. Ollama gives no other sign."""
+    if tokens_read < _SMALLEST_CONTEXT:
+        return False
+    prompt = f"{prompting.system_prompt(task.kind)} {prompting.user_message(task)}"
+    return tokens_read < _FEWEST_TOKENS_A_PIECE * len(_PIECE.findall(prompt))

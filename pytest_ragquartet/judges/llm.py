@@ -1,0 +1,77 @@
+"""The LLM judge: one prompt and one way to read the reply, whoever serves the model."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pytest_ragquartet.errors import BadReply, JudgeUnavailable
+from pytest_ragquartet.judgements import Judgement, Task
+from pytest_ragquartet.judges import faults, prompting, sizes
+from pytest_ragquartet.judges.prices import list_price
+from pytest_ragquartet.judges.providers import Provider
+from pytest_ragquartet.protocols import Estimate, Reply
+
+if TYPE_CHECKING:
+    from pytest_ragquartet.judges.transport import Transport
+
+# Transports give the stop reason in the words of the Messages API.
+_STOPS = {"max_tokens": "the reply was cut off", "refusal": "the model refused"}
+
+
+class LlmJudge:
+    _transport: "Transport"
+
+    def __init__(self, name: str, provider: Provider, model: str) -> None:
+        self.name = name
+        self._provider = provider
+        self._model = model
+
+    def recipe(self, kind: str) -> Mapping[str, Any]:
+        return prompting.recipe(kind)
+
+    def estimate(self, task: Task) -> Estimate:
+        return sizes.estimate(task)
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return list_price(self._provider.vendor, self._model, input_tokens, output_tokens)
+
+    def start(self) -> None:
+        module, _, transport = self._provider.transport.partition(":")
+        try:
+            api = getattr(import_module(f"{__package__}.{module}"), transport)
+        except ImportError as error:
+            if self._provider.extra is None:
+                raise
+            raise JudgeUnavailable(
+                f"The judge {self.name} needs an extra ({error}). "
+                f'Install it: pip install "pytest-ragquartet[{self._provider.extra}]"'
+            ) from None
+        self._transport = api(self.name, self._model)
+
+    async def send(self, task: Task, max_output_tokens: int) -> Reply:
+        return await self._transport.complete(
+            system=prompting.system_prompt(task.kind),
+            message=prompting.user_message(task),
+            schema=prompting.SCHEMAS[task.kind],
+            max_tokens=max_output_tokens,
+        )
+
+    def parse(self, task: Task, reply: Reply) -> Judgement:
+        # A cached run parses nothing, and jsonschema is slow to import.
+        from pytest_ragquartet.judges.replies import parse_reply
+
+        stop_reason, text = reply.content
+        if not reply.official and sizes.was_cut(task, reply.input_tokens):
+            raise faults.too_long(
+                self.name,
+                f"The server cut the prompt: it read {reply.input_tokens} tokens "
+                f"of about {self.estimate(task).input_tokens}.",
+            )
+        if stop_reason == "model_context_window_exceeded":
+            raise faults.too_long(self.name, "The prompt left no room for the whole reply.")
+        if stop_reason != "end_turn":
+            raise BadReply(_STOPS.get(stop_reason, f"the reply stopped with {stop_reason!r}"))
+        return parse_reply(task, text)
+
+    async def close(self) -> None:
+        await self._transport.close()
