@@ -235,7 +235,7 @@ def test_a_date_to_come_back_at_reaches_the_engine(judge):
 @pytest.mark.parametrize(
     ("response", "words"),
     [
-        (completion(reading(GOOD), "length"), "cut off"),
+        (completion(reading(GOOD), "length"), "cut off below its limit.*larger context"),
         (completion(reading(GOOD), "content_filter"), "refused"),
         (completion("", refusal="No."), "refused"),
         (completion("Sure!"), "not JSON"),

@@ -14,8 +14,12 @@ from pytest_ragquartet.protocols import Estimate, Reply
 if TYPE_CHECKING:
     from pytest_ragquartet.judges.transport import Transport
 
-# Transports give the stop reason in the words of the Messages API.
-_STOPS = {"max_tokens": "the reply was cut off", "refusal": "the model refused"}
+# Transports give the stop reason in the words of the Messages API, or one of ours.
+_STOPS = {
+    "max_tokens": "the reply was cut off",
+    "out_of_room": "the reply was cut off below its limit, so give the server a larger context",
+    "refusal": "the model refused",
+}
 
 
 class LlmJudge:

@@ -91,6 +91,8 @@ class Transport(ABC):
             stop_reason, text, input_tokens, output_tokens = self._read(response.json())
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
             raise BadReply(f"{self._address} sent something other than a model's reply") from None
+        if stop_reason == "max_tokens" and 0 < output_tokens < max_tokens and not self._official:
+            stop_reason = "out_of_room"
         return Reply((stop_reason, text), input_tokens, output_tokens, self._official)
 
     def _refused(self, response: httpx2.Response) -> RowError:
