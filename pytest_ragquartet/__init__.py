@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable
+    from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited
     from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Ruling, Rulings
     from pytest_ragquartet.judges.in_process import InProcessJudge
     from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
-    from pytest_ragquartet.protocols import Judge, Metric, Reply, Sample
+    from pytest_ragquartet.protocols import Estimate, Judge, Metric, Reply, Sample
 else:
 
     def __getattr__(name: str) -> object:
@@ -26,6 +26,7 @@ __all__ = [
     "CheckClaims",
     "Claim",
     "Context",
+    "Estimate",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",
@@ -33,6 +34,7 @@ __all__ = [
     "Metric",
     "Quartet",
     "RagOutput",
+    "RateLimited",
     "ReadAnswer",
     "Reading",
     "Reply",

@@ -1,5 +1,7 @@
 """Faults whose message is written for the user, and is shown without a traceback of ours."""
 
+from typing import Self
+
 
 class RagError(Exception):
     """The base of them all."""
@@ -11,6 +13,14 @@ class SetupError(RagError):
 
 class RowError(RagError):
     """One row could not be scored."""
+
+    def again(self) -> Self:
+        """A copy to keep or to raise for another row, without the frames that this one holds."""
+        return type(self)(*self.args)
+
+
+class NotAsked(RowError):
+    """A dry run left the request unsent."""
 
 
 class BadReply(RowError):
@@ -31,3 +41,7 @@ class RateLimited(JudgeBusy):
 
 class JudgeUnavailable(RowError):
     """The judge cannot answer any request of this run, so no more are sent."""
+
+
+class RunStopped(JudgeUnavailable):
+    """Going on would only repeat the fault for every row, so the run ends at this one."""

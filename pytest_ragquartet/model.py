@@ -154,12 +154,18 @@ class Usage:
     output_tokens: int = 0
     cache_writes: int = 0
     unofficial: int = 0
+    # In dollars, or None where the price is unknown.
+    cost: float | None = 0.0
+    # What a dry run would have sent.
+    misses: int = 0
+    estimated_cost: float | None = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
     judge: str
     complete: bool
+    dry_run: bool
     metrics: tuple[str, ...]
     rows: Sequence[RowResult]
     checks: Sequence[Check]

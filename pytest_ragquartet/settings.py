@@ -1,6 +1,7 @@
 """The `[tool.ragquartet]` table: finding it, reading it and checking it."""
 
 import difflib
+import math
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -31,12 +32,18 @@ class Settings:
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str = FIXTURE
+    budget: float = 5.0
+    concurrency: int = 128
+    judge_timeout: float = 50.0
+    pipeline_workers: int = 1
+    pipeline_timeout: float = 300.0
     thresholds: Thresholds = field(default_factory=dict)
     tags: Mapping[str, Thresholds] = field(default_factory=dict)
     suite: Thresholds = field(default_factory=dict)
     # Only flags set these.
     flag_thresholds: Thresholds = field(default_factory=dict)
     cache_mode: CacheMode = "auto"
+    dry_run: bool = False
 
     @property
     def golden_paths(self) -> list[Path]:
@@ -90,6 +97,27 @@ def _table(where: str, value: object) -> Mapping[str, Any]:
     return value
 
 
+def _number(where: str, value: object, wanted: str, least: float, most: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
+        raise _wrong(where, wanted, value)
+    return value
+
+
+def read_budget(where: str, value: object) -> float:
+    return _number(where, value, "a number of dollars, 0 or more", 0, math.inf)
+
+
+def _seconds(where: str, value: object) -> float:
+    return _number(where, value, "a number of seconds from 0.01 to 86400", 0.01, 86_400)
+
+
+def _count(where: str, value: object) -> int:
+    wanted = "a whole number from 1 to 1000"
+    if not isinstance(value, int):
+        raise _wrong(where, wanted, value)
+    return int(_number(where, value, wanted, 1, 1000))
+
+
 def read_pipeline(where: str, value: object) -> str:
     if value not in (FIXTURE, RECORDED):
         raise _wrong(where, f'"{FIXTURE}" or "{RECORDED}"', value)
@@ -116,6 +144,11 @@ _READERS: Mapping[str, Callable[[str, object], Any]] = {
     "cache_dir": _text,
     "metrics": _texts,
     "pipeline": read_pipeline,
+    "budget": read_budget,
+    "concurrency": _count,
+    "judge_timeout": _seconds,
+    "pipeline_workers": _count,
+    "pipeline_timeout": _seconds,
     "thresholds": read_thresholds,
     "tags": _tags,
     "suite": read_thresholds,

@@ -6,6 +6,7 @@ import json
 import re
 import traceback
 from collections.abc import Iterable
+from types import TracebackType
 
 # Terminal controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile(
@@ -16,6 +17,8 @@ _PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?
 
 def well_formed(text: str) -> str:
     """A plain `str` that can be encoded: half of a surrogate pair becomes `?`."""
+    if type(text) is str and text.isascii():
+        return text
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
@@ -53,15 +56,26 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
 
 
-def raised(culprit: str, error: BaseException) -> str:
-    """Describe an exception in the user's code, with the traceback from their first frame on."""
+def _from_users_frame(error: BaseException) -> TracebackType | None:
     frames = error.__traceback__
     while frames and _PLUMBING.match(frames.tb_frame.f_globals.get("__name__", "")):
         frames = frames.tb_next
+    return frames
+
+
+def raised(culprit: str, error: BaseException) -> str:
+    """Describe an exception in the user's code, with the traceback from their first frame on."""
     headline = shorten(f"{culprit} raised {type(error).__name__}: {error}".rstrip(": "), 200)
-    if frames is None:
+    if (frames := _from_users_frame(error)) is None:
         return headline
     return "".join([headline, "\n", *traceback.format_exception(None, error, frames)]).rstrip()
+
+
+def users_frames(interruption: BaseException) -> str:
+    """Where the user's code was when we interrupted it."""
+    frames = traceback.walk_tb(interruption.__traceback__)
+    theirs = [at for at in frames if not _PLUMBING.match(at[0].f_globals.get("__name__", ""))]
+    return "".join(traceback.StackSummary.extract(iter(theirs)).format())
 
 
 def tell_apart(score: float, threshold: float) -> tuple[str, str]:

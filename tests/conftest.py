@@ -1,14 +1,15 @@
 import os
 from pathlib import Path
 
+# pytester forgets the modules that an in-process run imports. These are slow to import again,
+# and numpy, which pytest-randomly imports, refuses to.
+import genai_prices.data  # noqa: F401
 import numpy  # noqa: F401
 import pytest
 from hypothesis import settings
 from judge_server import JudgeServer
 from project import Project
 
-# pytester forgets the modules that an in-process run imports. These are slow to import again,
-# and numpy, which pytest-randomly imports, refuses to.
 import pytest_ragquartet.judges.claude_api
 import pytest_ragquartet.session.startup  # noqa: F401
 

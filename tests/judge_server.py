@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -75,6 +76,9 @@ class JudgeServer(ThreadingHTTPServer):
         self.requests = []
         self.headers = []
         self.paths = []
+        self.in_flight = self.peak = 0
+        self.changed = threading.Condition()
+        self.stopped = threading.Event()
         self.tamper = lambda value, prompt: value
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -89,7 +93,29 @@ class JudgeServer(ThreadingHTTPServer):
     def always(self, reply):
         self.tamper = lambda value, prompt: reply
 
+    def wait_until(self, condition, timeout=20):
+        with self.changed:
+            return self.changed.wait_for(condition, timeout)
+
+    def hold_until(self, peak):
+        """Answer nothing until so many requests have been in flight at once."""
+
+        def held(value, prompt):
+            return value if self.wait_until(lambda: self.peak >= peak) else api_error(401)
+
+        self.tamper = held
+
+    def hang(self):
+        self.stopped.wait()
+        return Raw()
+
+    def handle_error(self, request, client_address):
+        """A client that has given up is no news."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
     def stop(self):
+        self.stopped.set()
         self.shutdown()
         self.server_close()
 
@@ -97,11 +123,17 @@ class JudgeServer(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.requests.append(request)
+        with self.server.changed:
+            self.server.requests.append(request)
+            self.server.in_flight += 1
+            self.server.peak = max(self.server.peak, self.server.in_flight)
+            self.server.changed.notify_all()
         self.server.headers.append(self.headers)
         self.server.paths.append(self.path)
         prompt = request["messages"][0]["content"]
         reply = self.server.tamper(by_rule(prompt), prompt)
+        with self.server.changed:
+            self.server.in_flight -= 1
         raw = reply if isinstance(reply, Raw) else message(reply)
         if raw.body is None:
             return

@@ -45,6 +45,11 @@ def invention(id, **fields):
     return row(id, answer=f"{GOOD} Parking is free.", **fields)
 
 
+def distinct(count, **fields):
+    """Healthy rows that share no request."""
+    return [row(f"r{n:02}", got=["returns", f"page{n}"], **fields) for n in range(count)]
+
+
 class Project:
     def __init__(self, pytester):
         self.pytester = pytester

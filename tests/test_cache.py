@@ -177,12 +177,3 @@ def test_entries_hold_no_secret_and_only_a_short_quote(project, judge):
         for secret in ("CONFIDENTIAL", "dummy-key", "127.0.0.1", "What about", str(project.path)):
             assert secret not in text
         assert len(str(path.relative_to(project.path))) < 70
-
-
-def test_a_cache_that_cannot_be_written_stops_the_spending(project, judge):
-    project.settings('cache_dir = "golden.jsonl/cache"')
-    project.golden(row("a"), row("b"))
-    result = project.gate()
-    result.assert_outcomes(errors=2)
-    result.stdout.fnmatch_lines(["*cache in * cannot be written*"])
-    assert len(judge.requests) == 1

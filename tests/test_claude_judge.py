@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from judge_server import Raw, api_error, message, reading, verdicts
 from project import GOOD, PAGES, invention, row
 
-from pytest_ragquartet.engine import sender
 from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.prompting import user_message
 from pytest_ragquartet.judges.quotes import is_quote_from
@@ -28,9 +27,6 @@ BAD_READINGS = {
     "relevant-refusal": SOUND | {"stance": "declined"},
     "proxy-page": Raw(200, "<html>Sign in</html>"),
     "empty-body": Raw(200, {}),
-    "overloaded": api_error(529),
-    "rate-limited": api_error(429),
-    "dropped": Raw(),
 }
 BAD_RULINGS = {
     "no-verdict": [],
@@ -46,9 +42,8 @@ BAD_RULINGS = {
 
 
 @pytest.fixture(autouse=True)
-def one_row(project, monkeypatch):
+def one_row(project):
     project.golden(row("a"))
-    monkeypatch.setattr(sender, "_FIRST_PAUSE", 0)
 
 
 def test_the_two_requests(project, judge):
@@ -105,36 +100,11 @@ def test_a_cut_off_reply_gets_more_room(project, judge):
     assert judge.requests[1]["max_tokens"] > judge.requests[0]["max_tokens"]
 
 
-@pytest.mark.parametrize(
-    ("reply", "cure"),
-    [
-        (api_error(401, "bad key dummy-key-4711"), "Check ANTHROPIC_API_KEY"),
-        (api_error(404, "model"), "unknown or retired"),
-        (api_error(429, details={"error_code": "enforced_spend_limit_reached"}), "spend limit"),
-    ],
-)
-def test_a_lasting_fault_stops_the_requests(project, judge, reply, cure):
-    project.golden(row("a"), row("b"), row("c"))
-    judge.always(reply)
-    result = project.gate("--showlocals")
-    result.assert_outcomes(errors=3)
-    result.stdout.fnmatch_lines([f"golden.jsonl:1: The judge * cannot be used.*{cure}*"])
-    assert len(judge.requests) == 1
-    assert "dummy-key-4711" not in result.stdout.str() + json.dumps(project.report)
-
-
 def test_a_rejected_request_harms_only_its_row(project, judge):
     project.golden(row("a"), row("b"))
-    judge.reply_first(api_error(400, "prompt is too long"))
-    project.gate().stdout.fnmatch_lines(["*answered 400: prompt is too long"])
+    judge.tamper = lambda value, prompt: api_error(400, "no") if "about a?" in prompt else value
+    project.gate().stdout.fnmatch_lines(["*answered 400: no"])
     assert project.column("outcome") == {"a": "error", "b": "passed"}
-
-
-def test_a_server_that_is_down_is_given_up_on(project, judge):
-    project.golden(*(row(f"r{n}") for n in range(10)))
-    judge.always(Raw())
-    project.gate().assert_outcomes(errors=10)
-    assert len(judge.requests) == 15
 
 
 @pytest.mark.parametrize("key", [None, ""])

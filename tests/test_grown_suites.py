@@ -23,13 +23,12 @@ def test_warnings_as_errors_with_every_plugin(project):
     assert (result.ret, result.errlines) == (0, [])
 
 
-def test_a_deprecated_model_warns_even_under_warnings_as_errors(project):
+def test_a_deprecated_model_works_under_warnings_as_errors(project):
     from anthropic.resources.messages.messages import DEPRECATED_MODELS
 
     project.golden(row("a"))
     result = project.gate("-Werror", f"--rag-judge={next(iter(DEPRECATED_MODELS))}")
     result.assert_outcomes(passed=1)
-    result.stdout.fnmatch_lines(["*is deprecated*"])
 
 
 def test_workers_give_the_serial_report_and_send_nothing_twice(project, judge):

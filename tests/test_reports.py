@@ -63,7 +63,7 @@ def test_header_and_summary(project):
             "  1 retrieval_miss: fix the search, not the prompt",
             "  1 hallucination: *",
             "  1 error: The pipeline returned a value of type int.",
-            "judge claude-haiku-4-5: 5 requests, 0 cache hits",
+            "judge claude-haiku-4-5: 5 requests, 0 cache hits; 500 tokens in, 50 out; cost $0.0008",
             "5 replies did not come from the provider's own endpoint.",
         ]
     )

@@ -17,6 +17,11 @@ from project import assert_refused, invention, row
         ("metrics = []", ".metrics must be a string, or a list of one or more*"),
         ('metrics = ["speed"]', '.metrics: there is no metric "speed"*'),
         ('pipeline = "record"', ".pipeline must be *"),
+        ("budget = -1", ".budget must be a number of dollars*"),
+        ("budget = nan", ".budget must be a number of dollars*"),
+        ("concurrency = 0", ".concurrency must be a whole number from 1*"),
+        ("pipeline_workers = 2.5", ".pipeline_workers must be a whole number*"),
+        ('judge_timeout = "5"', ".judge_timeout must be a number of seconds*"),
         ("judge = 4", ".judge must be a string*"),
     ],
 )

@@ -1,11 +1,19 @@
-"""What the judge is asked about a row, and what is decided without asking."""
+"""What the judge is asked about a row, and what is decided without asking.
 
-from dataclasses import replace
+Each function yields its tasks and is sent the judgements, so it does not care who waits for them.
+"""
 
-from pytest_ragquartet.engine.judging import Judging
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading
-from pytest_ragquartet.model import Claim
-from pytest_ragquartet.protocols import Sample
+from collections.abc import Generator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from pytest_ragquartet.engine.judging import Answer, Answerer
+from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Rulings, Task
+from pytest_ragquartet.model import Case, Claim, RagOutput
+
+T = TypeVar("T")
+Inquiry = Generator[Task, Any, T]
 
 
 def _portable(text: str) -> str:
@@ -13,30 +21,26 @@ def _portable(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-async def with_reading(judging: Judging, sample: Sample) -> Sample:
-    case, answer = sample.case, sample.output.answer or ""
+def read(case: Case, output: RagOutput) -> Inquiry[Reading]:
+    answer = output.answer or ""
     if not answer.strip():
-        return replace(sample, reading=Reading("declined", 0.0, (), "The answer is empty."))
+        return Reading("declined", 0.0, (), "The answer is empty.")
     history = tuple({**turn, "content": _portable(turn["content"])} for turn in case.history)
-    task = ReadAnswer(_portable(case.question), _portable(answer), history)
-    return replace(sample, reading=await judging.judge(task))
+    reading: Reading = yield ReadAnswer(_portable(case.question), _portable(answer), history)
+    return reading
 
 
-async def with_claims(judging: Judging, sample: Sample) -> Sample:
-    """`sample` already has its reading."""
-    assert sample.reading is not None
-    texts = sample.reading.claims
+def check(texts: tuple[str, ...], output: RagOutput) -> Inquiry[tuple[Claim, ...]]:
     passages = {
         index: _portable(chunk.text)
-        for index, chunk in enumerate(sample.output.contexts)
+        for index, chunk in enumerate(output.contexts)
         if chunk.text.strip()
     }
     if not texts or not passages:
-        bare = (Claim(text, "unsupported", reason="No text was retrieved.") for text in texts)
-        return replace(sample, claims=tuple(bare))
-    reply = await judging.judge(CheckClaims(texts, tuple(passages.values())))
+        return tuple(Claim(text, "unsupported", reason="No text was retrieved.") for text in texts)
+    reply: Rulings = yield CheckClaims(texts, tuple(passages.values()))
     positions = list(passages)
-    claims = (
+    return tuple(
         Claim(
             text,
             ruling.verdict,
@@ -46,4 +50,28 @@ async def with_claims(judging: Judging, sample: Sample) -> Sample:
         )
         for text, ruling in zip(texts, reply.rulings, strict=True)
     )
-    return replace(sample, claims=tuple(claims))
+
+
+def pursue(inquiry: Inquiry[None], answerer: Answerer) -> Future[None]:
+    """Each task is submitted as soon as the one before is answered, on whichever thread that is."""
+    ended: Future[None] = Future()
+
+    def resume(answer: Answer | None) -> None:
+        try:
+            while not isinstance(answer, Future) or answer.done():
+                if isinstance(answer, Future):
+                    error = answer.exception()
+                    answer = error if isinstance(error, RowError) else answer.result()
+                if isinstance(answer, RowError):
+                    answer = answerer.submit(inquiry.throw(answer.again()))
+                else:
+                    answer = answerer.submit(inquiry.send(answer))
+        except StopIteration:
+            ended.set_result(None)
+        except Exception as error:
+            ended.set_exception(error)
+        else:
+            answer.add_done_callback(resume)
+
+    resume(None)
+    return ended

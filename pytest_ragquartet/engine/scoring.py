@@ -1,72 +1,127 @@
 """The scoring of one row under one pipeline, shared by every test that asks for it."""
 
+import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 
-from pytest_ragquartet.engine.findings import with_claims, with_reading
-from pytest_ragquartet.engine.judging import Judging
-from pytest_ragquartet.engine.loop import BackgroundLoop
-from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.model import Case, Quartet, RagOutput, is_score
-from pytest_ragquartet.protocols import Metric, Sample
+from pytest_ragquartet.engine import findings
+from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.errors import NotAsked, RowError
+from pytest_ragquartet.judgements import Reading
+from pytest_ragquartet.model import QUARTET, Case, Claim, Quartet, RagOutput, is_score
+from pytest_ragquartet.pipelines.calling import Call, Produced, Waitable
+from pytest_ragquartet.protocols import Metric, Need, Sample
 from pytest_ragquartet.text import raised, shorten
+
+_JUDGED = ("reading", "claims")
 
 
 class RowScoring:
-    """The pipeline is called once and each metric computed once, on the caller's thread."""
+    """`advance` does the waiting work, early or not. The rest then reads what it left."""
 
-    def __init__(self, case: Case, judging: Judging, loop: BackgroundLoop) -> None:
+    def __init__(self, case: Case, answerer: Answerer) -> None:
         self._case = case
-        self._judging = judging
-        self._loop = loop
-        self._sample: Sample | None = None
-        self._pipeline_fault: str | None = None
-        self._claims_checked = False
+        self._answerer = answerer
+        self._call: Call | None = None
+        self._reading: Reading | None = None
+        self._claims: tuple[Claim, ...] | None = None
+        self._inquiries: dict[Need, Future[None]] = {}
         self._scores: dict[str, float] = {}
 
     @property
     def output(self) -> RagOutput | None:
-        return self._sample.output if self._sample else None
+        return self._call if isinstance(self._call, RagOutput) else None
 
-    def produce(self, call_pipeline: Callable[[], RagOutput], metrics: Sequence[Metric]) -> Sample:
-        """Get the pipeline's output, which must hold what `metrics` need."""
-        if self._sample is None and self._pipeline_fault is None:
-            try:
-                self._sample = Sample(self._case, call_pipeline())
-            except RowError as fault:
-                self._pipeline_fault = str(fault)
-        if self._sample is None:
-            raise RowError(self._pipeline_fault)
-        if self._sample.output.answer is None and any(metric.needs for metric in metrics):
+    def advance(
+        self, call_pipeline: Callable[[], Call], metrics: Sequence[Metric]
+    ) -> Waitable | None:
+        """Go on towards scoring `metrics`. Returns what to wait for before calling again."""
+        if self._call is None:
+            self._call = call_pipeline()
+        if not isinstance(self._call, Produced):
+            if not self._call.done():
+                return self._call
+            self._call = self._call.result()
+        needs = {metric.needs for metric in metrics}
+        need: Need | None = (
+            "claims" if "claims" in needs else "reading" if "reading" in needs else None
+        )
+        if need is None or self._has(need) or not self._is_worth_judging(metrics):
+            return None
+        if need not in self._inquiries:
+            self._inquiries[need] = findings.pursue(self._inquire(need), self._answerer)
+        inquiry = self._inquiries[need]
+        return None if inquiry.done() else inquiry
+
+    def _is_worth_judging(self, metrics: Sequence[Metric]) -> bool:
+        """A row with no answer or with bad ids is an error whatever the judge says."""
+        if self.output is None or self.output.answer is None:
+            return False
+        try:
+            self._compute([m for m in metrics if m.name in QUARTET and m.needs is None])
+        except RowError:
+            return False
+        return True
+
+    def _inquire(self, need: Need) -> findings.Inquiry[None]:
+        output = self.output
+        assert output is not None
+        try:
+            self._reading = self._reading or (yield from findings.read(self._case, output))
+        except NotAsked:
+            if need == "claims":
+                # A dry run prices the second request too, with sentences in place of claims.
+                yield from findings.check(
+                    tuple(re.split(r"(?<=\.)\s+", output.answer or "")), output
+                )
+            raise
+        if need == "claims":
+            self._claims = yield from findings.check(self._reading.claims, output)
+
+    def _has(self, need: Need | None) -> bool:
+        return (
+            need not in _JUDGED
+            or (self._reading if need == "reading" else self._claims) is not None
+        )
+
+    def forget_pipeline_fault(self) -> None:
+        if isinstance(self._call, BaseException):
+            self._call = None
+
+    def checked_output(self, metrics: Sequence[Metric]) -> RagOutput:
+        """The pipeline's output, which must hold what `metrics` need."""
+        if isinstance(self._call, BaseException):
+            raise self._call
+        assert self.output is not None
+        if self.output.answer is None and any(metric.needs for metric in metrics):
             raise RowError(
                 'The pipeline gave no "answer".\nReturn one, or score the retriever alone with '
                 'metrics = ["context_precision", "context_recall"] in [tool.ragquartet].'
             )
-        return self._sample
-
-    def forget_pipeline_fault(self) -> None:
-        self._pipeline_fault = None
+        return self.output
 
     def score(self, metrics: Sequence[Metric]) -> None:
-        """Those that need no judge go first, so that a row with bad ids costs nothing."""
-        for metric in sorted(metrics, key=lambda metric: metric.needs in ("reading", "claims")):
-            if metric.name not in self._scores:
-                self._scores[metric.name] = _computed(metric, self._sample_for(metric))
+        """Compute all that can be, then raise what kept the judge from the rest."""
+        self._compute([metric for metric in metrics if self._has(metric.needs)])
+        if lacking := {metric.needs for metric in metrics if metric.name not in self._scores}:
+            self._inquiries["claims" if "claims" in lacking else "reading"].result()
+        self._inquiries = {
+            need: asked for need, asked in self._inquiries.items() if not self._has(need)
+        }
 
-    def _sample_for(self, metric: Metric) -> Sample:
-        assert self._sample is not None
-        if metric.needs in ("reading", "claims") and self._sample.reading is None:
-            self._sample = self._loop.run(with_reading(self._judging, self._sample))
-        if metric.needs == "claims" and not self._claims_checked:
-            self._sample = self._loop.run(with_claims(self._judging, self._sample))
-            self._claims_checked = True
-        return self._sample
+    def _compute(self, metrics: Sequence[Metric]) -> None:
+        assert self.output is not None
+        sample = Sample(self._case, self.output, self._reading, self._claims or ())
+        for metric in metrics:
+            if metric.name not in self._scores:
+                self._scores[metric.name] = _computed(metric, sample)
 
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
-        """What is known so far. After a fault, that is what was scored before it."""
+        """What is known so far. After a fault, that is what could be scored all the same."""
         scores = {metric.name: self._scores.get(metric.name) for metric in metrics}
-        if self._sample is None or (reading := self._sample.reading) is None:
+        if (reading := self._reading) is None:
             return Quartet(scores=scores)
-        claims = self._sample.claims
+        claims = self._claims or ()
         return Quartet(scores=scores, claims=claims, stance=reading.stance, reason=reading.reason)
 
 

@@ -1,85 +1,97 @@
 """Gets one sound judgement out of a judge, trying again where that can help."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 
+from pytest_ragquartet.engine.admission import Admission
+from pytest_ragquartet.engine.billing import Billing
+from pytest_ragquartet.engine.budget import Budget
 from pytest_ragquartet.engine.meter import Meter
-from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RowError
-from pytest_ragquartet.judgements import Task
-from pytest_ragquartet.protocols import Judge
+from pytest_ragquartet.engine.patience import Attempts, NoReply, Patience, gave_up
+from pytest_ragquartet.errors import (
+    BadReply,
+    JudgeBusy,
+    JudgeUnavailable,
+    RateLimited,
+    RowError,
+    RunStopped,
+)
+from pytest_ragquartet.judgements import CheckClaims, Task
+from pytest_ragquartet.judges.in_process import InProcessJudge
+from pytest_ragquartet.protocols import Judge, Reply
+from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Entry
 from pytest_ragquartet.text import raised
 
 TRIES = 5
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
-# After this many requests in a row used up their tries on a busy server, it counts as down.
-_OUTAGE = 3
 
-Surroundings = Callable[[], AbstractContextManager[object]]
+
+def ceiling_of(judge: Judge, settings: Settings) -> int:
+    """The most requests that the judge is given at once."""
+    if isinstance(judge, InProcessJudge):
+        return min(judge.threads, settings.concurrency)
+    return settings.concurrency
 
 
 class Sender:
-    def __init__(self, judge: Judge, meter: Meter, surroundings: Surroundings) -> None:
-        """`surroundings` is entered while the judge starts."""
-        self.judge = judge
-        self._meter = meter
-        self._surroundings = surroundings
-        self._started = False
-        self._unanswered = 0
-        self._stopped: str | None = None
+    """It lives on the engine's event loop."""
 
-    def stop(self, reason: JudgeUnavailable) -> None:
-        self._stopped = str(reason)
+    def __init__(self, judge: Judge, settings: Settings, budget: Budget, meter: Meter) -> None:
+        self.judge = judge
+        self.billing = Billing(judge, meter)
+        self.admission = Admission(ceiling_of(judge, settings), budget)
+        # A thread cannot be abandoned.
+        timeout = None if isinstance(judge, InProcessJudge) else settings.judge_timeout
+        self._patience = Patience(judge.name, timeout)
+        self._meter = meter
 
     async def ask(self, task: Task) -> Entry:
-        if self._stopped:
-            raise JudgeUnavailable(self._stopped)
+        attempts = Attempts()
         try:
-            self._start()
-            return await self._keep_trying(task)
+            for bad_replies in range(TRIES):
+                try:
+                    reply = await self._reply(task, bad_replies, attempts)
+                    return Entry(task.accept(self.judge.parse(task, reply)), reply.official)
+                except BadReply as error:
+                    fault = error
+            raise gave_up(self.judge.name, TRIES, fault)
         except RowError:
             raise
         except (Exception, SystemExit) as error:
             raise RowError(raised(f"The judge {self.judge.name}", error)) from None
 
-    def _start(self) -> None:
-        if self._started:
-            return
-        try:
-            with self._surroundings():
-                self.judge.start()
-        except RowError as error:
-            raise JudgeUnavailable(str(error)) from None
-        except (Exception, SystemExit) as error:
-            raise JudgeUnavailable(raised(f"Starting the judge {self.judge.name}", error)) from None
-        self._started = True
-
-    async def _keep_trying(self, task: Task) -> Entry:
-        for attempt in range(TRIES):
+    async def _reply(self, task: Task, bad_replies: int, attempts: Attempts) -> Reply:
+        demand = self.billing.demand(task, bad_replies)
+        while True:
+            urgent = isinstance(task, CheckClaims) or bool(bad_replies or attempts.faults)
+            grant, cost, pause = await self.admission.enter(demand, urgent=urgent), 0.0, 0.0
             try:
-                return await self._try_once(task, attempt)
-            except (BadReply, JudgeBusy) as error:
-                fault = error
-            if isinstance(fault, JudgeBusy) and attempt + 1 < TRIES:
-                pause = (
-                    _FIRST_PAUSE * 2**attempt if fault.retry_after is None else fault.retry_after
-                )
-                await asyncio.sleep(min(pause, _LONGEST_PAUSE))
-        self._unanswered += isinstance(fault, JudgeBusy)
-        kind = JudgeUnavailable if self._unanswered >= _OUTAGE else RowError
-        raise kind(
-            f"The judge {self.judge.name} gave no usable reply in {TRIES} tries: {fault}.\n"
-            "Nothing was cached for this request, so the next run asks again."
-        )
+                self._meter.add(requests=1)
+                try:
+                    reply = await self._patience.reply(
+                        self.judge.send(task, grant.tokens), attempts
+                    )
+                except JudgeBusy as fault:
+                    if isinstance(fault, NoReply):
+                        cost = self.billing.likely_cost(task) or 0.0
+                    pause = await self._back_off(fault, attempts)
+                else:
+                    cost = self.billing.charge(task, reply)
+                    self.admission.note_reply()
+                    return reply
+            except JudgeUnavailable as reason:
+                # Before the place is given up, or the next request would take it.
+                self.admission.close(stop := RunStopped(str(reason)))
+                raise stop from None
+            finally:
+                self.admission.leave(grant, cost)
+            await asyncio.sleep(pause)
 
-    async def _try_once(self, task: Task, attempt: int) -> Entry:
-        self._meter.add(requests=1)
-        reply = await self.judge.send(task, min(4_000 << attempt, 16_000))
-        self._unanswered = 0
-        self._meter.add(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
-        return Entry(task.accept(self.judge.parse(task, reply)), reply.official)
-
-    async def close(self) -> None:
-        if self._started:
-            await self.judge.close()
+    async def _back_off(self, fault: JudgeBusy, attempts: Attempts) -> float:
+        """Returns what is left of the pause, to be spent without a place."""
+        pause = self._patience.pause_after(fault, attempts)
+        if isinstance(fault, RateLimited):
+            self.admission.note_rate_limit(pause)
+            return pause
+        # Keeping the place spares a failing server the requests that wait.
+        await asyncio.sleep(pause)
+        return 0.0

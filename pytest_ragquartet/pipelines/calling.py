@@ -1,57 +1,175 @@
-"""Calls the user's pipeline, sync or async, for one row."""
+"""Calls the user's pipeline: on this thread, on its event loop, or in threads on request."""
 
 import asyncio
+import contextlib
 import contextvars
 import inspect
+import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from functools import partial
+from time import perf_counter
 from typing import Any
 
-from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, RagOutput
+from pytest_ragquartet.pipelines.alarm import Hung, alarm
 from pytest_ragquartet.pipelines.output import as_output
-from pytest_ragquartet.text import raised
+from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.text import raised, users_frames
+
+# The exception is for the row's own turn to raise: a `RowError`, or one such as pytest's skip.
+Produced = RagOutput | BaseException
+Call = Produced | asyncio.Task[Produced]
+Waitable = Future[Any] | asyncio.Future[Any]
+
+# More could run the user's own model into its rate limit.
+ASYNC_CALLS = 16
+_HANGS_OF_A_DEAD_PIPELINE = 3
 
 
 class PipelineCaller:
-    """Everything runs on the calling thread, since pipelines hold things like sqlite handles."""
-
     def __init__(self) -> None:
         # One loop for all rows: async clients keep connections between calls. With a factory,
         # the runner leaves the thread's current loop alone.
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._own_loop = self._runner.get_loop()
+        self._tasks: dict[asyncio.Task[Produced], float] = {}
+        self._threads: set[threading.Thread] = set()
+        self._is_async = False
+        self._hangs = 0
+        self._has_answered = False
+        self.blocked_seconds = 0.0
 
-    def call(
-        self, pipeline: object, case: Case, loop: asyncio.AbstractEventLoop | None = None
-    ) -> RagOutput:
+    def capacity(self, workers: int) -> int:
+        return max(workers, ASYNC_CALLS) if self._is_async else workers
+
+    def has_room(self, workers: int) -> bool:
+        return len(self._tasks) < self.capacity(workers)
+
+    def start(
+        self,
+        pipeline: object,
+        case: Case,
+        settings: Settings,
+        loop: asyncio.AbstractEventLoop | None,
+    ) -> Call:
         """`loop` is the one that the pipeline was made on, if it was made on one."""
         if not callable(pipeline):
-            raise RowError(
+            return RowError(
                 f"The rag_pipeline fixture gave a value of type {type(pipeline).__name__}.\n"
                 "It must return a function that takes the question."
             )
+        timeout, began = settings.pipeline_timeout, perf_counter()
+        ask = partial(_ask, pipeline, case)
+        if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(pipeline):
+            return self._task(self._in_a_thread(ask), timeout, loop)
         try:
-            returned = pipeline(case.question, **_optional_arguments(pipeline, case))
-            if inspect.isawaitable(returned):
-                returned = self._wait_for(returned, loop)
-        except RowError:
-            raise
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            raise RowError(raised("The pipeline", error)) from None
-        return as_output(returned)
+            with alarm(timeout):
+                returned = ask()
+        except BaseException as error:
+            return self._fault(error, timeout)
+        self.blocked_seconds += perf_counter() - began
+        self._is_async = not isinstance(returned, RagOutput)
+        if not isinstance(returned, RagOutput):
+            return self._task(returned, timeout, loop)
+        self._has_answered = True
+        return returned
 
-    def _wait_for(self, pending: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> object:
-        async def result() -> object:
-            return await pending
+    def _task(
+        self, pending: Awaitable[object], timeout: float, loop: asyncio.AbstractEventLoop | None
+    ) -> Call:
+        task = (loop or self._own_loop).create_task(self._awaited(pending, timeout))
+        self._tasks[task] = timeout
+        task.add_done_callback(lambda _: self._tasks.pop(task, None))
+        if inspect.iscoroutine(pending):
+            # Cancelled before it began, it would warn that it was never awaited.
+            task.add_done_callback(lambda _: pending.close())
+        return task
 
-        if loop is not None:
-            return loop.run_until_complete(result())
-        return self._runner.run(result(), context=contextvars.copy_context())
+    async def _awaited(self, pending: Awaitable[object], timeout: float) -> Produced:
+        try:
+            async with asyncio.timeout(timeout) as limit:
+                output = as_output(await pending)
+        except BaseException as error:
+            hang = Hung().with_traceback((error.__cause__ or error).__traceback__)
+            return self._fault(hang if limit.expired() else error, timeout)
+        self._has_answered = True
+        return output
+
+    async def _in_a_thread(self, ask: Callable[[], RagOutput | Awaitable[object]]) -> object:
+        result: Future[RagOutput | Awaitable[object]] = Future()
+        result.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                result.set_result(ask())
+            except BaseException as error:
+                # An asyncio future refuses to hold this one.
+                unfit = isinstance(error, StopIteration)
+                result.set_exception(RowError(raised("The pipeline", error)) if unfit else error)
+            self._threads.discard(thread)
+
+        # Not an executor's: the interpreter would wait for a hung one before it exits.
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+        self._threads.add(thread)
+        thread.start()
+        returned = await asyncio.wrap_future(result)
+        return returned if isinstance(returned, RagOutput) else await returned
+
+    def _fault(self, error: BaseException, timeout: float) -> BaseException:
+        if isinstance(error, KeyboardInterrupt | GeneratorExit):
+            raise error
+        if isinstance(error, Hung):
+            self._hangs += 1
+            is_dead = self._hangs >= _HANGS_OF_A_DEAD_PIPELINE and not self._has_answered
+            return (RunStopped if is_dead else RowError)(
+                f"The pipeline gave no answer in {timeout:g} s.\nIf it is only slow, raise "
+                f'"pipeline_timeout".\n{users_frames(error)}'.rstrip()
+            )
+        if isinstance(error, RowError):
+            return error.again()
+        if isinstance(error, Exception | SystemExit | asyncio.CancelledError):
+            return RowError(raised("The pipeline", error))
+        return error
+
+    def wait_for(self, bell: Future[None]) -> None:
+        """The calls that are under way go on meanwhile."""
+        if self._tasks:
+            self._run(lambda loop: asyncio.wrap_future(bell, loop=loop))
+        else:
+            bell.result()
+
+    def finish_calls(self) -> None:
+        while self._tasks:
+            self._run(lambda _: next(iter(self._tasks)))
+
+    def cancel_calls(self, grace: float) -> None:
+        """A thread cannot be cancelled. It gets `grace` seconds before its fixtures go."""
+        deadline = perf_counter() + grace
+        if tasks := list(self._tasks):
+            for task in tasks:
+                task.cancel()
+            self._run(lambda _: asyncio.wait(tasks, timeout=grace))
+            self._tasks.clear()
+            for thread in list(self._threads):
+                thread.join(max(0, deadline - perf_counter()))
+
+    def _run(self, until: Callable[[asyncio.AbstractEventLoop], Awaitable[object]]) -> None:
+        task, timeout = next(iter(self._tasks.items()))
+        loop = task.get_loop()
+        # A coroutine that blocks the loop is beyond the loop's own time-out.
+        with contextlib.suppress(Hung), alarm(timeout + 1):
+            loop.run_until_complete(until(loop))
 
     def close(self) -> None:
         self._runner.close()
 
 
-def _optional_arguments(pipeline: Callable[..., object], case: Case) -> dict[str, object]:
+def _ask(pipeline: Callable[..., object], case: Case) -> RagOutput | Awaitable[object]:
     offered = {"case": case, "history": [dict(turn) for turn in case.history]}
     wanted = inspect.signature(pipeline).parameters
-    return {name: value for name, value in offered.items() if name in wanted}
+    returned = pipeline(
+        case.question, **{name: offered[name] for name in offered if name in wanted}
+    )
+    return returned if inspect.isawaitable(returned) else as_output(returned)

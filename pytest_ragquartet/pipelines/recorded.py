@@ -1,16 +1,17 @@
 """The pipeline that gives back what the golden row recorded."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import Case, RagOutput
+from pytest_ragquartet.pipelines.output import as_output
 
 
-def recorded_pipeline(question: str, case: Case) -> Mapping[str, Any]:
+def recorded_output(case: Case) -> RagOutput | RowError:
     if "contexts" not in case.recorded:
-        raise RowError(
+        return RowError(
             'The pipeline is "recorded", but the row has no "contexts".\n'
             'Add its "answer" and "contexts", with [] if nothing was retrieved.'
         )
-    return case.recorded
+    try:
+        return as_output(case.recorded)
+    except RowError as fault:
+        return fault.again()

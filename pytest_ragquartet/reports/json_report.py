@@ -19,6 +19,7 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "format": FORMAT,
         "judge": run.judge,
         "complete": run.complete,
+        "dry_run": run.dry_run,
         "rows": [_row(run, row) for row in run.rows],
         "summary": _summary(run, run.rows),
         "groups": groups,

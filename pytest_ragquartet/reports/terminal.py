@@ -11,6 +11,8 @@ from pytest_ragquartet.text import counted, listing, printable, shorten
 
 
 def summary_lines(run: RunResult) -> list[str]:
+    if run.dry_run:
+        return [printable(line) for line in _dry_run(run)]
     lines = []
     for (set_name, variant), rows in by_group(run.rows).items():
         title = set_name if variant is None else f"{set_name} [{variant}]"
@@ -66,10 +68,30 @@ def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
 
 
+def _dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+def _dry_run(run: RunResult) -> Iterator[str]:
+    usage = run.usage
+    yield f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked."
+    yield from _errors(run.rows)
+    misses, hits = counted(usage.misses, "miss", "misses"), counted(usage.cache_hits, "cache hit")
+    yield f"judge {run.judge}: {misses}, {hits}; estimated cost {_dollars(usage.estimated_cost)}"
+
+
 def _usage(run: RunResult) -> Iterator[str]:
     usage = run.usage
     requests, hits = counted(usage.requests, "request"), counted(usage.cache_hits, "cache hit")
-    yield f"judge {run.judge}: {requests}, {hits}"
+    line = f"judge {run.judge}: {requests}, {hits}"
+    if usage.input_tokens or usage.output_tokens or usage.cost != 0:
+        line += f"; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        line += f"; cost {_dollars(usage.cost)}"
+    yield line
+    if usage.cost is None:
+        yield "The judge's price is unknown, so the budget did not apply."
     if usage.unofficial:
         replies = counted(usage.unofficial, "reply", "replies")
         yield f"{replies} did not come from the provider's own endpoint."

@@ -32,6 +32,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "auto (default): ask the judge only for what is not cached. replay: never ask. "
         "refresh: ask again and replace. off: neither read nor write.",
     },
+    "--rag-budget": {
+        "type": float,
+        "metavar": "USD",
+        "help": "The most that judging may cost in this run.",
+    },
+    "--rag-dry-run": {
+        "action": "store_true",
+        "help": "Call the pipeline, then count and price the judge requests without sending any.",
+    },
     "--rag-report": {
         "action": "append",
         "metavar": "PATH",
@@ -72,7 +81,7 @@ def _joined(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     joined: list[str] = []
     values = []
     for argument in arguments:
-        if joined and joined[-1] in OPTIONS and joined[-1] != "--rag":
+        if joined and joined[-1] in OPTIONS and OPTIONS[joined[-1]].get("action") != "store_true":
             joined[-1] += f"={argument}"
             values.append(argument)
         else:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from pytest_ragquartet.engine.court import Court
 from pytest_ragquartet.model import RunResult
 from pytest_ragquartet.reports.json_report import json_report
 from pytest_ragquartet.reports.terminal import summary_lines
@@ -18,13 +19,21 @@ from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.store.files import write_json
 
+# How long a run that stops early waits for the replies that it has paid for.
+_GRACE_SECONDS = 10.0
+
 
 class Controller:
     def __init__(
-        self, sets: Sequence[GoldenSet], selection: Selection, report_paths: Sequence[Path]
+        self,
+        sets: Sequence[GoldenSet],
+        selection: Selection,
+        court: Court,
+        report_paths: Sequence[Path],
     ) -> None:
         self._sets = sets
         self._selection = selection
+        self._court = court
         self._report_paths = report_paths
         self._ledger = Ledger(sets)
         self._workers_plan: Plan | None = None
@@ -54,15 +63,22 @@ class Controller:
             return (yield)
         try:
             outcome = yield
-        except (session.Failed, KeyboardInterrupt, pytest.exit.Exception):
-            self._conclude(session, ran_to_the_end=False)
+        except (session.Failed, KeyboardInterrupt, pytest.exit.Exception) as stop:
+            # pytest and xdist end a run early with subclasses. Ctrl-C itself does not wait.
+            grace = 0 if type(stop) is KeyboardInterrupt else _GRACE_SECONDS
+            self._conclude(session, grace, ran_to_the_end=False)
+            if self._ledger.was_stopped:
+                # xdist would give the exit code of an interruption.
+                raise session.Failed(str(stop)) from None
             raise
-        self._conclude(session, ran_to_the_end=True)
+        self._conclude(session, _GRACE_SECONDS, ran_to_the_end=True)
         return outcome
 
-    def _conclude(self, session: pytest.Session, *, ran_to_the_end: bool) -> None:
-        plan = self._workers_plan or self._selection.plan
-        self._result = self._ledger.result(plan, ran_to_the_end=ran_to_the_end)
+    def _conclude(self, session: pytest.Session, grace: float, *, ran_to_the_end: bool) -> None:
+        self._court.adjourn(grace)
+        plan, usage = self._workers_plan or self._selection.plan, self._court.meter.usage()
+        self._result = self._ledger.result(plan, usage, ran_to_the_end=ran_to_the_end)
+        self._notes += self._ledger.advice
         for check in self._result.checks:
             report_check(session, check)
 

@@ -1,34 +1,35 @@
 """What an xdist controller and its workers hand each other, besides test reports."""
 
-import shutil
-import tempfile
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pytest
 
+from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.engine.loop import BackgroundLoop
+from pytest_ragquartet.session import judge_link
 from pytest_ragquartet.session.selection import Selection
-from pytest_ragquartet.session.wire import CHANNEL, pack_plan
+from pytest_ragquartet.session.wire import CHANNEL, STEALING, pack_plan
 
 
-def peers_folder(config: pytest.Config) -> Path | None:
-    """On a worker, the folder in which this run's workers share the judge's replies."""
+def link_to_controller(
+    config: pytest.Config, loop: BackgroundLoop
+) -> judge_link.ControllerLink | None:
+    """None, unless this process is a worker."""
     workerinput = getattr(config, "workerinput", None)
-    return Path(workerinput[CHANNEL]) if workerinput else None
+    return judge_link.ControllerLink(workerinput.pop(CHANNEL), loop) if workerinput else None
 
 
 class ToWorkers:
-    def __init__(self) -> None:
-        self._folder: str | None = None
+    def __init__(self, answerers: Mapping[str, Answerer], loop: BackgroundLoop) -> None:
+        self._answerers = answerers
+        self._loop = loop
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        self._folder = self._folder or tempfile.mkdtemp(prefix="ragquartet-")
-        node.workerinput[CHANNEL] = self._folder
-
-    def pytest_unconfigure(self) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
+        node.workerinput[STEALING] = node.config.getoption("dist") == "worksteal"
+        judge_link.serve(channel, self._answerers, self._loop)
 
 
 class ToController:

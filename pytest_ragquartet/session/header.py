@@ -30,6 +30,8 @@ def _details(config: pytest.Config, golden: GoldenSet) -> Iterator[str]:
     yield f"  thresholds: {', '.join(f'{name} {value:g}' for name, value in thresholds)}"
     cache = f"{settings.cache_mode}, {shown_path(config, settings.cache_path)}"
     yield f"  judge: {golden.judge.name} (cache: {cache})"
+    if settings.dry_run:
+        yield "  dry run: this calls the pipeline on each row, and sends nothing to the judge"
     if settings.pipeline == RECORDED:
         yield "  pipeline: recorded (the answers and contexts in the rows, not a live pipeline)"
     elif golden.served_from:

@@ -1,6 +1,8 @@
-"""Every use of pytest's private API, so that a new pytest has one file to break."""
+"""Every use of the private API of pytest and xdist, so that a new release has one file to break."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,11 @@ def is_autouse(fixture: pytest.FixtureDef[Any]) -> bool:
     return fixture._autouse
 
 
+def is_plain_parameter(fixture: pytest.FixtureDef[Any]) -> bool:
+    """`parametrize` passes values through fixtures of its own making."""
+    return fixture.func.__name__ == "get_direct_param_fixture_func"
+
+
 def parameter_ids(item: pytest.Function) -> Sequence[str]:
     """One id for each call of `parametrize`."""
     return item.callspec._idlist
@@ -44,3 +51,23 @@ def uncount_collected(config: pytest.Config, count: int) -> None:
     terminal = config.pluginmanager.get_plugin("terminalreporter")
     if terminal is not None:
         terminal._numcollected -= count
+
+
+def queued_on_worker(config: pytest.Config, most: int) -> list[int]:
+    """The positions of the items that an xdist worker has been given, after its next one."""
+    for plugin in config.pluginmanager.get_plugins():
+        if type(plugin).__name__ == "WorkerInteractor" and hasattr(plugin, "torun"):
+            with plugin.torun.lock() as queue:
+                return [index for index in islice(queue, most) if isinstance(index, int)]
+    return []
+
+
+def make_thread_safe(channel: Any) -> None:
+    """execnet lets two threads' messages interleave on a socket."""
+    lock, send = threading.RLock(), channel.gateway._send
+
+    def send_alone(*message: object) -> None:
+        with lock:
+            send(*message)
+
+    channel.gateway._send = send_alone

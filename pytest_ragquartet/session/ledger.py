@@ -1,6 +1,5 @@
 """Gathers the reports of a run into its result. Under xdist, only the controller has one."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pytest
@@ -23,19 +22,21 @@ class Ledger:
         self._by_item: dict[str, RowResult] = {}
         self._crashed: set[str] = set()
         self._scored_sets: set[str] = set()
-        self._usage: Counter[str] = Counter()
+        self.was_stopped = False
+        self.advice: dict[str, None] = {}
 
     def add(self, report: pytest.TestReport) -> None:
         if str(report.when) == _CRASH:
             self._crashed.add(report.nodeid)
         news = getattr(report, CHANNEL, {})
-        self._usage.update(news.get("usage", {}))
+        self.advice.update(dict.fromkeys(news.get("advice", ())))
+        self.was_stopped |= news.get("stopped", False)
         if scored_set := news.get("scored_set"):
             self._scored_sets.add(scored_set)
         if "row" in news:
             self._by_item[report.nodeid] = unpack_row(news["row"], self._cases)
 
-    def result(self, plan: Plan, *, ran_to_the_end: bool) -> RunResult:
+    def result(self, plan: Plan, usage: Usage, *, ran_to_the_end: bool) -> RunResult:
         for nodeid in self._crashed & plan.owners.keys():
             key, error = plan.owners[nodeid], "The worker process crashed on this row."
             case = self._cases[key.set, key.id]
@@ -55,14 +56,16 @@ class Ledger:
                 checks += self._nothing_scored(golden, of_set)
             rows += of_set
             complete &= set_complete
+        dry_run = self._sets[0].settings.dry_run
         metrics = (metric.name for golden in self._sets for metric in golden.metrics)
         return RunResult(
             judge=", ".join(dict.fromkeys(golden.judge.name for golden in self._sets)),
-            complete=complete,
+            complete=complete and not dry_run,
+            dry_run=dry_run,
             metrics=tuple(dict.fromkeys(metrics)),
             rows=rows,
-            checks=checks,
-            usage=Usage(**self._usage),
+            checks=[] if dry_run else checks,
+            usage=usage,
         )
 
     def _rows(self, golden: GoldenSet, plan: Plan) -> list[RowResult]:

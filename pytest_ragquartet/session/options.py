@@ -7,7 +7,13 @@ import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.session.arguments import absolute, golden_arguments
-from pytest_ragquartet.settings import Settings, nearest_settings, read_pipeline, read_thresholds
+from pytest_ragquartet.settings import (
+    Settings,
+    nearest_settings,
+    read_budget,
+    read_pipeline,
+    read_thresholds,
+)
 
 
 def _project_settings(config: pytest.Config) -> Settings:
@@ -36,8 +42,11 @@ def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
     flags = config.option
     if flags.rag_pipeline is not None:
         settings = replace(settings, pipeline=read_pipeline("--rag-pipeline", flags.rag_pipeline))
+    if flags.rag_budget is not None:
+        settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
     return replace(
         settings,
+        dry_run=flags.rag_dry_run,
         judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
         cache_mode=flags.rag_cache or settings.cache_mode,
         flag_thresholds=read_thresholds(

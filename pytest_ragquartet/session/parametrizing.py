@@ -7,7 +7,6 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.pipelines.recorded import recorded_pipeline
 from pytest_ragquartet.session import internals, markers
 from pytest_ragquartet.session.collection import GoldenFile
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW, ROW_TEST
@@ -22,8 +21,6 @@ __tracebackhide__ = True
 _NO_ROWS = pytest.param(
     None, id="no-rows", marks=pytest.mark.skip(reason="no golden row of this run is for this test")
 )
-# The SDK warns at each request for a deprecated model, which `-W error` would make every row's.
-_MODEL_NOTICE = pytest.mark.filterwarnings("default:The model .* is deprecated:DeprecationWarning")
 
 
 class Parametrizer:
@@ -64,9 +61,7 @@ class Parametrizer:
         all_recorded = all(golden.settings.pipeline == RECORDED for golden in sets)
         if all_recorded and PIPELINE in metafunc.fixturenames:
             # This shadows the user's fixture, if any, so that it is not even set up.
-            metafunc.parametrize(
-                PIPELINE, [pytest.param(recorded_pipeline, id=pytest.HIDDEN_PARAM)]
-            )
+            metafunc.parametrize(PIPELINE, [pytest.param(RECORDED, id=pytest.HIDDEN_PARAM)])
             internals.drop_unneeded_fixtures(metafunc)
 
     @pytest.hookimpl(wrapper=True)
@@ -81,7 +76,6 @@ class Parametrizer:
         for item in items:
             item.add_marker(pytest.mark.rag)
             if (row := item.callspec.params[ROW]) is not None:
-                item.own_markers.append(_MODEL_NOTICE.mark)
                 item.stash[ROW_TEST] = RowTest(item, row, wiring, self._bench, built_in=built_in)
                 self.tests.append(item.stash[ROW_TEST])
         return made

@@ -4,20 +4,24 @@ from collections.abc import Sequence
 
 import pytest
 
-from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.engine.window import Job
+from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResult
-from pytest_ragquartet.pipelines.recorded import recorded_pipeline
+from pytest_ragquartet.pipelines.calling import Call
+from pytest_ragquartet.pipelines.recorded import recorded_output
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports.failure import failure_message, known_bad_reason
 from pytest_ragquartet.session import markers
-from pytest_ragquartet.session.fixtures import QUARTET_FIXTURE
+from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
 from pytest_ragquartet.session.sets import Row
 from pytest_ragquartet.session.variants import Wiring
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
+
+STOPPED = "ragquartet stopped the run: see the error above"
 
 
 class RowTest:
@@ -68,26 +72,50 @@ class RowTest:
         self._quartet_scored = True
         return self._scoring.quartet(metrics)
 
+    def job_ahead(self, pipeline: object) -> Job | None:
+        """All that the item's fixtures will ask for, to be started before its turn."""
+        golden, case = self.row
+        asked = [
+            metric for name, metric in golden.known_metrics.items() if name in self.wiring.ours
+        ]
+        held_to = [metric for metric in golden.metrics if self.owns and metric.applies(case)]
+        will_skip = not all(metric.applies(case) for metric in asked) or (self.owns and not held_to)
+        if will_skip or PIPELINE not in self.wiring.pipeline:
+            return None
+        return self._job(pipeline, [*held_to, *asked])
+
+    def _job(self, pipeline: object, to_score: Sequence[Metric]) -> Job:
+        golden, case = self.row
+        settings = golden.settings
+
+        def call_pipeline() -> Call:
+            if settings.pipeline == RECORDED:
+                return recorded_output(case)
+            loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
+            return self._bench.caller.start(pipeline, case, settings, loop)
+
+        return lambda: self._scoring.advance(call_pipeline, to_score)
+
     def _work(
         self, pipeline: object, needing: Sequence[Metric], to_score: Sequence[Metric]
     ) -> RagOutput:
-        if self.row.golden.settings.pipeline == RECORDED:
-            pipeline = recorded_pipeline
-
-        def call_pipeline() -> RagOutput:
-            loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
-            return self._bench.caller.call(pipeline, self.row.case, loop)
-
+        self._bench.look_ahead.finish(self, self._job(pipeline, to_score), pipeline)
         try:
-            sample = self._scoring.produce(call_pipeline, needing)
+            output = self._scoring.checked_output(needing)
             self._scoring.score(to_score)
+        except NotAsked:
+            pass
         except RowError as error:
             self.error = printable(str(error))
-        else:
-            self.scored |= bool(to_score)
-            return sample.output
+            if isinstance(error, RunStopped):
+                self.item.session.shouldfail = STOPPED
         # Outside the `except`, or pytest would show our exception as the context of its own.
-        raise _failure(f"{printable(self.row.place)}: {self.error}")
+        if self.error is not None:
+            raise _failure(f"{printable(self.row.place)}: {self.error}")
+        if self.row.golden.settings.dry_run:
+            pytest.skip("dry run")
+        self.scored |= bool(to_score)
+        return output
 
     def _assessment(self) -> Assessment:
         golden, case = self.row

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_ragquartet.model import Outcome
 from pytest_ragquartet.session.fixtures import ROW_TEST
-from pytest_ragquartet.session.row_test import RowTest
+from pytest_ragquartet.session.row_test import STOPPED, RowTest
 from pytest_ragquartet.session.wire import CHANNEL, pack_row
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.text import printable
@@ -42,8 +42,8 @@ class Runner:
         test = item.stash.get(ROW_TEST, None)
         if test is None:
             return report
-        if usage := self._bench.meter.take():
-            _news(report)["usage"] = usage
+        if advice := self._bench.look_ahead.take_advice():
+            _news(report)["advice"] = advice
         if report.when == "call":
             # Subtests report before their test does.
             test.outcome = "failed" if test.outcome == "failed" else _call_outcome(report)
@@ -64,7 +64,7 @@ class Runner:
         else:
             crash = getattr(report.longrepr, "reprcrash", None)
             test.error = printable(crash.message if crash else report.longreprtext)
-        _news(report)["error"] = test.error
+        _news(report).update(error=test.error, stopped=test.item.session.shouldfail == STOPPED)
 
     def _note_result(self, test: RowTest, report: pytest.TestReport) -> None:
         if test.scored and test.outcome != "skipped":

@@ -3,15 +3,21 @@
 import pytest
 
 from pytest_ragquartet.engine import builtin
+from pytest_ragquartet.engine.court import Court
+from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session import distribution, options
 from pytest_ragquartet.session.collection import GoldenTree
 from pytest_ragquartet.session.controller import Controller
+from pytest_ragquartet.session.look_ahead import LookAhead
 from pytest_ragquartet.session.parametrizing import Parametrizer
 from pytest_ragquartet.session.repeated_errors import RepeatedErrors
 from pytest_ragquartet.session.running import Runner
 from pytest_ragquartet.session.selection import Selection
 from pytest_ragquartet.session.sets import GoldenSet, load_set
+from pytest_ragquartet.session.surroundings import BeforeFixtures
 from pytest_ragquartet.session.tags import TagMarkers
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.text import printable
@@ -38,22 +44,24 @@ def start_gate(session: pytest.Session) -> None:
     except SetupError as fault:
         raise pytest.UsageError(printable(str(fault))) from None
 
-    peers = distribution.peers_folder(config)
-    bench = Workbench(config, sets, peers)
-    config.add_cleanup(bench.close)
+    loop, caller, tags = BackgroundLoop(), PipelineCaller(), TagMarkers(config, sets)
+    config.add_cleanup(loop.close)
+    config.add_cleanup(caller.close)
+    answerers: dict[str, Answerer] = {}
+    bench = Workbench(answerers, caller, LookAhead(session, caller, tags))
     parametrizer = Parametrizer(sets, bench)
-    selection = Selection(parametrizer, TagMarkers(config, sets))
-    plugins = [
-        GoldenTree(session, sets),
-        parametrizer,
-        selection,
-        bench.fixture_loops,
-        Runner(bench),
-    ]
-    if peers is None:
-        controller = Controller(sets, selection, report_paths)
-        plugins += [controller, RepeatedErrors(), distribution.ToWorkers()]
-    else:
+    selection = Selection(parametrizer, tags)
+    plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(bench)]
+    plugins += [bench.fixture_loops, bench.look_ahead]
+    if link := distribution.link_to_controller(config, loop):
+        answerers.update({golden.name: link.for_set(golden.name) for golden in sets})
         plugins.append(distribution.ToController(selection))
+    else:
+        judges = [(golden.judge, golden.settings) for golden in sets]
+        court = Court(judges, loop, BeforeFixtures(config, caller))
+        config.add_cleanup(court.close)
+        answerers.update({golden.name: court.judging(golden.settings) for golden in sets})
+        controller = Controller(sets, selection, court, report_paths)
+        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(answerers, loop)]
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"ragquartet-{type(plugin).__name__}")

@@ -25,6 +25,7 @@ class TagMarkers:
             config.addinivalue_line("markers", f"{name}: a tag of golden rows.")
         selected_by = set(_NOT_IN_A_NAME.split(config.option.markexpr))
         self._lasting = {tag: name for tag, name in names.items() if name not in taken}
+        self.names = frozenset(self._lasting.values())
         self._borrowed = {tag: name for tag, name in names.items() if name in taken & selected_by}
 
     @contextlib.contextmanager

@@ -25,13 +25,29 @@ class Wiring:
     varying: Functions
     # The pipeline's, and the others that may change the app under it.
     acting: Functions
+    # Our fixtures that it asks for, and all the others that are not mere parameters.
+    ours: frozenset[str]
+    others: Functions
+    # Those of the others that are set up for each test.
+    per_test: tuple[str, ...]
 
     @classmethod
     def of(cls, item: pytest.Function) -> "Wiring":
         in_use = internals.fixture_definitions(item)
         autouse = [name for name, chain in in_use.items() if internals.is_autouse(chain[-1])]
         acting = [name for name, chain in in_use.items() if _may_change_the_app(chain[-1])]
+        ours = {name for name, chain in in_use.items() if ROW in chain[-1].argnames}
+        others = {
+            name: chain[-1]
+            for name, chain in in_use.items()
+            if name not in ours and not internals.is_plain_parameter(chain[-1])
+        }
+        # Outside a class, a class-scoped fixture lasts for one test.
+        short = ("function",) if item.cls else ("function", "class")
         return cls(
+            ours=frozenset(ours),
+            others={name: (fixture.func,) for name, fixture in others.items()},
+            per_test=tuple(name for name, fixture in others.items() if fixture.scope in short),
             pipeline=_with_needs(item, [PIPELINE]),
             varying=_with_needs(item, [PIPELINE, *autouse]),
             acting=_with_needs(item, [PIPELINE, *sorted(acting)]),
@@ -49,17 +65,24 @@ class Wiring:
 
     def identity(self, item: pytest.Function) -> Hashable:
         """Equal for items that may share the pipeline's output."""
-        parameters: frozenset[object] = frozenset(
-            (name, type(value), value if isinstance(value, str | int | float) else id(value))
-            for name, value in item.callspec.params.items()
-            if name in self.acting or name in self.varying
-        )
-        return frozenset(self.acting.items()), parameters
+        return frozenset(self.acting.items()), _parameters(item, self.acting, self.varying)
+
+    def circumstances(self, item: pytest.Function) -> Hashable:
+        """Equal for items that have the same fixtures around their pipeline."""
+        return frozenset(self.others.items()), _parameters(item, self.others, self.pipeline)
 
     def overrides(self, other: "Wiring", item: pytest.Function) -> bool:
         """Whether `item` builds its pipeline with other code than `other` does."""
         shared = self.pipeline.keys() & other.pipeline.keys() - item.callspec.params.keys()
         return any(self.pipeline[name] != other.pipeline[name] for name in shared)
+
+
+def _parameters(item: pytest.Function, *among: Functions) -> frozenset[object]:
+    return frozenset(
+        (name, type(value), value if isinstance(value, str | int | float) else id(value))
+        for name, value in item.callspec.params.items()
+        if any(name in functions for functions in among)
+    )
 
 
 def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:

@@ -6,12 +6,14 @@ never give one name to different contents, and where both answered a request the
 
 import contextlib
 import json
+import tempfile
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_ragquartet.errors import BadReply, JudgeUnavailable, RowError
+from pytest_ragquartet.errors import BadReply, RowError, RunStopped
 from pytest_ragquartet.judgements import Judgement, Task
 from pytest_ragquartet.store.files import write_json
 from pytest_ragquartet.store.keys import Fingerprint
@@ -80,16 +82,28 @@ class ReplyCache:
         }
         files = self._files(request.key)
         path = self.folder / request.key[:2] / _file_name(request.key, content)
-        try:
+        with self._writing():
             write_json(path, content)
             for replaced in set(files) - {path}:
                 replaced.unlink(missing_ok=True)
-        except OSError as error:
-            raise JudgeUnavailable(
-                f"Judging stopped, as the cache in {self.folder} cannot be written "
-                f"({error.strerror}).\nMake it writable, or run with --rag-cache=off."
-            ) from None
         files[:] = [path]
+
+    def check_writable(self) -> None:
+        """Before anything is paid for that could not be kept."""
+        with self._writing():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=self.folder, buffering=0) as probe:
+                probe.write(b"?")
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RunStopped(
+                f"The cache in {self.folder} cannot be written ({error.strerror}).\n"
+                "Free some space or make it writable, or run with --rag-cache=off."
+            ) from None
 
     def is_empty(self) -> bool:
         return not any(self.folder.glob("??/*.json"))
