@@ -1,7 +1,7 @@
 """The two things that a judge is asked, and what a sound reply to each looks like."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, get_args
 
 from pytest_ragquartet.errors import BadReply
@@ -12,6 +12,7 @@ from pytest_ragquartet.text import shorten, well_formed
 EXCERPT_LIMIT = 240
 # A refusal cannot be more relevant than this, nor an answer without claims as relevant.
 HALF_RELEVANT = 0.5
+_STANCES, _VERDICTS = get_args(Stance), get_args(Verdict)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class ReadAnswer:
         """The reply in the form that is scored and stored, or `BadReply`."""
         if not isinstance(reading, Reading):
             raise BadReply(f"the reply is a {type(reading).__name__}, not a Reading")
-        if reading.stance not in get_args(Stance):
+        if reading.stance not in _STANCES:
             raise BadReply(f"{reading.stance!r} is no stance")
         if not is_score(reading.relevance):
             raise BadReply(f"relevance {reading.relevance!r} is not from 0 to 1")
@@ -98,18 +99,14 @@ class CheckClaims:
         return Rulings(tuple(self._accept_ruling(ruling) for ruling in reply.rulings))
 
     def _accept_ruling(self, ruling: Ruling) -> Ruling:
-        if ruling.verdict not in get_args(Verdict):
+        if ruling.verdict not in _VERDICTS:
             raise BadReply(f"{ruling.verdict!r} is no verdict")
         if ruling.passage is None and ruling.verdict != "unsupported":
             raise BadReply(f"a claim is {ruling.verdict}, yet no passage is named")
         if ruling.passage is not None and ruling.passage not in range(len(self.passages)):
             raise BadReply("a verdict names a passage that does not exist")
-        return replace(
-            ruling,
-            passage=None if ruling.passage is None else int(ruling.passage),
-            quote=_excerpt(ruling.quote),
-            reason=_excerpt(ruling.reason),
-        )
+        passage = None if ruling.passage is None else int(ruling.passage)
+        return Ruling(ruling.verdict, passage, _excerpt(ruling.quote), _excerpt(ruling.reason))
 
     def restore(self, stored: Mapping[str, Any]) -> Rulings:
         return self.accept(Rulings(tuple(Ruling(**ruling) for ruling in stored["rulings"])))

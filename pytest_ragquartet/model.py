@@ -21,11 +21,15 @@ Half = Literal["retriever", "generator"]
 
 def is_score(value: object) -> TypeGuard[float]:
     """Whether `value` is a number from 0 to 1. NaN and booleans are not."""
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
+    return (
+        isinstance(value, (float, Real)) and not isinstance(value, bool) and 0 <= float(value) <= 1
+    )
 
 
 def canonical_id(value: object) -> str | None:
     """`7`, `7.0` and `"7"` are one id. Null, booleans, blanks and containers are none."""
+    if type(value) is str:
+        return value if value.strip() else None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | Integral | UUID):

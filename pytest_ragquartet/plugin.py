@@ -1,5 +1,6 @@
 """The pytest entry point. Every pytest run loads it, so the gate itself is imported on demand."""
 
+import sys
 from typing import Any
 
 import pytest
@@ -43,7 +44,14 @@ def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     if arguments.gate_is_asked_for(session.config):
-        from pytest_ragquartet.session.startup import start_gate
+        # pytest would compile each of our modules anew to rewrite its asserts, and on every run
+        # where it cannot store the result, as in most containers.
+        rewriter: object = session.config.pluginmanager.rewrite_hook
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(
+                sys, "meta_path", [each for each in sys.meta_path if each is not rewriter]
+            )
+            from pytest_ragquartet.session.startup import start_gate
 
         start_gate(session)
 

@@ -12,6 +12,7 @@ from types import TracebackType
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b")
 
 
@@ -24,8 +25,7 @@ def well_formed(text: str) -> str:
 
 def digest(value: object) -> str:
     """32 hex digits that depend on a JSON value alone. Stored ids and cache keys rest on it."""
-    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:32]
 
 
 def printable(text: str) -> str:

@@ -12,11 +12,12 @@ from project import distinct, invention, miss
 
 
 def test_the_ceiling_holds_for_all_workers_together(project, judge):
-    project.settings("concurrency = 6")
-    project.golden(*distinct(48))
-    judge.hold_until(peak=6)
-    project.on_two_workers().assert_outcomes(passed=48)
-    assert (judge.peak, len(judge.requests)) == (6, 96)
+    # xdist by itself would give the two workers only three rows each to begin with.
+    project.settings("concurrency = 12")
+    project.golden(*distinct(24))
+    judge.hold_until(peak=12)
+    project.on_two_workers().assert_outcomes(passed=24)
+    assert (judge.peak, len(judge.requests)) == (12, 48)
 
 
 @pytest.mark.parametrize("scheduler", ["load", "worksteal", "loadfile"])

@@ -1,6 +1,5 @@
 """Which threshold a row is held to."""
 
-from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pytest_ragquartet.model import Case
@@ -38,14 +37,14 @@ def row_thresholds(
     inherited_markers: dict[str, float],
 ) -> dict[str, float]:
     base = run_thresholds(metrics, settings)
-    by_precedence = ChainMap(
-        own_markers,
-        dict(case.thresholds),
-        _strictest_of_tags(case, settings),
-        inherited_markers,
-        base,
-    )
-    return {name: by_precedence[name] for name in base}
+    weakest_first = {
+        **base,
+        **inherited_markers,
+        **_strictest_of_tags(case, settings),
+        **case.thresholds,
+        **own_markers,
+    }
+    return {name: weakest_first[name] for name in base}
 
 
 def idle_among(

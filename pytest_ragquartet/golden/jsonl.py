@@ -36,7 +36,7 @@ _decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 def _parse(number: int, line: str) -> RawRow | Fault:
     try:
         value = _decode(line)
-        if "\\ud" in line.lower():
+        if "\\ud" in line or "\\uD" in line:
             value = _decode(well_formed(json.dumps(value, ensure_ascii=False)))
     except json.JSONDecodeError as error:
         problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"

@@ -14,8 +14,9 @@ from pytest_ragquartet.model import is_score
 from pytest_ragquartet.text import shorten, suggestion
 
 _SCHEMA = json.loads(files(__package__).joinpath("row.schema.json").read_text("utf-8"))
-_VALIDATOR = Draft202012Validator(_SCHEMA)
 FIELDS: Mapping[str, Any] = _SCHEMA["properties"]
+# One for each field: a validator of whole rows would build these anew for every row.
+_VALIDATORS = {name: Draft202012Validator(schema) for name, schema in FIELDS.items()}
 
 
 @cache
@@ -27,7 +28,7 @@ def _field_meant_by(name: str) -> str | None:
 
 
 def _mistyped(row: Mapping[str, Any]) -> set[str]:
-    names = {str(error.path[0]) for error in _VALIDATOR.iter_errors(row) if error.path}
+    names = {name for name in row if name in FIELDS and not _VALIDATORS[name].is_valid(row[name])}
     # NaN passes a schema's bounds.
     if "thresholds" not in names and not all(map(is_score, (row.get("thresholds") or {}).values())):
         names.add("thresholds")

@@ -51,6 +51,8 @@ class LlmJudge:
                 f'Install it: pip install "pytest-ragquartet[{self._provider.extra}]"'
             ) from None
         self._transport = api(self.name, self._model)
+        # Now, so that loading the prices does not hold up the event loop.
+        self.price(0, 0)
 
     async def send(self, task: Task, max_output_tokens: int) -> Reply:
         return await self._transport.complete(

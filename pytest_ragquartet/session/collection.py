@@ -9,12 +9,19 @@ import pytest
 
 from pytest_ragquartet.model import Quartet
 from pytest_ragquartet.session import internals
-from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.fixtures import PIPELINE, ROW_TEST
 from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.settings import RECORDED
 
 
 def test_rag(quartet: Quartet) -> None:
     """A golden row, held to its thresholds."""
+
+
+@pytest.fixture(name=PIPELINE, scope="session")
+def _no_pipeline() -> str:
+    """It shadows the user's fixture, if any, so that recorded rows do not even set it up."""
+    return RECORDED
 
 
 class GoldenFile(pytest.Module):
@@ -24,6 +31,8 @@ class GoldenFile(pytest.Module):
     def _getobj(self) -> ModuleType:
         module = ModuleType(self.golden.path.stem)
         vars(module).update(__file__=str(self.golden.path), test_rag=test_rag)
+        if self.golden.settings.pipeline == RECORDED:
+            vars(module)["no_pipeline"] = _no_pipeline
         return module
 
     def funcnamefilter(self, name: str) -> bool:

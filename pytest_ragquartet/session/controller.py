@@ -47,6 +47,7 @@ class Controller:
     def pytest_report_header(self, config: pytest.Config) -> list[str]:
         return header_lines(config, self._sets)
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._ledger.add(report)
 

@@ -1,6 +1,6 @@
 """What an xdist controller and its workers hand each other, besides test reports."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
 import pytest
@@ -9,7 +9,8 @@ from pytest_ragquartet.engine.judging import Answerer
 from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.session import judge_link
 from pytest_ragquartet.session.selection import Selection
-from pytest_ragquartet.session.wire import CHANNEL, STEALING, pack_plan
+from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.session.wire import CHANNEL, STEALING, pack_plan, pack_row
 
 
 def link_to_controller(
@@ -21,9 +22,24 @@ def link_to_controller(
 
 
 class ToWorkers:
-    def __init__(self, answerers: Mapping[str, Answerer], loop: BackgroundLoop) -> None:
+    def __init__(
+        self, sets: Sequence[GoldenSet], answerers: Mapping[str, Answerer], loop: BackgroundLoop
+    ) -> None:
+        self._sets = sets
         self._answerers = answerers
         self._loop = loop
+
+    @pytest.hookimpl(optionalhook=True, wrapper=True)
+    def pytest_xdist_make_scheduler(
+        self, config: pytest.Config, log: Any
+    ) -> Generator[None, Any, Any]:
+        scheduler = yield
+        if type(scheduler).__name__ != "LoadScheduling" or config.getoption("maxschedchunk"):
+            return scheduler
+        from pytest_ragquartet.session.deep_queues import DeepQueues
+
+        depths = {golden.name: 2 * golden.settings.concurrency for golden in self._sets}
+        return DeepQueues(config, log, depths)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -39,3 +55,8 @@ class ToController:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         config: Any = session.config
         config.workeroutput[CHANNEL] = pack_plan(self._selection.plan)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if "row" in (news := getattr(report, CHANNEL, {})):
+            news["row"] = pack_row(news["row"])

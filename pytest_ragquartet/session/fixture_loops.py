@@ -28,8 +28,9 @@ class FixtureLoops:
     ) -> Generator[None, object, object]:
         # pytest-asyncio and anyio keep their loops to themselves. Only the fixture's body sees it.
         name, function = fixturedef.argname, fixturedef.func
-        is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-        if name not in self.watched or not is_async:
+        if name not in self.watched or not (
+            inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        ):
             return (yield)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(fixturedef, "func", self._noting_the_loop(name, function))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
 if TYPE_CHECKING:
     from pytest_ragquartet.model import Case, Quartet, RagOutput
     from pytest_ragquartet.session.row_test import RowTest
-    from pytest_ragquartet.session.sets import Row
 
 ROW = "_rag_row"
 PIPELINE = "rag_pipeline"
@@ -19,9 +18,7 @@ ROW_TEST: pytest.StashKey[RowTest] = pytest.StashKey()
 GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
 
 
-@pytest.fixture
-def _rag_row() -> Row:
-    """Parametrization replaces this fixture, in each test whose fixtures are known to need it."""
+def refuse_use_without_a_row() -> NoReturn:
     pytest.fail(
         "A RAG fixture must be a parameter of a pytest function or fixture. It cannot be fetched "
         "with getfixturevalue, or used in a unittest class.",
@@ -30,29 +27,32 @@ def _rag_row() -> Row:
 
 
 @pytest.fixture
-def rag_case(_rag_row: Row) -> Case:
+def _rag_row() -> RowTest:
+    """Tests that need this are parametrized by row. The gate overrides it when it is on."""
+    refuse_use_without_a_row()
+
+
+@pytest.fixture
+def rag_case(_rag_row: RowTest) -> Case:
     """The golden row."""
-    return _rag_row.case
+    return _rag_row.row.case
 
 
 @pytest.fixture
-def rag_output(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> RagOutput:
+def rag_output(_rag_row: RowTest, rag_pipeline: object) -> RagOutput:
     """What the pipeline gave for the row."""
-    test: RowTest = request.node.stash[ROW_TEST]
-    return test.output(rag_pipeline)
+    return _rag_row.output(rag_pipeline)
 
 
 @pytest.fixture
-def quartet(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> Quartet:
+def quartet(_rag_row: RowTest, rag_pipeline: object) -> Quartet:
     """All the row's scores. The test is held to the thresholds after its body has run."""
-    test: RowTest = request.node.stash[ROW_TEST]
-    return test.quartet(rag_pipeline)
+    return _rag_row.quartet(rag_pipeline)
 
 
 def _metric_fixture(name: str) -> object:
-    def score(request: pytest.FixtureRequest, _rag_row: Row, rag_pipeline: object) -> float:
-        test: RowTest = request.node.stash[ROW_TEST]
-        return test.score(name, rag_pipeline)
+    def score(_rag_row: RowTest, rag_pipeline: object) -> float:
+        return _rag_row.score(name, rag_pipeline)
 
     score.__doc__ = f"The row's {name}, computed alone."
     return pytest.fixture(score, name=name)

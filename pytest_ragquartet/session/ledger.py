@@ -33,8 +33,10 @@ class Ledger:
         self.was_stopped |= news.get("stopped", False)
         if scored_set := news.get("scored_set"):
             self._scored_sets.add(scored_set)
-        if "row" in news:
-            self._by_item[report.nodeid] = unpack_row(news["row"], self._cases)
+        # Taken off the report, which other plugins keep or serialise.
+        if row := news.pop("row", None):
+            is_packed = not isinstance(row, RowResult)
+            self._by_item[report.nodeid] = unpack_row(row, self._cases) if is_packed else row
 
     def result(self, plan: Plan, usage: Usage, *, ran_to_the_end: bool) -> RunResult:
         for nodeid in self._crashed & plan.owners.keys():

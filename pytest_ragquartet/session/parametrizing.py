@@ -55,12 +55,13 @@ class Parametrizer:
         except SetupError as fault:
             self.faults.append(str(fault))
         if not rows:
-            metafunc.parametrize(ROW, [_NO_ROWS])
+            metafunc.parametrize(ROW, [_NO_ROWS], indirect=True)
             return
-        metafunc.parametrize(ROW, rows, ids=_ids(rows))
+        metafunc.parametrize(ROW, rows, ids=_ids(rows), indirect=True)
         all_recorded = all(golden.settings.pipeline == RECORDED for golden in sets)
-        if all_recorded and PIPELINE in metafunc.fixturenames:
-            # This shadows the user's fixture, if any, so that it is not even set up.
+        built_in = isinstance(metafunc.definition.parent, GoldenFile)
+        if all_recorded and PIPELINE in metafunc.fixturenames and not built_in:
+            # Our module has a fixture to shadow the user's. Theirs gets this slower parameter.
             metafunc.parametrize(PIPELINE, [pytest.param(RECORDED, id=pytest.HIDDEN_PARAM)])
             internals.drop_unneeded_fixtures(metafunc)
 
@@ -73,8 +74,9 @@ class Parametrizer:
         # All the items of one function have the same fixtures.
         wiring, built_in = Wiring.of(items[0]), isinstance(collector, GoldenFile)
         self._bench.fixture_loops.watched.update(wiring.pipeline)
+        rag = pytest.mark.rag
         for item in items:
-            item.add_marker(pytest.mark.rag)
+            item.add_marker(rag)
             if (row := item.callspec.params[ROW]) is not None:
                 item.stash[ROW_TEST] = RowTest(item, row, wiring, self._bench, built_in=built_in)
                 self.tests.append(item.stash[ROW_TEST])

@@ -38,7 +38,8 @@ class RowTest:
         self.key = RowKey(row.golden.name, row.case.id, wiring.variant(item))
         self.error: str | None = None
         self._bench = bench
-        self._scoring = bench.scoring(row, wiring.identity(item))
+        is_recorded = row.golden.settings.pipeline == RECORDED
+        self._scoring = bench.scoring(row, None if is_recorded else wiring.identity(item))
         self.reset()
 
     def reset(self) -> None:
@@ -50,6 +51,7 @@ class RowTest:
         self.error = None
         self.failure: str | None = None
         self._quartet_scored = False
+        self._found: Assessment | None = None
 
     def output(self, pipeline: object) -> RagOutput:
         return self._work(pipeline, self.row.golden.metrics, to_score=())
@@ -127,7 +129,7 @@ class RowTest:
     def hold_to_thresholds(self) -> None:
         if not self._quartet_scored:
             return
-        found = self._assessment()
+        found = self._found = self._assessment()
         if found.outcome == "failed":
             output, metrics = self._scoring.output, self.row.golden.metrics
             assert output is not None
@@ -139,7 +141,7 @@ class RowTest:
     def result(self) -> RowResult:
         if self.outcome == "skipped" or (self.outcome != "error" and not self._quartet_scored):
             return RowResult(key=self.key, case=self.row.case, outcome="skipped")
-        found = self._assessment()
+        found, self._found = self._found or self._assessment(), None
         return RowResult(
             key=self.key,
             case=self.row.case,

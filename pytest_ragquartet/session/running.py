@@ -7,9 +7,9 @@ from unittest import SkipTest
 import pytest
 
 from pytest_ragquartet.model import Outcome
-from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.fixtures import ROW, ROW_TEST, refuse_use_without_a_row
 from pytest_ragquartet.session.row_test import STOPPED, RowTest
-from pytest_ragquartet.session.wire import CHANNEL, pack_row
+from pytest_ragquartet.session.wire import CHANNEL
 from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.text import printable
 
@@ -21,12 +21,18 @@ _OPTING_OUT = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 class Runner:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
+        self._current: RowTest | None = None
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        if ROW_TEST in item.stash:
-            item.stash[ROW_TEST].reset()
-        yield
+    # Not through `request`, for which pytest builds a fixture definition each time.
+    @pytest.fixture(name=ROW)
+    def current_test(self) -> RowTest:
+        return self._current or refuse_use_without_a_row()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._current = item.stash.get(ROW_TEST, None)
+        if self._current is not None:
+            self._current.reset()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -38,8 +44,11 @@ class Runner:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
         test = item.stash.get(ROW_TEST, None)
+        if test is not None and call.excinfo and not getattr(call.excinfo.value, "pytrace", True):
+            # pytest would sift a traceback that it does not show, which is slow.
+            call.excinfo.traceback = call.excinfo.traceback[-1:]
+        report = yield
         if test is None:
             return report
         if advice := self._bench.look_ahead.take_advice():
@@ -71,7 +80,7 @@ class Runner:
             _news(report)["scored_set"] = test.key.set
         if test.owns:
             result = test.result()
-            _news(report)["row"] = pack_row(result)
+            _news(report)["row"] = result
             properties = {**result.quartet.scores, "diagnosis": result.diagnosis}
             report.user_properties += [pair for pair in properties.items() if pair[1] is not None]
 

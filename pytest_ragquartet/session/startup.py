@@ -62,6 +62,6 @@ def start_gate(session: pytest.Session) -> None:
         config.add_cleanup(court.close)
         answerers.update({golden.name: court.judging(golden.settings) for golden in sets})
         controller = Controller(sets, selection, court, report_paths)
-        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(answerers, loop)]
+        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(sets, answerers, loop)]
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"ragquartet-{type(plugin).__name__}")

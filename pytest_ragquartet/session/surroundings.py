@@ -34,8 +34,20 @@ class BeforeFixtures:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             if capture := self._config.pluginmanager.get_plugin("capturemanager"):
                 stack.enter_context(capture.global_and_fixture_disabled())
-            if gc.isenabled():
-                # Importing an SDK makes many objects and little garbage.
-                gc.disable()
-                stack.callback(gc.enable)
+            stack.enter_context(self._without_collecting_garbage())
             yield
+
+    @contextlib.contextmanager
+    def _without_collecting_garbage(self) -> Iterator[None]:
+        """An SDK is several hundred thousand objects, which each collection would walk."""
+        if not gc.isenabled() or gc.get_freeze_count():
+            yield
+            return
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.freeze()
+            gc.enable()
+            # In time for pytest's last collection, so that every finalizer still runs.
+            self._config.add_cleanup(gc.unfreeze)

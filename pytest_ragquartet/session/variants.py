@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pytest
@@ -40,7 +41,7 @@ class Wiring:
         others = {
             name: chain[-1]
             for name, chain in in_use.items()
-            if name not in ours and not internals.is_plain_parameter(chain[-1])
+            if name != ROW and name not in ours and not internals.is_plain_parameter(chain[-1])
         }
         # Outside a class, a class-scoped fixture lasts for one test.
         short = ("function",) if item.cls else ("function", "class")
@@ -65,7 +66,11 @@ class Wiring:
 
     def identity(self, item: pytest.Function) -> Hashable:
         """Equal for items that may share the pipeline's output."""
-        return frozenset(self.acting.items()), _parameters(item, self.acting, self.varying)
+        return self._acting_key, _parameters(item, self.acting, self.varying)
+
+    @cached_property
+    def _acting_key(self) -> Hashable:
+        return frozenset(self.acting.items())
 
     def circumstances(self, item: pytest.Function) -> Hashable:
         """Equal for items that have the same fixtures around their pipeline."""

@@ -1,4 +1,4 @@
-"""What a process that runs tests tells the one that aggregates, in values that xdist can send."""
+"""What a process that runs tests tells the one that aggregates, and its form for xdist."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -6,6 +6,7 @@ never give one name to different contents, and where both answered a request the
 
 import contextlib
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -33,8 +34,9 @@ def _file_name(key: str, content: object) -> str:
     return f"{key}-{digest(content)[:8]}.json"
 
 
-def _load(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+def _load(path: str | Path) -> Any:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return json.loads(file.readall())
 
 
 class ReplyCache:
@@ -42,21 +44,27 @@ class ReplyCache:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._listings: dict[str, dict[str, list[Path]]] = {}
+        # Plain names, since `Path` objects would take most of a cached run's time here.
+        self._listings: dict[str, dict[str, list[str]]] = {}
 
-    def _files(self, key: str) -> list[Path]:
+    def _path(self, name: str) -> str:
+        return f"{self.folder}{os.sep}{name[:2]}{os.sep}{name}"
+
+    def _names(self, key: str) -> list[str]:
         shard = key[:2]
         if shard not in self._listings:
             listing = self._listings[shard] = {}
-            for path in sorted((self.folder / shard).glob("*-*.json")):
-                listing.setdefault(path.name.partition("-")[0], []).append(path)
+            with contextlib.suppress(OSError):
+                for name in sorted(os.listdir(self.folder / shard)):  # noqa: PTH208
+                    if name.endswith(".json"):
+                        listing.setdefault(name.partition("-")[0], []).append(name)
         return self._listings[shard].setdefault(key, [])
 
     def get(self, request: Fingerprint, task: Task) -> Entry | None:
-        files = self._files(request.key)
-        if not files:
+        names = self._names(request.key)
+        if not names:
             return None
-        path = files[0]
+        path = self._path(names[0])
         with contextlib.suppress(BadReply, *_UNREADABLE):
             content = _load(path)
             if content["format"] > FORMAT:
@@ -64,7 +72,7 @@ class ReplyCache:
                     f"The cache entry {path} has format {content['format']}, and this version "
                     f"reads format {FORMAT}.\nUpgrade pytest-ragquartet."
                 )
-            intact = path.name == _file_name(request.key, content)
+            intact = names[0] == _file_name(request.key, content)
             if intact and content["request"] == request.parts:
                 return Entry(task.restore(content["reply"]), content["official"])
         raise RowError(
@@ -80,13 +88,12 @@ class ReplyCache:
             "official": entry.official,
             "reply": asdict(entry.judgement),
         }
-        files = self._files(request.key)
-        path = self.folder / request.key[:2] / _file_name(request.key, content)
+        names, name = self._names(request.key), _file_name(request.key, content)
         with self._writing():
-            write_json(path, content)
-            for replaced in set(files) - {path}:
-                replaced.unlink(missing_ok=True)
-        files[:] = [path]
+            write_json(Path(self._path(name)), content)
+            for replaced in set(names) - {name}:
+                Path(self._path(replaced)).unlink(missing_ok=True)
+        names[:] = [name]
 
     def check_writable(self) -> None:
         """Before anything is paid for that could not be kept."""
@@ -113,7 +120,7 @@ class ReplyCache:
         requests: dict[object, list[Fingerprint]] = {}
         for path in sorted(self.folder.glob("??/*.json")):
             with contextlib.suppress(*_UNREADABLE):
-                request = Fingerprint(_load(path)["request"])
+                request = Fingerprint.from_parts(_load(path)["request"])
                 requests.setdefault(request.subject, []).append(request)
         return requests
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from pytest_ragquartet.judgements import Task
@@ -14,16 +13,17 @@ class Fingerprint:
     """All that decides a reply and nothing else. Each text is there as a digest."""
 
     parts: Mapping[str, Any]
+    key: str
 
     @classmethod
     def of(cls, task: Task, judge: str, label: str | None, recipe_digest: str) -> "Fingerprint":
         inputs = {name: digest(value) for name, value in vars(task).items()}
         asked = {"task": task.kind, "judge": judge, "judge_label": label, "prompt": recipe_digest}
-        return cls({**asked, **inputs, "sample": 0})
+        return cls.from_parts({**asked, **inputs, "sample": 0})
 
-    @cached_property
-    def key(self) -> str:
-        return digest(self.parts)
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, Any]) -> "Fingerprint":
+        return cls(parts, digest(parts))
 
     @property
     def subject(self) -> object:
