@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Iterable
 from types import TracebackType
 
+from pytest_ragquartet.credentials import without_credentials
+
 # Terminal controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -65,10 +67,13 @@ def _from_users_frame(error: BaseException) -> TracebackType | None:
 
 def raised(culprit: str, error: BaseException) -> str:
     """Describe an exception in the user's code, with the traceback from their first frame on."""
-    headline = shorten(f"{culprit} raised {type(error).__name__}: {error}".rstrip(": "), 200)
+    # Before it is shortened, lest half of a key survive.
+    said = without_credentials(f"{culprit} raised {type(error).__name__}: {error}")
+    headline = shorten(said.rstrip(": "), 200)
     if (frames := _from_users_frame(error)) is None:
         return headline
-    return "".join([headline, "\n", *traceback.format_exception(None, error, frames)]).rstrip()
+    trace = "".join(traceback.format_exception(None, error, frames))
+    return f"{headline}\n{without_credentials(trace)}".rstrip()
 
 
 def users_frames(interruption: BaseException) -> str:

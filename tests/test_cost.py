@@ -104,3 +104,9 @@ def test_a_dry_run_counts_what_a_real_run_sends(project, judge, monkeypatch, wor
 def test_a_dry_run_does_not_hide_a_broken_pipeline(project):
     project.golden(row("a", gives=None))
     project.gate("--rag-dry-run").assert_outcomes(errors=1)
+
+
+def test_a_row_that_the_budget_cannot_cover_leaves_room_for_smaller_ones(project):
+    project.golden(row("huge", question="Why? " * 20_000), row("small"))
+    project.gate("--rag-budget=0.05")
+    assert project.column("outcome") == {"huge": "error", "small": "passed"}

@@ -139,6 +139,7 @@ def test_a_lasting_fault_of_one_row_is_that_rows_error(project, judge, monkeypat
     project.golden(*distinct(3))
     judge.tamper = lambda value, prompt: PASSING[fault](judge) if "about r01?" in prompt else value
     project.gate().stdout.fnmatch_lines(["golden.jsonl:2: *gave no usable reply*"])
+    assert bool(project.report["usage"]["abandoned"]) == (fault == "hanging")
     assert project.column("outcome") == {"r00": "passed", "r01": "error", "r02": "passed"}
     assert len(project.cache_files) == 4
 
@@ -217,3 +218,20 @@ def test_a_pipeline_that_never_answers_stops_the_run(project):
     project.settings("pipeline_timeout = 0.05")
     project.golden(*distinct(40))
     project.gate().assert_outcomes(errors=3)
+
+
+def test_a_pipelines_exception_does_not_leak_the_key(project):
+    project.conftest("""
+        import os
+
+        def answer(question):
+            raise ValueError("bad key " + os.environ["ANTHROPIC_API_KEY"])
+    """)
+    project.golden(row("a"))
+    result = project.gate("--junitxml=junit.xml")
+    shown = [
+        result.stdout.str(),
+        json.dumps(project.report),
+        (project.path / "junit.xml").read_text(),
+    ]
+    assert all("bad key [key]" in text and "dummy-key" not in text for text in shown)

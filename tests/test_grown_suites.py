@@ -1,6 +1,6 @@
 import pytest
 from judge_server import api_error
-from project import assert_refused, invention, miss, row
+from project import assert_refused, distinct, invention, miss, row
 
 ROWS = [
     row("a"),
@@ -71,6 +71,22 @@ def test_a_crashed_worker_makes_its_row_an_error(project):
     project.golden(row("a"), row("b"), row("c"))
     assert project.on_two_workers().ret == 1
     assert project.column("outcome") == {"a": "passed", "b": "error", "c": "passed"}
+
+
+def test_a_pipeline_that_kills_workers_is_pinned_down(project):
+    project.conftest("""
+        import asyncio, os
+
+        async def answer(question, case):
+            await asyncio.sleep(0.01)
+            return os._exit(1) if case.id == "r07" else case.metadata["gives"]
+    """)
+    project.settings('metrics = "context_recall"')
+    project.golden(*distinct(20))
+    project.on_two_workers()
+    outcomes = project.column("outcome")
+    assert (len(outcomes), outcomes["r07"]) == (20, "error")
+    assert list(outcomes.values()).count("error") <= 3
 
 
 def test_random_order_gives_the_same_report(project):

@@ -1,5 +1,6 @@
 """Overlap is shown by servers and pipelines that wait for company, not by the clock."""
 
+import signal
 import time
 
 import pytest
@@ -128,7 +129,7 @@ def test_the_report_is_the_serial_one(project, table, define):
         ),
         (
             "def pytest_runtest_setup(item): STATE.append(item.name[9:-1])",
-            "a conftest.py has a pytest_runtest_setup hook.",
+            "conftest.py has a pytest_runtest_setup hook.",
         ),
     ],
     ids=["fixture", "class-fixture", "hook"],
@@ -244,3 +245,57 @@ def test_starting_the_judge_does_not_change_a_running_pipelines_environment(proj
     project.settings("pipeline_workers = 3")
     project.golden(*distinct(3))
     project.gate(subprocess=True).assert_outcomes(passed=3)
+
+
+def test_a_hook_of_the_projects_own_plugin_keeps_the_run_serial(project, judge):
+    project.write("tenant.py", "def pytest_runtest_setup(item): pass")
+    project.conftest('pytest_plugins = ["tenant"]')
+    project.golden(*distinct(3))
+    project.gate().stdout.fnmatch_lines(["*because tenant.py has a pytest_runtest_setup hook*"])
+    assert judge.peak == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "body"),
+    [
+        ("time.sleep(0.2); await asyncio.sleep(0.01)", "pass"),
+        ("await asyncio.sleep(0.01 if case.id == 'r00' else 0.1)", "time.sleep(case.id == 'r00')"),
+    ],
+    ids=["calls-block-each-other", "a-body-blocks-the-loop"],
+)
+def test_overlap_alone_never_times_a_call_out(project, call, body):
+    project.conftest(f"""
+        import asyncio, time
+
+        async def answer(question, case):
+            {call}
+            return case.metadata["gives"]
+    """)
+    project.tests(f"import time\ndef test_it(quartet, rag_case):\n case = rag_case\n {body}")
+    project.settings('pipeline_timeout = 0.8\nmetrics = "context_recall"')
+    project.golden(*distinct(6))
+    project.gate(subprocess=True).assert_outcomes(passed=6)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX signals")
+def test_early_calls_do_not_run_on_the_current_tests_timer(project, judge):
+    project.conftest("""
+        import signal
+        timers = []
+
+        def answer(question, case):
+            left, _ = signal.getitimer(signal.ITIMER_REAL)
+            timers.append((signal.getsignal(signal.SIGALRM), left))
+            return case.metadata["gives"]
+
+        @pytest.fixture(scope="session", autouse=True)
+        def timer_like_pytest_timeouts():
+            signal.setitimer(signal.ITIMER_REAL, 100)
+            yield
+            assert signal.setitimer(signal.ITIMER_REAL, 0)[0] > 0
+            assert [handler == signal.SIG_DFL for handler, _ in timers] == [True] + [False] * 3
+            assert all(0 < left <= 100 for _, left in timers)
+    """)
+    project.golden(*distinct(4))
+    judge.hold_until(peak=4)
+    project.gate().assert_outcomes(passed=4)

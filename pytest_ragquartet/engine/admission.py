@@ -73,10 +73,10 @@ class Admission:
                 try:
                     grant = self._budget.reserve(demand)
                 except JudgeUnavailable as refusal:
-                    self.refusal = refusal
-                    continue
-                if grant is None:
-                    return
-                self.in_flight += 1
-                turn.set_result(grant)
+                    turn.set_exception(refusal.again())
+                else:
+                    if grant is None:
+                        return
+                    self.in_flight += 1
+                    turn.set_result(grant)
             heapq.heappop(self._queue)

@@ -9,7 +9,7 @@ from pytest_ragquartet.engine.judging import Answerer
 from pytest_ragquartet.errors import NotAsked, RowError
 from pytest_ragquartet.judgements import Reading
 from pytest_ragquartet.model import QUARTET, Case, Claim, Quartet, RagOutput, is_score
-from pytest_ragquartet.pipelines.calling import Call, Produced, Waitable
+from pytest_ragquartet.pipelines.calling import Call, Crowded, Produced, Timing, Waitable
 from pytest_ragquartet.protocols import Metric, Need, Sample
 from pytest_ragquartet.text import raised, shorten
 
@@ -33,15 +33,20 @@ class RowScoring:
         return self._call if isinstance(self._call, RagOutput) else None
 
     def advance(
-        self, call_pipeline: Callable[[], Call], metrics: Sequence[Metric]
+        self, call_pipeline: Callable[[Timing], Call], metrics: Sequence[Metric], *, early: bool
     ) -> Waitable | None:
         """Go on towards scoring `metrics`. Returns what to wait for before calling again."""
         if self._call is None:
-            self._call = call_pipeline()
-        if not isinstance(self._call, Produced):
-            if not self._call.done():
+            self._call = call_pipeline("early" if early else "in turn")
+        while not isinstance(self._call, Produced) or (
+            isinstance(self._call, Crowded) and not early
+        ):
+            if isinstance(self._call, Crowded):
+                self._call = call_pipeline("alone")
+            elif self._call.done():
+                self._call = self._call.result()
+            else:
                 return self._call
-            self._call = self._call.result()
         needs = {metric.needs for metric in metrics}
         need: Need | None = (
             "claims" if "claims" in needs else "reading" if "reading" in needs else None

@@ -72,8 +72,12 @@ class Sender:
                     )
                 except JudgeBusy as fault:
                     if isinstance(fault, NoReply):
-                        cost = self.billing.likely_cost(task) or 0.0
+                        cost = grant.dollars
+                        self._meter.add(abandoned=1)
                     pause = await self._back_off(fault, attempts)
+                except asyncio.CancelledError:
+                    self._meter.add(abandoned=1)
+                    raise
                 else:
                     cost = self.billing.charge(task, reply)
                     self.admission.note_reply()

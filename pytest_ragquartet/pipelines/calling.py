@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, RagOutput
@@ -28,6 +28,14 @@ ASYNC_CALLS = 16
 _HANGS_OF_A_DEAD_PIPELINE = 3
 
 
+class Crowded(RowError):
+    """The call timed out, perhaps only because it overlapped with other work. Call it alone."""
+
+
+# "early" is before the row's turn, and "alone" with no other call under way.
+Timing = Literal["early", "in turn", "alone"]
+
+
 class PipelineCaller:
     def __init__(self) -> None:
         # One loop for all rows: async clients keep connections between calls. With a factory,
@@ -37,6 +45,8 @@ class PipelineCaller:
         self._tasks: dict[asyncio.Task[Produced], float] = {}
         self._threads: set[threading.Thread] = set()
         self._is_async = False
+        self._alone: asyncio.Task[Produced] | None = None
+        self._started = 0
         self._hangs = 0
         self._has_answered = False
         self.blocked_seconds = 0.0
@@ -45,7 +55,7 @@ class PipelineCaller:
         return max(workers, ASYNC_CALLS) if self._is_async else workers
 
     def has_room(self, workers: int) -> bool:
-        return len(self._tasks) < self.capacity(workers)
+        return len(self._tasks) < self.capacity(workers) and self._alone not in self._tasks
 
     def start(
         self,
@@ -53,6 +63,7 @@ class PipelineCaller:
         case: Case,
         settings: Settings,
         loop: asyncio.AbstractEventLoop | None,
+        timing: Timing,
     ) -> Call:
         """`loop` is the one that the pipeline was made on, if it was made on one."""
         if not callable(pipeline):
@@ -60,42 +71,55 @@ class PipelineCaller:
                 f"The rag_pipeline fixture gave a value of type {type(pipeline).__name__}.\n"
                 "It must return a function that takes the question."
             )
+        if timing == "alone":
+            self.finish_calls()
         timeout, began = settings.pipeline_timeout, perf_counter()
         ask = partial(_ask, pipeline, case)
         if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(pipeline):
-            return self._task(self._in_a_thread(ask), timeout, loop)
+            return self._task(self._in_a_thread(ask), timeout, loop, timing)
         try:
-            with alarm(timeout):
+            with alarm(timeout, for_another_row=timing == "early"):
                 returned = ask()
         except BaseException as error:
-            return self._fault(error, timeout)
+            return self._fault(
+                error, timeout, crowded=timing == "early" and isinstance(error, Hung)
+            )
         self.blocked_seconds += perf_counter() - began
         self._is_async = not isinstance(returned, RagOutput)
         if not isinstance(returned, RagOutput):
-            return self._task(returned, timeout, loop)
+            return self._task(returned, timeout, loop, timing)
         self._has_answered = True
         return returned
 
     def _task(
-        self, pending: Awaitable[object], timeout: float, loop: asyncio.AbstractEventLoop | None
+        self,
+        pending: Awaitable[object],
+        timeout: float,
+        loop: asyncio.AbstractEventLoop | None,
+        timing: Timing,
     ) -> Call:
-        task = (loop or self._own_loop).create_task(self._awaited(pending, timeout))
+        self._started += 1
+        number, had_company = self._started, timing == "early" or bool(self._tasks)
+
+        async def produce() -> Produced:
+            try:
+                async with asyncio.timeout(timeout) as limit:
+                    output = as_output(await pending)
+            except BaseException as error:
+                hang = Hung().with_traceback((error.__cause__ or error).__traceback__)
+                crowded = had_company or self._started > number
+                return self._fault(hang if limit.expired() else error, timeout, crowded=crowded)
+            self._has_answered = True
+            return output
+
+        task = (loop or self._own_loop).create_task(produce())
         self._tasks[task] = timeout
+        self._alone = task if timing == "alone" else self._alone
         task.add_done_callback(lambda _: self._tasks.pop(task, None))
         if inspect.iscoroutine(pending):
             # Cancelled before it began, it would warn that it was never awaited.
             task.add_done_callback(lambda _: pending.close())
         return task
-
-    async def _awaited(self, pending: Awaitable[object], timeout: float) -> Produced:
-        try:
-            async with asyncio.timeout(timeout) as limit:
-                output = as_output(await pending)
-        except BaseException as error:
-            hang = Hung().with_traceback((error.__cause__ or error).__traceback__)
-            return self._fault(hang if limit.expired() else error, timeout)
-        self._has_answered = True
-        return output
 
     async def _in_a_thread(self, ask: Callable[[], RagOutput | Awaitable[object]]) -> object:
         result: Future[RagOutput | Awaitable[object]] = Future()
@@ -117,9 +141,12 @@ class PipelineCaller:
         returned = await asyncio.wrap_future(result)
         return returned if isinstance(returned, RagOutput) else await returned
 
-    def _fault(self, error: BaseException, timeout: float) -> BaseException:
+    def _fault(self, error: BaseException, timeout: float, *, crowded: bool) -> BaseException:
         if isinstance(error, KeyboardInterrupt | GeneratorExit):
             raise error
+        # The pipeline's own time-outs, such as its HTTP client's, have no class in common.
+        if crowded and (isinstance(error, Hung) or "Timeout" in type(error).__name__):
+            return Crowded()
         if isinstance(error, Hung):
             self._hangs += 1
             is_dead = self._hangs >= _HANGS_OF_A_DEAD_PIPELINE and not self._has_answered

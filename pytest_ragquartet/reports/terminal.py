@@ -90,6 +90,8 @@ def _usage(run: RunResult) -> Iterator[str]:
         line += f"; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
         line += f"; cost {_dollars(usage.cost)}"
     yield line
+    if usage.abandoned:
+        yield f"{counted(usage.abandoned, 'abandoned request')} got no reply, yet may be billed."
     if usage.cost is None:
         yield "The judge's price is unknown, so the budget did not apply."
     if usage.unofficial:

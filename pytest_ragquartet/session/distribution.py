@@ -10,7 +10,7 @@ from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.session import judge_link
 from pytest_ragquartet.session.selection import Selection
 from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.session.wire import CHANNEL, STEALING, pack_plan, pack_row
+from pytest_ragquartet.session.wire import CHANNEL, MOST_AHEAD, pack_plan, pack_row
 
 
 def link_to_controller(
@@ -28,6 +28,11 @@ class ToWorkers:
         self._sets = sets
         self._answerers = answerers
         self._loop = loop
+        self._has_crashed = False
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        self._has_crashed |= error is not None
 
     @pytest.hookimpl(optionalhook=True, wrapper=True)
     def pytest_xdist_make_scheduler(
@@ -44,7 +49,12 @@ class ToWorkers:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
-        node.workerinput[STEALING] = node.config.getoption("dist") == "worksteal"
+        if self._has_crashed:
+            # Or the row that kills workers would be started early again, and others blamed.
+            node.workerinput[MOST_AHEAD] = 0
+        elif node.config.getoption("dist") == "worksteal":
+            # Another worker may steal from the queue, and would call the pipeline again.
+            node.workerinput[MOST_AHEAD] = 1
         judge_link.serve(channel, self._answerers, self._loop)
 
 

@@ -40,7 +40,10 @@ class Ledger:
 
     def result(self, plan: Plan, usage: Usage, *, ran_to_the_end: bool) -> RunResult:
         for nodeid in self._crashed & plan.owners.keys():
-            key, error = plan.owners[nodeid], "The worker process crashed on this row."
+            key, error = (
+                plan.owners[nodeid],
+                "A worker crashed on this row, or on one that it started early.",
+            )
             case = self._cases[key.set, key.id]
             self._by_item[nodeid] = RowResult(key=key, case=case, outcome="error", error=error)
 

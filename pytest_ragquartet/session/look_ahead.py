@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Generator, Hashable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -13,7 +15,7 @@ from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session import internals
 from pytest_ragquartet.session.fixtures import ROW_TEST
 from pytest_ragquartet.session.tags import TagMarkers
-from pytest_ragquartet.session.wire import STEALING
+from pytest_ragquartet.session.wire import MOST_AHEAD
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import listing
 
@@ -26,6 +28,7 @@ __tracebackhide__ = True
 SLOW_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
 _INERT_MARKERS = frozenset({"rag", "rag_rows", "rag_thresholds", "parametrize"})
+_INSTALLED = frozenset({"site-packages", "dist-packages", "_pytest", "pytest_ragquartet"})
 _PER_TEST_HOOKS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_teardown")
 
 
@@ -93,10 +96,9 @@ class LookAhead:
     def _items_after(self, item: pytest.Item, most: int) -> Sequence[pytest.Item]:
         items, config = self._session.items, self._session.config
         if (workerinput := getattr(config, "workerinput", None)) is not None:
-            # Another worker may steal from the queue, and would call the pipeline again.
-            queued = [] if workerinput[STEALING] else internals.queued_on_worker(config, most)
-            coming = [self._next_item, *(items[position] for position in queued)]
-            return [each for each in coming[:most] if each is not None]
+            most = min(most, workerinput.get(MOST_AHEAD, most))
+            queued = (items[position] for position in internals.queued_on_worker(config, most))
+            return [each for each in [self._next_item, *queued][:most] if each is not None]
         if not self._positions:
             self._positions = {each: position for position, each in enumerate(items)}
         start = self._positions.get(item, len(items)) + 1
@@ -142,8 +144,8 @@ def _obstacle(test: RowTest) -> str | None:
         )
     for name in _PER_TEST_HOOKS:
         for hook in getattr(test.item.ihook, name).get_hookimpls():
-            if hook.plugin_name.endswith("conftest.py"):
-                return (
-                    f"a conftest.py has a {name} hook. Keep it from the RAG tests to overlap rows."
-                )
+            file = Path(inspect.getfile(inspect.unwrap(hook.function)))
+            # An installed plugin acts on markers, which are compared. The user's may do anything.
+            if _INSTALLED.isdisjoint(file.parts):
+                return f"{file.name} has a {name} hook. Keep it from the RAG tests to overlap rows."
     return None

@@ -9,7 +9,7 @@ from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResult
-from pytest_ragquartet.pipelines.calling import Call
+from pytest_ragquartet.pipelines.calling import Call, Timing
 from pytest_ragquartet.pipelines.recorded import recorded_output
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports.failure import failure_message, known_bad_reason
@@ -84,24 +84,24 @@ class RowTest:
         will_skip = not all(metric.applies(case) for metric in asked) or (self.owns and not held_to)
         if will_skip or PIPELINE not in self.wiring.pipeline:
             return None
-        return self._job(pipeline, [*held_to, *asked])
+        return self._job(pipeline, [*held_to, *asked], early=True)
 
-    def _job(self, pipeline: object, to_score: Sequence[Metric]) -> Job:
+    def _job(self, pipeline: object, to_score: Sequence[Metric], *, early: bool) -> Job:
         golden, case = self.row
         settings = golden.settings
 
-        def call_pipeline() -> Call:
+        def call_pipeline(timing: Timing) -> Call:
             if settings.pipeline == RECORDED:
                 return recorded_output(case)
             loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
-            return self._bench.caller.start(pipeline, case, settings, loop)
+            return self._bench.caller.start(pipeline, case, settings, loop, timing)
 
-        return lambda: self._scoring.advance(call_pipeline, to_score)
+        return lambda: self._scoring.advance(call_pipeline, to_score, early=early)
 
     def _work(
         self, pipeline: object, needing: Sequence[Metric], to_score: Sequence[Metric]
     ) -> RagOutput:
-        self._bench.look_ahead.finish(self, self._job(pipeline, to_score), pipeline)
+        self._bench.look_ahead.finish(self, self._job(pipeline, to_score, early=False), pipeline)
         try:
             output = self._scoring.checked_output(needing)
             self._scoring.score(to_score)

@@ -6,6 +6,7 @@ from unittest import SkipTest
 
 import pytest
 
+from pytest_ragquartet.credentials import without_credentials
 from pytest_ragquartet.model import Outcome
 from pytest_ragquartet.session.fixtures import ROW, ROW_TEST, refuse_use_without_a_row
 from pytest_ragquartet.session.row_test import STOPPED, RowTest
@@ -72,7 +73,9 @@ class Runner:
             _tidy_headline(report, test.error)
         else:
             crash = getattr(report.longrepr, "reprcrash", None)
-            test.error = printable(crash.message if crash else report.longreprtext)
+            test.error = printable(
+                without_credentials(crash.message if crash else report.longreprtext)
+            )
         _news(report).update(error=test.error, stopped=test.item.session.shouldfail == STOPPED)
 
     def _note_result(self, test: RowTest, report: pytest.TestReport) -> None:

@@ -8,8 +8,8 @@ from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput, Ro
 
 # The attribute of a test report, and the key in xdist's workerinput and workeroutput.
 CHANNEL = "ragquartet"
-# The key in workerinput that says whether workers take items from each other.
-STEALING = "ragquartet_stealing"
+# The key in workerinput that limits how many items a worker looks ahead.
+MOST_AHEAD = "ragquartet_most_ahead"
 
 
 @dataclass(frozen=True)
