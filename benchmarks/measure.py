@@ -4,7 +4,7 @@ import json
 import shutil
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from judge_stub import Stats
 from peers.common import ROWS_FILE
 from sandbox import LOG_FILE, Exit, stats_of, stub, timed
 
+# A run of this many seconds is not repeated.
+LONG_RUN = 20
 LATENCY = 0.5
 IN_FLIGHT = 16
 REQUESTS_A_ROW = 2  # the least that ours can score one of these rows with
@@ -120,7 +122,11 @@ class Bench:
 
     def cold(self, who: Contender, job: Job) -> Run:
         job = replace(job, latency=LATENCY)
-        return median_run([self.cold_once(who, job) for _ in range(self.repeat)])
+        return self.repeated(self.cold_once(who, job), lambda: self.cold_once(who, job))
+
+    def repeated(self, first: Run, again: Callable[[], Run]) -> Run:
+        more = self.repeat - 1 if first.exit.seconds < LONG_RUN else 0
+        return median_run([first, *(again() for _ in range(more))])
 
     def cached(self, who: Contender, job: Job) -> Run:
         """Priming takes longer than all else, so a cache is kept for as long as it serves."""
@@ -141,7 +147,7 @@ class Bench:
                 return run
             primed.touch()
             first = rerun()
-        return median_run([first, *(rerun() for _ in range(self.repeat - 1))])
+        return self.repeated(first, rerun)
 
     def bare_project(self, job: Job) -> Path:
         folder = self.empty_folder("bare")

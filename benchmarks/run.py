@@ -33,7 +33,7 @@ import fault_table
 import peer_table
 import workload_table
 from contenders import Job, Ours, peers_in
-from measure import Bench
+from measure import LONG_RUN, Bench
 from sandbox import enter_namespace
 
 SUITES = (*peer_table.SUITES, "workloads", "faults")
@@ -91,7 +91,8 @@ def report(bench: Bench, options: argparse.Namespace) -> None:
     bench.cold_once(bench.ours, Job(1))  # pytest compiles a plugin on its first run
     print(
         f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, load {os.getloadavg()[0]:.1f}"
-        f" at the start; row seed {bench.seed}; median of {bench.repeat}.\n"
+        f" at the start; row seed {bench.seed}; median of {bench.repeat},"
+        f" or one run where it takes over {LONG_RUN} s.\n"
     )
     if set(options.suites) & set(peer_table.SUITES):
         not_cached = [] if options.deepeval_cached else ["DeepEval"]

@@ -44,10 +44,12 @@ def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     if arguments.gate_is_asked_for(session.config):
+        from pytest_ragquartet.session.garbage import making_lasting_objects
+
         # pytest would compile each of our modules anew to rewrite its asserts, and on every run
         # where it cannot store the result, as in most containers.
         rewriter: object = session.config.pluginmanager.rewrite_hook
-        with pytest.MonkeyPatch.context() as patch:
+        with pytest.MonkeyPatch.context() as patch, making_lasting_objects(session.config):
             patch.setattr(
                 sys, "meta_path", [each for each in sys.meta_path if each is not rewriter]
             )

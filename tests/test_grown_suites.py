@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from judge_server import api_error
 from project import assert_refused, distinct, invention, miss, row
@@ -193,3 +195,21 @@ def test_a_rerun_calls_a_failed_pipeline_again(project):
     project.golden(row("a"))
     assert project.gate("--reruns=1", plugins=["rerunfailures"], subprocess=True).ret == 0
     assert (project.column("outcome"), project.column("error")) == ({"a": "passed"}, {"a": None})
+
+
+def test_the_garbage_collector_is_left_as_it_was(project):
+    project.conftest("""
+        class Log:
+            def __del__(self):
+                self.write("finalized")
+                self.close()
+
+        LOG, file = Log(), open(CALLS + ".log", "w")
+        LOG.cycle, LOG.write, LOG.close = LOG, file.write, file.close
+    """)
+    project.golden(row("a"))
+    project.gate(subprocess=True).assert_outcomes(passed=1)
+    assert (project.path / "calls.txt.log").read_text() == "finalized"
+    project.conftest()
+    project.gate("--rag-cache=off").assert_outcomes(passed=1)
+    assert (gc.isenabled(), gc.get_freeze_count() < 1_000) == (True, True)

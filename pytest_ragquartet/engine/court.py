@@ -52,3 +52,4 @@ class Court:
         for judging in self._judging.values():
             if judging.started:
                 self._loop.submit(judging.sender.judge.close()).result()
+            judging.release()

@@ -60,6 +60,9 @@ class Judging:
                     self._answers[request.key] = fault.again()
             return self._answers[request.key]
 
+    def release(self) -> None:
+        self._answers.clear()
+
     def _answer(self, request: Fingerprint, task: Task) -> Answer:
         mode = self._settings.cache_mode
         if mode in ("auto", "replay") and (entry := self._cache.get(request, task)):

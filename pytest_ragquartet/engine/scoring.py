@@ -89,6 +89,9 @@ class RowScoring:
             or (self._reading if need == "reading" else self._claims) is not None
         )
 
+    def release(self) -> None:
+        self._call = self._reading = self._claims = None
+
     def forget_pipeline_fault(self) -> None:
         if isinstance(self._call, BaseException):
             self._call = None

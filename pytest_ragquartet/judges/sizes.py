@@ -31,6 +31,11 @@ def _fixed_bytes(kind: str) -> int:
     return _bytes(prompting.system_prompt(kind) + json.dumps(prompting.SCHEMAS[kind]))
 
 
+@cache
+def _fixed_pieces(kind: str) -> int:
+    return len(_PIECE.findall(prompting.system_prompt(kind)))
+
+
 def estimate(task: Task) -> Estimate:
     sent = _fixed_bytes(task.kind) + _bytes(prompting.user_message(task))
     if isinstance(task, ReadAnswer):
@@ -50,5 +55,5 @@ def was_cut(task: Task, tokens_read: int) -> bool:
     """Whether a server counted too few tokens for the prompt. Ollama gives no other sign."""
     if tokens_read < _SMALLEST_CONTEXT:
         return False
-    prompt = f"{prompting.system_prompt(task.kind)} {prompting.user_message(task)}"
-    return tokens_read < _FEWEST_TOKENS_A_PIECE * len(_PIECE.findall(prompt))
+    pieces = _fixed_pieces(task.kind) + len(_PIECE.findall(prompting.user_message(task)))
+    return tokens_read < _FEWEST_TOKENS_A_PIECE * pieces

@@ -10,6 +10,7 @@ import pytest
 from pytest_ragquartet.model import Quartet
 from pytest_ragquartet.session import internals
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW_TEST
+from pytest_ragquartet.session.garbage import making_lasting_objects
 from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.settings import RECORDED
 
@@ -45,7 +46,8 @@ class GoldenFile(pytest.Module):
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         self.tree.register_fixtures_above(self)
-        items = list(super().collect())
+        with making_lasting_objects(self.config):
+            items = list(super().collect())
         golden = self.golden
         # pytest picks the conftests whose hooks see an item by the item's path.
         path = golden.path if golden.path.parent == golden.home else golden.home

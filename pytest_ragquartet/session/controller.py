@@ -107,3 +107,7 @@ class Controller:
             terminalreporter.section("ragquartet")
             for line in (*summary_lines(self._result), *self._notes):
                 terminalreporter.line(line)
+
+    def pytest_unconfigure(self) -> None:
+        # Frees the rows now, ahead of the last garbage collections.
+        self._result, self._ledger = None, Ledger(())

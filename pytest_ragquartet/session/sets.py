@@ -15,6 +15,7 @@ from pytest_ragquartet.golden.loader import load_cases
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric
 from pytest_ragquartet.session import conftests
+from pytest_ragquartet.session.garbage import making_lasting_objects
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.text import raised
 
@@ -73,7 +74,8 @@ def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenS
     known = find_metrics(hooks)
     settings.check_metric_names(known)
     name = shown_path(config, path)
-    cases = load_cases(path, name, known)
+    with making_lasting_objects(config):
+        cases = load_cases(path, name, known)
     _check_applies(name, cases, known.values())
     return GoldenSet(
         path=path,

@@ -49,6 +49,7 @@ def start_gate(session: pytest.Session) -> None:
     config.add_cleanup(caller.close)
     answerers: dict[str, Answerer] = {}
     bench = Workbench(answerers, caller, LookAhead(session, caller, tags))
+    config.add_cleanup(bench.release)
     parametrizer = Parametrizer(sets, bench)
     selection = Selection(parametrizer, tags)
     plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(bench)]

@@ -1,7 +1,6 @@
 """The conditions under which a judge starts."""
 
 import contextlib
-import gc
 import os
 import warnings
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 import pytest
 
 from pytest_ragquartet.pipelines.calling import PipelineCaller
+from pytest_ragquartet.session.garbage import making_lasting_objects
 
 
 class BeforeFixtures:
@@ -34,20 +34,5 @@ class BeforeFixtures:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             if capture := self._config.pluginmanager.get_plugin("capturemanager"):
                 stack.enter_context(capture.global_and_fixture_disabled())
-            stack.enter_context(self._without_collecting_garbage())
+            stack.enter_context(making_lasting_objects(self._config))
             yield
-
-    @contextlib.contextmanager
-    def _without_collecting_garbage(self) -> Iterator[None]:
-        """An SDK is several hundred thousand objects, which each collection would walk."""
-        if not gc.isenabled() or gc.get_freeze_count():
-            yield
-            return
-        gc.disable()
-        try:
-            yield
-        finally:
-            gc.freeze()
-            gc.enable()
-            # In time for pytest's last collection, so that every finalizer still runs.
-            self._config.add_cleanup(gc.unfreeze)

@@ -21,6 +21,11 @@ class Workbench:
         self._answerers = answerers
         self._scorings: dict[Hashable, RowScoring] = {}
 
+    def release(self) -> None:
+        """Items outlive the run, and each last garbage collection would walk all their rows."""
+        for scoring in self._scorings.values():
+            scoring.release()
+
     def scoring(self, row: Row, pipeline: Hashable) -> RowScoring:
         key = (row.golden, row.case.id, pipeline)
         if key not in self._scorings:
