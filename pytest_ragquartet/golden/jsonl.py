@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,28 +51,29 @@ def _parse(number: int, line: str) -> RawRow | Fault:
     return RawRow(number, value)
 
 
-def _read_text(path: Path, name: str) -> str:
+def _lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
+    """Those that are not blank, one at a time: a set can be hundreds of megabytes."""
     try:
-        text = path.read_text("utf-8-sig")
+        # Bytes that are not UTF-8 come through as surrogates, so that their line is known.
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, 1):
+                if well_formed(line) != line:
+                    raise SetupError(f"{name}:{number}: this is not UTF-8 text. Save it as UTF-8.")
+                if not line.isspace():
+                    yield number, line.rstrip("\n")
     except OSError as error:
         raise SetupError(
             f"{name}: this golden file cannot be read ({error.strerror}). Check the path: {path}"
         ) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise SetupError(f"{name}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
-    if not text.strip():
-        raise SetupError(f"{name}: this golden file is empty. Add a row, such as {EXAMPLE_ROW}")
-    return text
 
 
 def read_jsonl(path: Path, name: str) -> Iterator[RawRow | Fault]:
-    text = _read_text(path, name)
-    # Not `splitlines`, which also splits at characters that a JSON string may hold.
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    number, first = lines[0]
+    lines = _lines(path, name)
+    number, first = next(lines, (0, ""))
+    if not first:
+        raise SetupError(f"{name}: this golden file is empty. Add a row, such as {EXAMPLE_ROW}")
     if first.lstrip().startswith("[") or first.strip() == "{":
         yield Fault(number, "this is JSON, not JSON Lines. Write one whole object on each line.")
         return
-    for number, line in lines:
-        yield _parse(number, line)
+    yield _parse(number, first)
+    yield from starmap(_parse, lines)
