@@ -21,7 +21,7 @@ class Billing:
             return self._priced.price(input_tokens, output_tokens)
         return 0.0 if self._is_free else None
 
-    def likely_cost(self, task: Task) -> float | None:
+    def _likely_cost(self, task: Task) -> float | None:
         if self._priced is None:
             return self._price(0, 0)
         size = self._priced.estimate(task)
@@ -43,7 +43,7 @@ class Billing:
     def charge(self, task: Task, reply: Reply) -> float:
         """Count a reply, and return its cost. One that reports no tokens costs the estimate."""
         tokens = reply.input_tokens, reply.output_tokens
-        cost = self._price(*tokens) if any(tokens) else self.likely_cost(task)
+        cost = self._price(*tokens) if any(tokens) else self._likely_cost(task)
         self._meter.add(
             input_tokens=tokens[0], output_tokens=tokens[1], cost=cost or 0, unpriced=cost is None
         )
@@ -51,5 +51,5 @@ class Billing:
 
     def quote(self, task: Task) -> None:
         """Count a request that a dry run leaves unsent."""
-        cost = self.likely_cost(task)
+        cost = self._likely_cost(task)
         self._meter.add(misses=1, estimated_cost=cost or 0, unpriced=cost is None)

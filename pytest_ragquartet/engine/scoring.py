@@ -47,10 +47,7 @@ class RowScoring:
                 self._call = self._call.result()
             else:
                 return self._call
-        needs = {metric.needs for metric in metrics}
-        need: Need | None = (
-            "claims" if "claims" in needs else "reading" if "reading" in needs else None
-        )
+        need = _most_judging(metrics)
         if need is None or self._has(need) or not self._is_worth_judging(metrics):
             return None
         if need not in self._inquiries:
@@ -111,8 +108,8 @@ class RowScoring:
     def score(self, metrics: Sequence[Metric]) -> None:
         """Compute all that can be, then raise what kept the judge from the rest."""
         self._compute([metric for metric in metrics if self._has(metric.needs)])
-        if lacking := {metric.needs for metric in metrics if metric.name not in self._scores}:
-            self._inquiries["claims" if "claims" in lacking else "reading"].result()
+        if need := _most_judging([metric for metric in metrics if metric.name not in self._scores]):
+            self._inquiries[need].result()
         self._inquiries = {
             need: asked for need, asked in self._inquiries.items() if not self._has(need)
         }
@@ -131,6 +128,12 @@ class RowScoring:
             return Quartet(scores=scores)
         claims = self._claims or ()
         return Quartet(scores=scores, claims=claims, stance=reading.stance, reason=reading.reason)
+
+
+def _most_judging(metrics: Sequence[Metric]) -> Need | None:
+    """What the judge must do for all of `metrics`. Checking the claims includes the reading."""
+    needs = {metric.needs for metric in metrics}
+    return "claims" if "claims" in needs else "reading" if "reading" in needs else None
 
 
 def _computed(metric: Metric, sample: Sample) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from pytest_ragquartet.credentials import masked
 from pytest_ragquartet.text import shorten
 
 # A gateway may take its key under any name, so every other header counts as secret.
@@ -28,7 +29,4 @@ def secrets_in(headers: Mapping[str, object]) -> list[str]:
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
     """One short line. It is cut last, lest half of a secret survive."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST:
-            text = text.replace(secret, "[key]")
-    return shorten(_KEY_SHAPED.sub("[key]", text), 300)
+    return shorten(_KEY_SHAPED.sub("[key]", masked(text, secrets, _SHORTEST)), 300)
