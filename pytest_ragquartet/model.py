@@ -11,6 +11,7 @@ RECALL = "context_recall"
 FAITHFULNESS = "faithfulness"
 RELEVANCE = "answer_relevance"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
+RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
 
 Stance = Literal["answered", "partial", "declined"]
@@ -65,6 +66,8 @@ class Case:
     question: str
     line: int = 0
     relevant_ids: tuple[str, ...] | None = None
+    # How relevant each of them is, where the row says. Only nDCG tells grades apart.
+    grades: Mapping[str, float] | None = None
     reference: str | None = None
     answerable: bool = True
     history: tuple[Mapping[str, str], ...] = ()

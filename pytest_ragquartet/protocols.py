@@ -80,7 +80,8 @@ class Metric:
     """A score from 0 to 1, where more is better.
 
     `needs` is the most that it takes beyond the contexts: the `answer`, the judge's `reading` of
-    it (one request), or the verdicts on its `claims` (two).
+    it (one request), or the verdicts on its `claims` (two). An `optional` one is scored only where
+    the `metrics` setting names it.
     """
 
     name: str
@@ -89,3 +90,4 @@ class Metric:
     score: Callable[[Sample], float]
     needs: Need | None = None
     applies: Callable[[Case], bool] = lambda case: True
+    optional: bool = False

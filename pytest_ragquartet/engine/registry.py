@@ -1,6 +1,6 @@
 """Asks a plugin manager's hooks for judges and metrics, and checks what they give."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from pluggy import HookRelay
@@ -8,6 +8,7 @@ from pluggy import HookRelay
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import PASS_RATE, Half, is_score
 from pytest_ragquartet.protocols import Judge, Metric, Need
+from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.text import raised
 
 
@@ -48,6 +49,11 @@ def find_metrics(hooks: HookRelay) -> dict[str, Metric]:
         if metrics.setdefault(metric.name, metric) is not metric:
             raise SetupError(f'Two metrics are named "{metric.name}". Rename yours.')
     return metrics
+
+
+def chosen_metrics(known: Mapping[str, Metric], settings: Settings) -> list[Metric]:
+    usual = [name for name, metric in known.items() if not metric.optional]
+    return [known[name] for name in settings.metrics or usual]
 
 
 def _checked(metric: Metric) -> Metric:

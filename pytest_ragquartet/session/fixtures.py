@@ -62,13 +62,17 @@ context_precision = _metric_fixture("context_precision")
 context_recall = _metric_fixture("context_recall")
 faithfulness = _metric_fixture("faithfulness")
 answer_relevance = _metric_fixture("answer_relevance")
+hit_rate = _metric_fixture("hit_rate")
+mrr = _metric_fixture("mrr")
+ndcg = _metric_fixture("ndcg")
+average_precision = _metric_fixture("average_precision")
 
 
 def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
     """Also with the gate off, so that tests which ask for them skip like the others."""
     from pytest_ragquartet.engine.registry import offered_metrics
     from pytest_ragquartet.errors import SetupError
-    from pytest_ragquartet.model import QUARTET
+    from pytest_ragquartet.model import QUARTET, RANKING
 
     try:
         names = [metric.name for metric in offered_metrics(manager.hook)]
@@ -77,6 +81,6 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
         return
     for name in names:
         holder = ModuleType(f"ragquartet-fixture-{name}")
-        if name not in QUARTET and not manager.has_plugin(holder.__name__):
+        if name not in (*QUARTET, *RANKING) and not manager.has_plugin(holder.__name__):
             vars(holder)["fixture"] = _metric_fixture(name)
             manager.register(holder)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pytest_ragquartet.engine.registry import find_judge, find_metrics
+from pytest_ragquartet.engine.registry import chosen_metrics, find_judge, find_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.loader import load_cases
 from pytest_ragquartet.model import Case
@@ -84,7 +84,7 @@ def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenS
         judge=find_judge(hooks, settings.judge),
         cases=cases,
         known_metrics=known,
-        metrics=[known[metric] for metric in settings.metrics or known],
+        metrics=chosen_metrics(known, settings),
         served_from=served_from,
         home=home,
         reach=reach,
