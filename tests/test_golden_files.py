@@ -55,6 +55,12 @@ def test_a_missing_file(project, argument):
         ('{"question": "a", "id": true}', '"id" must be'),
         ('{"question": "a", "relevant_ids": "x"}', '"relevant_ids" must be a list of ids'),
         ('{"question": "a", "relevant_ids": [null]}', '"relevant_ids" must be'),
+        ('{"question": "a", "relevant_ids": {"x": "high"}}', "or an object that grades them"),
+        ('{"question": "a", "relevant_ids": {"x": true}}', '"relevant_ids" must be'),
+        ('{"question": "a", "relevant_ids": {"x": NaN}}', '"relevant_ids" must be'),
+        ('{"question": "a", "relevant_ids": {"x": Infinity}}', '"relevant_ids" must be'),
+        ('{"question": "a", "relevant_ids": {" ": 1}}', '"relevant_ids" must be'),
+        ('{"question": "a", "relevant_ids": {"x": 1, "x": 2}}', '"x" is given twice'),
         ('{"question": "a", "answerable": "no"}', '"answerable" must be true or false'),
         ('{"question": "a", "history": ["hi"]}', '"history" must be'),
         ('{"question": "a", "thresholds": {"faithfulness": NaN}}', '"thresholds" must be'),
@@ -85,6 +91,19 @@ def test_other_fields_are_metadata_and_nulls_are_absent(load):
     assert (case.metadata, case.relevant_ids, case.tags) == (others, None, ())
 
 
+@pytest.mark.parametrize(
+    ("given", "labels", "grades"),
+    [
+        (["b", 7, "7"], ("b", "7"), None),
+        ({"b": 2, "7": 0.5, "c": 0, "d": -1}, ("b", "7"), {"b": 2, "7": 0.5}),
+        ({"c": 0}, (), {}),
+    ],
+)
+def test_labels_are_a_list_or_graded(load, given, labels, grades):
+    [case] = load(json.dumps({"question": "a", "relevant_ids": given}))
+    assert (case.relevant_ids, case.grades) == (labels, grades)
+
+
 def test_derived_ids_are_pinned():
     assert row_ids([{"question": "O\u00f9 est le caf\u00e9?"}, {"question": "\u8fd4\u54c1"}]) == [
         "ou-est-le-cafe-7feeb515",
@@ -95,7 +114,7 @@ def test_derived_ids_are_pinned():
 rows = st.fixed_dictionaries(
     {"question": st.sampled_from(["a", "A", "b c"])},
     optional={
-        "relevant_ids": st.lists(st.sampled_from(["x", 7]), max_size=1, min_size=1),
+        "relevant_ids": st.sampled_from([["x"], [7], {"x": 1}, {"x": 2}]),
         "history": st.just([{"role": "user", "content": "hi"}]),
     },
 )

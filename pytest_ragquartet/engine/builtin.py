@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pytest_ragquartet.hookspecs import hookimpl
 from pytest_ragquartet.judges.llm import LlmJudge
 from pytest_ragquartet.judges.providers import provider_and_model
-from pytest_ragquartet.metrics import generation, retrieval
+from pytest_ragquartet.metrics import generation, ranking, retrieval
 from pytest_ragquartet.protocols import Judge, Metric
 
 
@@ -21,4 +21,4 @@ def pytest_ragquartet_judge(name: str) -> Judge | None:
 
 @hookimpl(trylast=True)
 def pytest_ragquartet_metrics() -> Sequence[Metric]:
-    return [*retrieval.METRICS, *generation.METRICS]
+    return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pytest_ragquartet.golden.labels import grades_of, labels_of
 from pytest_ragquartet.model import canonical_id
 from pytest_ragquartet.text import digest
 
@@ -15,8 +16,10 @@ Row = Mapping[str, Any]
 def _derived(row: Row, *, with_labels: bool) -> str:
     content = [row["question"], row.get("history") or []]
     if with_labels:
-        labels = sorted(str(canonical_id(label)) for label in row.get("relevant_ids") or ())
+        labels = sorted(labels_of(row) or ())
         content += [labels, row.get("reference"), row.get("answerable")]
+        if grades := grades_of(row):
+            content.append(sorted(grades.items()))
     plain = unicodedata.normalize("NFKD", row["question"]).encode("ascii", "ignore").decode()
     words = [word[:12] for word in re.findall(r"[a-z0-9]+", plain.lower())[:5]]
     return "-".join([*words, digest(content)[:8]])

@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.ids import row_ids
 from pytest_ragquartet.golden.jsonl import Fault, RawRow, read_jsonl
+from pytest_ragquartet.golden.labels import grades_of, labels_of
 from pytest_ragquartet.golden.validation import FIELDS, row_faults
 from pytest_ragquartet.model import Case, canonical_id
 
@@ -41,15 +42,13 @@ def _repeated_ids(rows: Sequence[RawRow]) -> Iterator[Fault]:
 
 def _case(id_: str, row: RawRow) -> Case:
     given = {name: value for name, value in row.fields.items() if value is not None}
-    labels = given.get("relevant_ids")
-    if labels is not None:
-        labels = tuple(dict.fromkeys(map(canonical_id, labels)))
     turns = given.get("history", ())
     return Case(
         id=id_,
         line=row.line,
         question=given["question"],
-        relevant_ids=labels,
+        relevant_ids=labels_of(given),
+        grades=grades_of(given),
         reference=given.get("reference"),
         answerable=given.get("answerable", True),
         history=tuple({"role": turn["role"], "content": turn["content"]} for turn in turns),

@@ -10,7 +10,6 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from pytest_ragquartet.model import is_score
 from pytest_ragquartet.text import shorten, suggestion
 
 _SCHEMA = json.loads(files(__package__).joinpath("row.schema.json").read_text("utf-8"))
@@ -30,8 +29,10 @@ def _field_meant_by(name: str) -> str | None:
 def _mistyped(row: Mapping[str, Any]) -> set[str]:
     names = {name for name in row if name in FIELDS and not _VALIDATORS[name].is_valid(row[name])}
     # NaN passes a schema's bounds.
-    if "thresholds" not in names and not all(map(is_score, (row.get("thresholds") or {}).values())):
-        names.add("thresholds")
+    for name in ("thresholds", "relevant_ids"):
+        numbers = row.get(name)
+        if isinstance(numbers, Mapping) and any(each != each for each in numbers.values()):
+            names.add(name)
     return names
 
 

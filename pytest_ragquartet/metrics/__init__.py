@@ -1,1 +1,1 @@
-"""The arithmetic of the quartet."""
+"""The arithmetic of the built-in metrics."""

@@ -9,7 +9,8 @@ def has_labels(case: Case) -> bool:
     return case.answerable and case.relevant_ids is not None
 
 
-def _labels_by_chunk(sample: Sample) -> list[frozenset[str]]:
+def labels_by_chunk(sample: Sample) -> list[frozenset[str]]:
+    """The labels that each retrieved chunk matches, in order of rank."""
     labels = frozenset(sample.case.relevant_ids or ())
     chunks = sample.output.contexts
     if labels and any(chunk.id is None and chunk.doc_id is None for chunk in chunks):
@@ -22,14 +23,14 @@ def _labels_by_chunk(sample: Sample) -> list[frozenset[str]]:
 
 def precision(sample: Sample) -> float:
     """Relevant chunks / retrieved chunks. Rank plays no part."""
-    matches = _labels_by_chunk(sample)
+    matches = labels_by_chunk(sample)
     return sum(map(bool, matches)) / len(matches) if matches else 0.0
 
 
 def recall(sample: Sample) -> float:
     """Distinct labels retrieved / distinct labels."""
     wanted = set(sample.case.relevant_ids or ())
-    return len(set().union(*_labels_by_chunk(sample))) / len(wanted) if wanted else 1.0
+    return len(set().union(*labels_by_chunk(sample))) / len(wanted) if wanted else 1.0
 
 
 METRICS = (

@@ -1,0 +1,69 @@
+"""The optional metrics of order, over the whole retrieved list."""
+
+from collections.abc import Iterable, Mapping
+from math import fsum, log2
+
+from pytest_ragquartet.metrics.retrieval import has_labels, labels_by_chunk
+from pytest_ragquartet.model import RANKING, Case
+from pytest_ragquartet.protocols import Metric, Sample
+
+
+def _has_something_to_rank(case: Case) -> bool:
+    return has_labels(case) and bool(case.relevant_ids)
+
+
+def _grades(case: Case) -> Mapping[str, float]:
+    return case.grades or dict.fromkeys(case.relevant_ids or (), 1.0)
+
+
+def _finds(sample: Sample) -> list[tuple[int, float]]:
+    """The rank and grade of each label that was retrieved, in order of rank.
+
+    A label counts once, and no two share a rank, so no list can beat the ideal one.
+    """
+    missing = dict(_grades(sample.case))
+    gains: list[float] = []
+    for labels in labels_by_chunk(sample):
+        new = [missing.pop(label) for label in labels if label in missing]
+        gains += sorted(new, reverse=True) or [0.0]
+    return [(rank, gain) for rank, gain in enumerate(gains, 1) if gain]
+
+
+def _discounted(finds: Iterable[tuple[int, float]]) -> float:
+    return fsum(grade / log2(rank + 1) for rank, grade in finds)
+
+
+def hit_rate(sample: Sample) -> float:
+    """Whether any label was retrieved."""
+    return 1.0 if _finds(sample) else 0.0
+
+
+def mrr(sample: Sample) -> float:
+    """1 / the rank of the first relevant chunk."""
+    return next((1 / rank for rank, _ in _finds(sample)), 0.0)
+
+
+def ndcg(sample: Sample) -> float:
+    """Discounted gain / that of all the labels in their best order. A label's gain is its grade."""
+    ideal = enumerate(sorted(_grades(sample.case).values(), reverse=True), 1)
+    # Grades that are all but equal can round to a hair over 1.
+    return min(1.0, _discounted(_finds(sample)) / _discounted(ideal))
+
+
+def average_precision(sample: Sample) -> float:
+    """The mean, over all the labels, of the precision at the label's rank."""
+    precisions = (found / rank for found, (rank, _) in enumerate(_finds(sample), 1))
+    return fsum(precisions) / len(_grades(sample.case))
+
+
+METRICS = tuple(
+    Metric(
+        name=name,
+        half="retriever",
+        threshold=0.0,
+        score=score,
+        applies=_has_something_to_rank,
+        optional=True,
+    )
+    for name, score in zip(RANKING, (hit_rate, mrr, ndcg, average_precision), strict=True)
+)
