@@ -6,9 +6,9 @@ from math import fsum
 
 from pytest_ragquartet.gate.power import detectable_drop, fewest_falls
 from pytest_ragquartet.gate.sign_flips import p_of_drop
+from pytest_ragquartet.gate.thresholds import meets
 
 ALPHA = 0.05
-FLOAT_NOISE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def paired_tests(
             pairs=len(rows),
             change=change,
             p_value=p_values[name],
-            dropped=p_values[name] <= ALPHA and -change >= min_effect - FLOAT_NOISE,
+            dropped=p_values[name] <= ALPHA and meets(-change, min_effect),
             detectable=detectable_drop(rows, ALPHA / sharing, min_effect),
         )
     return tests

@@ -31,13 +31,15 @@ def detectable_drop(differences: Sequence[float], level: float, min_effect: floa
     still = 1 - len(moves(differences)) / rows
     # How far a row falls. One added move of 1 decides it where few rows have moved.
     fall = (fsum(each * each for each in differences) + 1) / (fsum(map(abs, differences)) + 1)
+    # A continuity correction, for a mean that moves in steps.
+    half_step = still * fall / rows / 2
     z_level, z_power = NormalDist().inv_cdf(1 - level), NormalDist().inv_cdf(POWER)
 
     def found(drop: float) -> bool:
         variance = noise + still * drop * max(0.0, fall - drop)
         # Flipping signs spreads the mean by the drop itself, as well as by the noise.
-        needed = max(min_effect, z_level * sqrt((variance + drop * drop) / rows))
-        return drop >= needed + z_power * sqrt(variance / rows)
+        significant = z_level * sqrt((variance + drop * drop) / rows) + half_step
+        return drop >= max(min_effect, significant) + z_power * sqrt(variance / rows)
 
     # The normal curve misses that a handful of rows must fall, however quiet the rest are.
     share = _least(lambda chance: _at_least(falls, rows, chance) >= POWER)
