@@ -23,6 +23,18 @@ class NotAsked(RowError):
     """A dry run left the request unsent."""
 
 
+class CacheMiss(RowError):
+    """A replay needs what was never recorded."""
+
+    @classmethod
+    def of(cls, missing: str, cause: str, cache_dir: str) -> Self:
+        return cls(
+            f"The cache has no {missing} for this row: {cause}.\n"
+            "To record it, run the same pytest command with --rag-cache=auto, then commit "
+            f"{cache_dir}."
+        )
+
+
 class BadReply(RowError):
     """The judge's reply cannot be used. The request is sent again."""
 

@@ -114,3 +114,4 @@ class CheckClaims:
 
 Task = ReadAnswer | CheckClaims
 Judgement = Reading | Rulings
+TASKS: Mapping[str, type[Task]] = {task.kind: task for task in get_args(Task)}

@@ -123,6 +123,49 @@ class RowKey(NamedTuple):
     variant: str | None
 
 
+class JudgeVersion(NamedTuple):
+    """Scores are comparable only under one of these. `version` covers the prompts and the label."""
+
+    name: str
+    version: str
+
+
+class Chunk(NamedTuple):
+    """A retrieved chunk, with a hash in place of its text."""
+
+    id: str | int | None
+    doc_id: str | int | None
+    hash: str
+
+
+class Said(NamedTuple):
+    """An answer or a claim. A baseline may keep the hash alone."""
+
+    hash: str
+    text: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """A scored row, as a baseline holds it."""
+
+    key: RowKey
+    # A hash of the question and the labels.
+    inputs: str
+    # None if no metric needed one.
+    judge: JudgeVersion | None
+    scores: Mapping[str, float]
+    # The metrics that were under their thresholds.
+    low: tuple[str, ...]
+    wanted: tuple[str, ...]
+    retrieved: tuple[Chunk, ...]
+    answer: Said | None
+    claims: tuple[tuple[Said, Verdict], ...]
+
+    def is_by_another(self, judge: JudgeVersion | None) -> bool:
+        return None not in (self.judge, judge) and self.judge != judge
+
+
 @dataclass(frozen=True, kw_only=True)
 class RowResult:
     """One row's fate. `diagnoses` holds every pattern that fits, the main one first."""
@@ -134,7 +177,17 @@ class RowResult:
     quartet: Quartet = field(default_factory=Quartet)
     thresholds: Mapping[str, float] = field(default_factory=dict)
     diagnoses: tuple[str, ...] = ()
+    # The low metrics that the gate does not excuse.
+    blocking: tuple[str, ...] = ()
     error: str | None = None
+    # Whether the error is that the cache lacks what the row needs.
+    unrecorded: bool = False
+    # The row in the baseline, unless it is new.
+    before: Snapshot | None = None
+
+    @property
+    def is_scored(self) -> bool:
+        return self.output is not None and self.outcome not in ("error", "skipped")
 
     @property
     def diagnosis(self) -> str | None:
@@ -168,6 +221,19 @@ class Usage:
     # What a dry run would have sent.
     misses: int = 0
     estimated_cost: float | None = 0.0
+    # Calls of the user's own model, through `rag_record`.
+    answers_replayed: int = 0
+    answers_generated: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetResult:
+    name: str
+    judge: JudgeVersion | None
+    gate: str
+    # Whether it had a baseline to compare with, and the ids that only the baseline has.
+    compared: bool
+    gone: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +241,10 @@ class RunResult:
     judge: str
     complete: bool
     dry_run: bool
-    metrics: tuple[str, ...]
+    metrics: Mapping[str, Half]
+    sets: Sequence[SetResult]
     rows: Sequence[RowResult]
     checks: Sequence[Check]
     usage: Usage
+    # What records the rows that the cache lacks, if there are any.
+    record_command: str | None = None

@@ -73,6 +73,7 @@ class Sample:
 
 
 Need = Literal["answer", "reading", "claims"]
+JUDGED = ("reading", "claims")
 
 
 @dataclass(frozen=True, kw_only=True)

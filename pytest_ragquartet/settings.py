@@ -3,7 +3,7 @@
 import difflib
 import math
 import tomllib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import abspath
 from pathlib import Path
@@ -17,6 +17,7 @@ TABLE = "ragquartet"
 FIXTURE, RECORDED = "fixture", "recorded"
 
 CacheMode = Literal["auto", "replay", "refresh", "off"]
+GATES = ("rows", "baseline", "suite")
 Thresholds = Mapping[str, float]
 
 
@@ -40,10 +41,16 @@ class Settings:
     thresholds: Thresholds = field(default_factory=dict)
     tags: Mapping[str, Thresholds] = field(default_factory=dict)
     suite: Thresholds = field(default_factory=dict)
+    gate: str = "rows"
+    baseline: str = ".ragquartet/baseline.jsonl"
+    baseline_text: bool = True
+    tolerance: float = 0.2
+    min_effect: float = 0.02
     # Only flags set these.
     flag_thresholds: Thresholds = field(default_factory=dict)
     cache_mode: CacheMode = "auto"
     dry_run: bool = False
+    update_baseline: bool = False
 
     @property
     def golden_paths(self) -> list[Path]:
@@ -52,6 +59,10 @@ class Settings:
     @property
     def cache_path(self) -> Path:
         return self.folder / self.cache_dir
+
+    @property
+    def baseline_path(self) -> Path:
+        return self.folder / self.baseline
 
     def check_metric_names(self, known: Collection[str]) -> None:
         """Metrics come from hooks, so their names are checked once the hooks have loaded."""
@@ -118,18 +129,30 @@ def _count(where: str, value: object) -> int:
     return int(_number(where, value, wanted, 1, 1000))
 
 
-def read_pipeline(where: str, value: object) -> str:
-    if value not in (FIXTURE, RECORDED):
-        raise _wrong(where, f'"{FIXTURE}" or "{RECORDED}"', value)
+def _choice(where: str, value: object, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise _wrong(where, " or ".join(f'"{choice}"' for choice in choices), value)
     return str(value)
 
 
+def _switch(where: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise _wrong(where, "true or false", value)
+    return value
+
+
+def _share(where: str, value: object) -> float:
+    if not is_score(value):
+        raise _wrong(where, "a number from 0 to 1", value)
+    return float(value)
+
+
+def read_pipeline(where: str, value: object) -> str:
+    return _choice(where, value, (FIXTURE, RECORDED))
+
+
 def read_thresholds(where: str, value: object) -> dict[str, float]:
-    table = _table(where, value)
-    for name, threshold in table.items():
-        if not is_score(threshold):
-            raise _wrong(f"{where}.{name}", "a number from 0 to 1", threshold)
-    return {name: float(threshold) for name, threshold in table.items()}
+    return {name: _share(f"{where}.{name}", each) for name, each in _table(where, value).items()}
 
 
 def _tags(where: str, value: object) -> dict[str, Thresholds]:
@@ -152,6 +175,11 @@ _READERS: Mapping[str, Callable[[str, object], Any]] = {
     "thresholds": read_thresholds,
     "tags": _tags,
     "suite": read_thresholds,
+    "gate": lambda where, value: _choice(where, value, GATES),
+    "baseline": _text,
+    "baseline_text": _switch,
+    "tolerance": _share,
+    "min_effect": _share,
 }
 
 

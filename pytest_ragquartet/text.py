@@ -25,6 +25,11 @@ def well_formed(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
+def portable(text: str) -> str:
+    """A Windows checkout must find what was recorded elsewhere."""
+    return text.replace("\r\n", "\n")
+
+
 def digest(value: object) -> str:
     """32 hex digits that depend on a JSON value alone. Stored ids and cache keys rest on it."""
     return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:32]
@@ -39,6 +44,14 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def quoted(text: str) -> str:
+    return f'"{shorten(text, 300)}"'
+
+
+def group_title(set_name: str, variant: str | None) -> str:
+    return set_name if variant is None else f"{set_name} [{variant}]"
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

@@ -12,6 +12,7 @@ from project import Project
 
 import pytest_ragquartet.judges.claude_api
 import pytest_ragquartet.session.startup  # noqa: F401
+from pytest_ragquartet.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -37,6 +38,19 @@ def judge(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     yield server
     server.stop()
+
+
+@pytest.fixture
+def ragquartet(capsys):
+    """Runs the command, and gives a result like pytester's."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return pytest.RunResult(code, out.splitlines(), err.splitlines(), 0)
+
+    return run
 
 
 @pytest.fixture

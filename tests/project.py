@@ -1,7 +1,9 @@
 """A small user's project, written and run through pytester."""
 
 import json
+import re
 import textwrap
+from pathlib import Path
 
 PAGES = {
     "returns": "Returns take 30 days. Keep the receipt.",
@@ -23,6 +25,12 @@ def rag_pipeline():
     return answer
 """
 OPTIONAL_PLUGINS = ("randomly", "asyncio", "hypothesispytest", "anyio", "xdist", "rerunfailures")
+
+
+def examples(page, language):
+    """The code blocks of a page of the manual."""
+    text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def row(id, got=("returns",), answer=GOOD, wanted=("returns",), **fields):
@@ -103,6 +111,26 @@ class Project:
 
     def scores(self, metric):
         return {id: scores[metric] for id, scores in self.column("scores").items()}
+
+    def mean(self, metric):
+        figures = self.report["summary"][metric]
+        return figures["mean"], figures["scored"]
+
+    def checks(self, field="outcome"):
+        return {check["name"]: check[field] for check in self.report["checks"]}
+
+    def adopt(self, *rows):
+        """Make these rows the golden set and the baseline."""
+        self.golden(*rows)
+        return self.gate("--rag-update-baseline")
+
+    @property
+    def baseline_file(self):
+        return self.path / ".ragquartet/baseline.jsonl"
+
+    @property
+    def baseline(self):
+        return [json.loads(line) for line in self.baseline_file.read_text("utf-8").splitlines()]
 
     @property
     def calls(self):

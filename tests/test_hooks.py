@@ -1,11 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
-from project import GOOD, assert_refused, invention, miss, row
+from project import GOOD, assert_refused, examples, invention, miss, row
 
-PAGE = (Path(__file__).parent.parent / "docs/extending.md").read_text("utf-8")
-METRIC, JUDGE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+METRIC, JUDGE = examples("extending.md", "python")
 
 
 def test_the_documented_metric(project):

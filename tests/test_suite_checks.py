@@ -13,10 +13,6 @@ def floors(project):
     return project
 
 
-def outcomes(project):
-    return {check["name"]: check["outcome"] for check in project.report["checks"]}
-
-
 def test_a_floor_fails_a_run_whose_rows_pass(floors):
     result = floors.gate()
     assert result.ret == 1
@@ -59,7 +55,7 @@ def test_a_run_stopped_early_is_partial(floors):
 def test_an_error_is_not_left_out_of_a_floor(floors):
     floors.golden(row("a"), row("b", gives=None))
     floors.gate()
-    assert outcomes(floors) == {"faithfulness": "error", "pass_rate": "error"}
+    assert floors.checks() == {"faithfulness": "error", "pass_rate": "error"}
 
 
 def test_a_known_bad_row_lowers_the_pass_rate(floors):
@@ -71,7 +67,7 @@ def test_a_floor_on_a_metric_that_was_never_scored_fails(project):
     project.settings("suite.context_recall = 0.5")
     project.golden(row("a", wanted=None))
     project.gate()
-    assert outcomes(project) == {"context_recall": "failed"}
+    assert project.checks() == {"context_recall": "failed"}
 
 
 @pytest.mark.parametrize("selection", [["-k", "unit"], ["-m", "not rag"], ["-k", "nothing_at_all"]])
@@ -100,7 +96,7 @@ def test_collecting_only_runs_nothing(floors, judge):
 def test_a_floor_is_not_passed_by_skipping_the_bad_rows(floors):
     floors.tests("def test_it(quartet):\n    if quartet.faithfulness < 1: pytest.skip()")
     floors.gate()
-    assert outcomes(floors) == {"faithfulness": "skipped", "pass_rate": "skipped"}
+    assert floors.checks() == {"faithfulness": "skipped", "pass_rate": "skipped"}
 
 
 def test_skipping_in_every_body_is_not_green(project):

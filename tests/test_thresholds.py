@@ -83,7 +83,7 @@ def test_known_bad_excuses_its_metric_alone(project):
         "fixed": "passed",
         "fixed-but-refuses": "failed",
     }
-    assert project.report["summary"]["context_recall"] == {"mean": 0.4, "scored": 5}
+    assert project.mean("context_recall") == (0.4, 5)
     result.stdout.fnmatch_lines(
         [
             "Hallucination: *golden.jsonl:2",

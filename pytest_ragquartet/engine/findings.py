@@ -11,28 +11,24 @@ from pytest_ragquartet.engine.judging import Answer, Answerer
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Rulings, Task
 from pytest_ragquartet.model import Case, Claim, RagOutput
+from pytest_ragquartet.text import portable
 
 T = TypeVar("T")
 Inquiry = Generator[Task, Any, T]
-
-
-def _portable(text: str) -> str:
-    """A Windows checkout must find the replies that were recorded elsewhere."""
-    return text.replace("\r\n", "\n")
 
 
 def read(case: Case, output: RagOutput) -> Inquiry[Reading]:
     answer = output.answer or ""
     if not answer.strip():
         return Reading("declined", 0.0, (), "The answer is empty.")
-    history = tuple({**turn, "content": _portable(turn["content"])} for turn in case.history)
-    reading: Reading = yield ReadAnswer(_portable(case.question), _portable(answer), history)
+    history = tuple({**turn, "content": portable(turn["content"])} for turn in case.history)
+    reading: Reading = yield ReadAnswer(portable(case.question), portable(answer), history)
     return reading
 
 
 def check(texts: tuple[str, ...], output: RagOutput) -> Inquiry[tuple[Claim, ...]]:
     passages = {
-        index: _portable(chunk.text)
+        index: portable(chunk.text)
         for index, chunk in enumerate(output.contexts)
         if chunk.text.strip()
     }

@@ -4,13 +4,15 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.engine.meter import Meter
 from pytest_ragquartet.engine.sender import Sender
-from pytest_ragquartet.errors import JudgeUnavailable, NotAsked, RowError, RunStopped
-from pytest_ragquartet.judgements import CheckClaims, Judgement, ReadAnswer, Task
+from pytest_ragquartet.errors import CacheMiss, JudgeUnavailable, NotAsked, RowError, RunStopped
+from pytest_ragquartet.judgements import TASKS, Judgement, Task
+from pytest_ragquartet.model import JudgeVersion
+from pytest_ragquartet.protocols import Judge
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.store.keys import Fingerprint
@@ -25,10 +27,19 @@ class Answerer(Protocol):
     def submit(self, task: Task) -> Answer: ...
 
 
+def _recipe_digests(judge: Judge) -> dict[str, str]:
+    return {kind: digest(judge.recipe(kind)) for kind in TASKS}
+
+
+def version_of(judge: Judge, settings: Settings) -> JudgeVersion:
+    return JudgeVersion(judge.name, digest([settings.judge_label, _recipe_digests(judge)])[:8])
+
+
 class Judging:
     def __init__(
         self,
         sender: Sender,
+        cache: ReplyCache,
         settings: Settings,
         meter: Meter,
         loop: BackgroundLoop,
@@ -37,14 +48,12 @@ class Judging:
         """`surroundings` is entered while the judge starts, on the thread that had the miss."""
         self.sender = sender
         self.started = False
-        self._cache = ReplyCache(settings.cache_path)
+        self._cache = cache
         self._settings = settings
         self._meter = meter
         self._loop = loop
         self._surroundings = surroundings
-        self._recipes = {
-            kind: digest(sender.judge.recipe(kind)) for kind in (ReadAnswer.kind, CheckClaims.kind)
-        }
+        self._recipes = _recipe_digests(sender.judge)
         self._start_fault: RowError | None = None
         self._answers: dict[str, Answer] = {}
         self._lock = threading.Lock()
@@ -65,14 +74,17 @@ class Judging:
 
     def _answer(self, request: Fingerprint, task: Task) -> Answer:
         mode = self._settings.cache_mode
-        if mode in ("auto", "replay") and (entry := self._cache.get(request, task)):
+        restore: Callable[[Any], Judgement] = task.restore
+        if mode in ("auto", "replay") and (entry := self._cache.get(request, restore)):
             self._meter.add(cache_hits=1, unofficial=not entry.official)
-            return entry.judgement
+            return entry.reply
         if self._settings.dry_run:
             self.sender.billing.quote(task)
             return NotAsked()
         if mode == "replay":
-            return RowError(self._explain_miss(request))
+            cause = self._cache.why_missed(request) or "it was never recorded"
+            missing = f"reply from {self.sender.judge.name}"
+            return CacheMiss.of(missing, cause, self._settings.cache_dir)
         if not self.started and not self._start_fault:
             self._start_fault = self._start()
         return self._start_fault or self._loop.submit(self._ask(request, task))
@@ -101,15 +113,4 @@ class Judging:
                 self.sender.admission.close(reason)
                 raise
             self._meter.add(cache_writes=1)
-        return entry.judgement
-
-    def _explain_miss(self, request: Fingerprint) -> str:
-        if changed := self._cache.changed_inputs(request):
-            cause = f"the {' and the '.join(changed)} changed since it was recorded"
-        else:
-            cause = "it was never recorded"
-        return (
-            f"The cache has no reply from {self.sender.judge.name} for this row: {cause}.\n"
-            "To record it, run the same pytest command with --rag-cache=auto, then commit "
-            f"{self._settings.cache_dir}."
-        )
+        return entry.reply

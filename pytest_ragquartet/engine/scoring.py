@@ -10,10 +10,8 @@ from pytest_ragquartet.errors import NotAsked, RowError
 from pytest_ragquartet.judgements import Reading
 from pytest_ragquartet.model import QUARTET, Case, Claim, Quartet, RagOutput, is_score
 from pytest_ragquartet.pipelines.calling import Call, Crowded, Produced, Timing, Waitable
-from pytest_ragquartet.protocols import Metric, Need, Sample
+from pytest_ragquartet.protocols import JUDGED, Metric, Need, Sample
 from pytest_ragquartet.text import raised, shorten
-
-_JUDGED = ("reading", "claims")
 
 
 class RowScoring:
@@ -82,8 +80,7 @@ class RowScoring:
 
     def _has(self, need: Need | None) -> bool:
         return (
-            need not in _JUDGED
-            or (self._reading if need == "reading" else self._claims) is not None
+            need not in JUDGED or (self._reading if need == "reading" else self._claims) is not None
         )
 
     def release(self) -> None:

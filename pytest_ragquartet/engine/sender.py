@@ -15,7 +15,7 @@ from pytest_ragquartet.errors import (
     RowError,
     RunStopped,
 )
-from pytest_ragquartet.judgements import CheckClaims, Task
+from pytest_ragquartet.judgements import CheckClaims, Judgement, Task
 from pytest_ragquartet.judges.in_process import InProcessJudge
 from pytest_ragquartet.protocols import Judge, Reply
 from pytest_ragquartet.settings import Settings
@@ -44,7 +44,7 @@ class Sender:
         self._patience = Patience(judge.name, timeout)
         self._meter = meter
 
-    async def ask(self, task: Task) -> Entry:
+    async def ask(self, task: Task) -> Entry[Judgement]:
         attempts = Attempts()
         try:
             for bad_replies in range(TRIES):

@@ -10,19 +10,44 @@ from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import Thresholds
 from pytest_ragquartet.text import counted, tell_apart
 
+_BEST_TO_WORST = ("passed", "skipped", "failed", "error")
+
 
 class Mean(NamedTuple):
     mean: float | None
     scored: int
 
 
-def mean_of(name: str, rows: Iterable[RowResult]) -> Mean:
-    """A metric's mean over the rows that it was scored on, or the share of rows that passed."""
+def values_of(name: str, rows: Iterable[RowResult]) -> list[float]:
+    """A metric's scores where it has any. For the pass rate, 1 or 0 for each row that ran."""
     if name == PASS_RATE:
-        values = [float(row.outcome == "passed") for row in rows if row.outcome != "skipped"]
-    else:
-        values = [score for row in rows if (score := row.quartet.scores.get(name)) is not None]
+        return [float(row.outcome == "passed") for row in rows if row.outcome != "skipped"]
+    return [score for row in rows if (score := row.quartet.scores.get(name)) is not None]
+
+
+def mean_of(name: str, rows: Iterable[RowResult]) -> Mean:
+    values = values_of(name, rows)
     return Mean(fmean(values) if values else None, len(values))
+
+
+def unscored_rows(rows: Iterable[RowResult]) -> str | None:
+    errors = sum(row.outcome == "error" for row in rows)
+    return f"{counted(errors, 'row')} could not be scored" if errors else None
+
+
+def check_name(name: str, variant: str | None) -> str:
+    return name if variant is None else f"{name}-{variant}"
+
+
+def one_to_a_name(checks: Iterable[Check]) -> list[Check]:
+    """A metric's floor and its paired test are one item, with the worse outcome."""
+    merged: dict[tuple[str, str], Check] = {}
+    for check in checks:
+        if (first := merged.setdefault((check.set, check.name), check)) is not check:
+            outcome = max(first.outcome, check.outcome, key=_BEST_TO_WORST.index)
+            message = f"{first.message}\n{check.message}"
+            merged[check.set, check.name] = Check(check.set, check.name, outcome, message)
+    return list(merged.values())
 
 
 def by_group(rows: Iterable[RowResult]) -> dict[tuple[str, str | None], list[RowResult]]:
@@ -37,8 +62,8 @@ def _against_floor(
     name: str, floor: float, rows: Sequence[RowResult], metrics: Sequence[Metric]
 ) -> tuple[Outcome, str]:
     label = "The pass rate" if name == PASS_RATE else f"The mean {name}"
-    if errors := sum(row.outcome == "error" for row in rows):
-        return "error", f"{label} is unknown, since {counted(errors, 'row')} could not be scored."
+    if unscored := unscored_rows(rows):
+        return "error", f"{label} is unknown, since {unscored}."
     mean, scored = mean_of(name, rows)
     if mean is None:
         return "failed", f"{label} has a floor, but no row was scored on it."
@@ -64,7 +89,7 @@ def floor_checks(
     """`rows` are those of one golden set."""
     for (_, variant), group in (by_group(rows) or {(set_name, None): []}).items():
         for name, floor in floors.items():
-            title = name if variant is None else f"{name}-{variant}"
+            title = check_name(name, variant)
             if complete:
                 yield Check(set_name, title, *_against_floor(name, floor, group, metrics))
             else:

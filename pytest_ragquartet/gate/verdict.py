@@ -1,7 +1,8 @@
 """One row's outcome and diagnosis."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pytest_ragquartet.gate.thresholds import meets
@@ -14,11 +15,14 @@ from pytest_ragquartet.model import (
     Case,
     Outcome,
     Quartet,
+    RowResult,
 )
 
 HEALTHY = "healthy"
 # A custom metric's diagnosis is this, followed by its name.
 LOW = "low_"
+KNOWN_BAD = "known bad"
+_MUST_PASS = re.compile(r"(?i)must[-_ ]?pass")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,15 @@ class Assessment:
     case: Case
     quartet: Quartet
     thresholds: Mapping[str, float]
+    # Of the low metrics: those that fell since the baseline, and why the gate forgives others.
+    fallen: Collection[str] = ()
+    forgiven: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, row: RowResult) -> "Assessment":
+        """With the outcome that the row had, though not the reasons."""
+        forgiven = {name: "not blocking" for name in row.thresholds if name not in row.blocking}
+        return cls(row.case, row.quartet, row.thresholds, row.blocking, forgiven)
 
     @cached_property
     def low(self) -> list[str]:
@@ -36,13 +49,24 @@ class Assessment:
             if (score := self.quartet.scores.get(name)) is not None and not meets(score, threshold)
         ]
 
+    @property
+    def must_pass(self) -> bool:
+        return any(map(_MUST_PASS.fullmatch, self.case.tags))
+
+    @cached_property
+    def excuses(self) -> dict[str, str]:
+        """Why each low metric that does not block the merge does not."""
+        if not self.low or self.must_pass:
+            return {}
+        known = set(self.case.known_bad)
+        if RECALL in known and RECALL in self.low and self.quartet.stance == "declined":
+            known.add(RELEVANCE)
+        excuses = {**self.forgiven, **dict.fromkeys(known.difference(self.fallen), KNOWN_BAD)}
+        return {name: excuses[name] for name in self.low if name in excuses}
+
     @cached_property
     def blocking(self) -> list[str]:
-        """The low metrics that `known_bad` does not excuse."""
-        excused = set(self.case.known_bad)
-        if RECALL in excused and RECALL in self.low and self.quartet.stance == "declined":
-            excused.add(RELEVANCE)
-        return [name for name in self.low if name not in excused]
+        return [name for name in self.low if name not in self.excuses]
 
     @property
     def fixed(self) -> list[str]:
@@ -69,13 +93,13 @@ class Assessment:
         ]
         return {name: metric for name, metric, fits in candidates if fits and metric in self.low}
 
-    def is_excused(self, diagnosis: str) -> bool:
-        return self.patterns[diagnosis] not in self.blocking
+    def excuse(self, diagnosis: str) -> str | None:
+        return self.excuses.get(self.patterns[diagnosis])
 
     @property
     def causes(self) -> list[str]:
-        """The patterns, with the known-bad ones last: they are not why the row failed."""
-        return sorted(self.patterns, key=self.is_excused)
+        """The patterns, with the excused ones last: they are not why the row failed."""
+        return sorted(self.patterns, key=lambda diagnosis: self.excuse(diagnosis) is not None)
 
     @property
     def diagnoses(self) -> tuple[str, ...]:

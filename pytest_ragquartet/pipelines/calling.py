@@ -15,6 +15,7 @@ from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.alarm import Hung, alarm
 from pytest_ragquartet.pipelines.output import as_output
+from pytest_ragquartet.pipelines.takes import Take, Takes
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.text import raised, users_frames
 
@@ -50,6 +51,7 @@ class PipelineCaller:
         self._hangs = 0
         self._has_answered = False
         self.blocked_seconds = 0.0
+        self.takes = Takes()
 
     def capacity(self, workers: int) -> int:
         return max(workers, ASYNC_CALLS) if self._is_async else workers
@@ -73,27 +75,31 @@ class PipelineCaller:
             )
         if timing == "alone":
             self.finish_calls()
-        timeout, began = settings.pipeline_timeout, perf_counter()
-        ask = partial(_ask, pipeline, case)
-        if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(pipeline):
-            return self._task(self._in_a_thread(ask), timeout, loop, timing)
-        try:
-            with alarm(timeout, for_another_row=timing == "early"):
-                returned = ask()
-        except BaseException as error:
-            return self._fault(
-                error, timeout, crowded=timing == "early" and isinstance(error, Hung)
-            )
-        self.blocked_seconds += perf_counter() - began
-        self._is_async = not isinstance(returned, RagOutput)
-        if not isinstance(returned, RagOutput):
-            return self._task(returned, timeout, loop, timing)
-        self._has_answered = True
-        return returned
+        with self.takes.begin() as take:
+            timeout, began = settings.pipeline_timeout, perf_counter()
+            ask = partial(_ask, pipeline, case)
+            if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(pipeline):
+                return self._task(self._in_a_thread(ask), take, timeout, loop, timing)
+            try:
+                with alarm(timeout, for_another_row=timing == "early"):
+                    returned = ask()
+            except BaseException as error:
+                crowded = timing == "early" and isinstance(error, Hung)
+                return self._end(take, self._fault(error, timeout, crowded=crowded))
+            self.blocked_seconds += perf_counter() - began
+            self._is_async = not isinstance(returned, RagOutput)
+            if not isinstance(returned, RagOutput):
+                return self._task(returned, take, timeout, loop, timing)
+            return self._end(take, returned)
+
+    def _end(self, take: Take, produced: Produced) -> Produced:
+        self._has_answered |= isinstance(produced, RagOutput)
+        return self.takes.end(take) or produced
 
     def _task(
         self,
         pending: Awaitable[object],
+        take: Take,
         timeout: float,
         loop: asyncio.AbstractEventLoop | None,
         timing: Timing,
@@ -108,9 +114,9 @@ class PipelineCaller:
             except BaseException as error:
                 hang = Hung().with_traceback((error.__cause__ or error).__traceback__)
                 crowded = had_company or self._started > number
-                return self._fault(hang if limit.expired() else error, timeout, crowded=crowded)
-            self._has_answered = True
-            return output
+                fault = self._fault(hang if limit.expired() else error, timeout, crowded=crowded)
+                return self._end(take, fault)
+            return self._end(take, output)
 
         task = (loop or self._own_loop).create_task(produce())
         self._tasks[task] = timeout

@@ -2,37 +2,49 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.gate.verdict import KNOWN_BAD, Assessment
 from pytest_ragquartet.model import FAITHFULNESS, PRECISION, RECALL, RELEVANCE, Context, RagOutput
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports.advice import headline
-from pytest_ragquartet.text import listing, printable, shorten, tell_apart
+from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
-_TEXT_LIMIT = 300
 _HEADLINE_WIDTH = 60
 
 Line = tuple[str, str]
 
 
 def failure_message(
-    place: str, found: Assessment, output: RagOutput, metrics: Sequence[Metric]
+    place: str,
+    found: Assessment,
+    output: RagOutput,
+    metrics: Sequence[Metric],
+    history: Sequence[str],
 ) -> str:
+    """`history` is what there is to say about the row and the baseline."""
     main, *others = (
-        headline(name) + (" (known bad)" if found.is_excused(name) else "") for name in found.causes
+        headline(name) + (f" ({excuse})" if (excuse := found.excuse(name)) else "")
+        for name in found.causes
     )
     lines = [
         f"{main:<{_HEADLINE_WIDTH}} {place}",
         *_score_lines(found, metrics),
         *(f"  {label:<8} {text}" for label, text in _evidence(found, output)),
         *(f"  also     {other}" for other in others),
+        *(f"  {'' if number else 'baseline':<8} {text}" for number, text in enumerate(history)),
     ]
     return printable("\n".join(lines))
 
 
-def known_bad_reason(found: Assessment) -> str:
-    known = found.case.known_bad
-    reasons = [f"{name}: {shorten(known[name], 200)}" for name in found.low if name in known]
-    return printable(f"known bad {'; '.join(reasons)}")
+def xfail_reason(found: Assessment) -> str:
+    by_excuse: dict[str, list[str]] = {}
+    for name, excuse in found.excuses.items():
+        if excuse != KNOWN_BAD:
+            by_excuse.setdefault(f"{excuse}:", []).append(
+                " ".join(_score_cell(found, name).split())
+            )
+        elif reason := found.case.known_bad.get(name):
+            by_excuse.setdefault(excuse, []).append(f"{name}: {shorten(reason, 200)}")
+    return printable("; ".join(f"{why} {'; '.join(what)}" for why, what in by_excuse.items()))
 
 
 def _score_lines(found: Assessment, metrics: Sequence[Metric]) -> Iterator[str]:
@@ -54,10 +66,6 @@ def _score_cell(found: Assessment, name: str) -> str:
     return f"{name:<18} {shown}  < {threshold}"
 
 
-def _quoted(text: str) -> str:
-    return f'"{shorten(text, _TEXT_LIMIT)}"'
-
-
 def _chunk_name(chunks: Sequence[Context], index: int) -> str:
     chunk = chunks[index]
     if chunk.id is not None and chunk.doc_id not in (None, chunk.id):
@@ -66,16 +74,20 @@ def _chunk_name(chunks: Sequence[Context], index: int) -> str:
 
 
 def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
-    yield "question", _quoted(found.case.question)
+    yield "question", quoted(found.case.question)
     yield from _retrieval_evidence(found, output.contexts)
     if output.answer is not None:
         refused = found.quartet.stance == "declined" and output.answer.strip()
         honest = refused and RECALL in found.low and FAITHFULNESS not in found.low
         note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
-        yield "answer", _quoted(output.answer) + note
+        yield "answer", quoted(output.answer) + note
         if RELEVANCE in found.low and found.quartet.reason and not honest:
             yield "judge", found.quartet.reason
-    if found.is_excused(found.causes[0]):
+    if found.must_pass:
+        yield "note", "The row is tagged must_pass, so nothing excuses it."
+    elif set(found.fallen) & set(found.case.known_bad):
+        yield "note", "known_bad does not excuse a fall below the baseline."
+    elif found.excuse(found.causes[0]) == KNOWN_BAD and RELEVANCE not in found.fallen:
         yield "note", "known_bad excuses low relevance only where the answer is a refusal."
     if FAITHFULNESS in found.low:
         yield from _claim_evidence(found, output.contexts)
@@ -100,11 +112,11 @@ def _claim_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Li
     for claim in found.quartet.claims:
         if claim.verdict == "supported":
             continue
-        yield "claim", f"{claim.verdict}: {_quoted(claim.text)}"
+        yield "claim", f"{claim.verdict}: {quoted(claim.text)}"
         if claim.verdict == "contradicted" and claim.context is not None and claim.quote:
             yield (
                 "",
-                f"{shorten(_chunk_name(chunks, claim.context), 80)} says {_quoted(claim.quote)}",
+                f"{shorten(_chunk_name(chunks, claim.context), 80)} says {quoted(claim.quote)}",
             )
         elif claim.reason:
             yield "", claim.reason

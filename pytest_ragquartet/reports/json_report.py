@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pytest_ragquartet.gate.suite import by_group, mean_of
+from pytest_ragquartet.gate.blame import change_of
+from pytest_ragquartet.gate.suite import by_group
 from pytest_ragquartet.model import RowResult, RunResult
+from pytest_ragquartet.reports.changes import evidence
+from pytest_ragquartet.reports.means import figures
+from pytest_ragquartet.store import baseline
 
 FORMAT = 1
 
@@ -20,20 +24,24 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "judge": run.judge,
         "complete": run.complete,
         "dry_run": run.dry_run,
+        "metrics": run.metrics,
+        "sets": [{**vars(each), "judge": each.judge and each.judge._asdict()} for each in run.sets],
         "rows": [_row(run, row) for row in run.rows],
         "summary": _summary(run, run.rows),
         "groups": groups,
         "checks": [asdict(check) for check in run.checks],
         "usage": asdict(run.usage),
+        "record_command": run.record_command,
     }
 
 
 def _summary(run: RunResult, rows: Sequence[RowResult]) -> dict[str, Any]:
-    return {name: mean_of(name, rows)._asdict() for name in run.metrics}
+    return {name: vars(figures(name, rows)) for name in run.metrics}
 
 
 def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
     case, quartet, output = row.case, row.quartet, row.output
+    change = change_of(row, run.metrics)
     return {
         **row.key._asdict(),
         "line": case.line,
@@ -42,6 +50,7 @@ def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
         "tags": case.tags,
         "labels": {
             "relevant_ids": case.relevant_ids,
+            "grades": case.grades,
             "reference": case.reference,
             "answerable": case.answerable,
         },
@@ -49,6 +58,7 @@ def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
         "outcome": row.outcome,
         "diagnosis": row.diagnosis,
         "diagnoses": row.diagnoses,
+        "blocking": row.blocking,
         "scores": {name: quartet.scores.get(name) for name in run.metrics},
         "thresholds": row.thresholds,
         "answer": output.answer if output else None,
@@ -57,4 +67,8 @@ def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
         "reason": quartet.reason,
         "claims": [vars(claim) for claim in quartet.claims],
         "error": row.error,
+        "unrecorded": row.unrecorded,
+        "baseline": row.before and baseline.as_json(row.before),
+        "change": change
+        and {"direction": change.direction, "stage": change.stage, "evidence": evidence(change)},
     }

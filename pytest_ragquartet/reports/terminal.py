@@ -3,46 +3,98 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_ragquartet.gate.suite import by_group, mean_of
+from pytest_ragquartet.gate.blame import change_of, unmatched_ids
+from pytest_ragquartet.gate.suite import by_group
 from pytest_ragquartet.gate.verdict import Assessment
-from pytest_ragquartet.model import RowResult, RunResult
+from pytest_ragquartet.model import RowResult, RunResult, SetResult
+from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.advice import advice
-from pytest_ragquartet.text import counted, listing, printable, shorten
+from pytest_ragquartet.reports.means import mean_lines, side_by_side
+from pytest_ragquartet.text import counted, group_title, listing, printable, quoted, shorten
+
+# A few chosen rows may all miss by chance.
+_FEWEST_FOR_ID_ADVICE = 5
 
 
-def summary_lines(run: RunResult) -> list[str]:
+def summary_lines(run: RunResult, *, verbose: bool = False) -> list[str]:
     if run.dry_run:
         return [printable(line) for line in _dry_run(run)]
-    lines = []
-    for (set_name, variant), rows in by_group(run.rows).items():
-        title = set_name if variant is None else f"{set_name} [{variant}]"
-        outcomes = Counter(row.outcome for row in rows)
-        tally = ", ".join(
-            counted(count, "error") if outcome == "error" else f"{count} {outcome}"
-            for outcome, count in outcomes.most_common()
-        )
-        lines += [f"{title}: {counted(len(rows), 'row')}, {tally}", *_means(run, rows)]
-        lines += [*_failures(rows), *_errors(rows), *_fixed(rows)]
+    lines, groups = [], by_group(run.rows)
+    for golden in run.sets:
+        variants = {
+            variant: rows for (name, variant), rows in groups.items() if name == golden.name
+        }
+        for variant, rows in variants.items():
+            lines.append(f"{group_title(golden.name, variant)}: {_outcomes(rows)}")
+            lines += [*mean_lines(run, rows), *_failures(rows), *_errors(rows), *_fixed(rows)]
+            lines += [*_id_scheme(run, rows), *_since_baseline(run, golden, rows, verbose)]
+        if len(variants) > 1:
+            lines.append(f"{golden.name}, variants side by side:")
+            lines += side_by_side(run, {name or "default": rows for name, rows in variants.items()})
+        if golden.gate == "suite":
+            lines += _suite_gate(run, golden)
     if not run.complete:
         lines.append("This is a partial run: not every row was selected and reached.")
-    lines += _usage(run)
+    lines += [*_unrecorded(run, verbose), *_usage(run)]
     return [printable(line) for line in lines]
 
 
-def _means(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
-    width = max(map(len, run.metrics))
-    for name in run.metrics:
-        mean, scored = mean_of(name, rows)
-        shown = "n/a" if mean is None else f"{mean:.3f}"
-        yield f"  {name:<{width}}  {shown:>5}  scored on {scored} of {len(rows)}"
+def _outcomes(rows: Sequence[RowResult]) -> str:
+    tally = [
+        counted(count, "error") if outcome == "error" else f"{count} {outcome}"
+        for outcome, count in Counter(row.outcome for row in rows).most_common()
+    ]
+    return ", ".join([counted(len(rows), "row"), *tally])
 
 
-def _assessment(row: RowResult) -> Assessment:
-    return Assessment(row.case, row.quartet, row.thresholds)
+def _id_scheme(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
+    if (run.complete or len(rows) >= _FEWEST_FOR_ID_ADVICE) and (ids := unmatched_ids(rows)):
+        wanted, retrieved = map(quoted, ids)
+        yield "  No golden id matches any retrieved id, so the id scheme has probably changed:"
+        yield f"    golden ids look like {wanted}, and retrieved ids like {retrieved}."
+
+
+def _since_baseline(
+    run: RunResult, golden: SetResult, rows: Sequence[RowResult], verbose: bool
+) -> Iterator[str]:
+    scored = [row for row in rows if row.is_scored]
+    if not golden.compared or not scored:
+        return
+    moved = [change for row in scored if (change := change_of(row, run.metrics))]
+    new = sum(row.before is None for row in scored)
+    unmoved = len(scored) - len(moved) - new
+    tally = changes.tally(moved, unmoved=unmoved, new=new, removed=len(golden.gone))
+    yield f"  Since the baseline: {tally}"
+    yield from changes.change_lines(
+        moved,
+        most=None if verbose else changes.MOST_ROWS,
+        shown_already=[row.key for row in scored if row.blocking and row.outcome == "failed"],
+    )
+
+
+def _suite_gate(run: RunResult, golden: SetResult) -> Iterator[str]:
+    """pytest shows nothing of a check that passed, though it says what it could have missed."""
+    messages = {
+        line: None
+        for check in run.checks
+        if check.set == golden.name and check.outcome != "error"
+        for line in check.message.splitlines()
+    }
+    if messages:
+        yield f"{golden.name}, suite gate:"
+        yield from (f"  {message}" for message in messages)
+
+
+def _unrecorded(run: RunResult, verbose: bool) -> Iterator[str]:
+    if ids := list(dict.fromkeys(row.key.id for row in run.rows if row.unrecorded)):
+        shown = listing(ids, len(ids) if verbose else 20)
+        yield f"{counted(len(ids), 'row')} could not be judged from the cache: {shown}"
+        yield "Someone who has the key can record them with this, and commit the cache:"
+        yield f"  {run.record_command}"
 
 
 def _failures(rows: Sequence[RowResult]) -> Iterator[str]:
-    failed = [_assessment(row) for row in rows if row.outcome == "failed"]
+    failed = [Assessment.of(row) for row in rows if row.outcome == "failed"]
     counts = Counter(found.causes[0] if found.blocking else None for found in failed)
     for diagnosis, count in counts.most_common():
         if diagnosis is None:
@@ -62,7 +114,7 @@ def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
         f"{row.key.id} ({name})"
         for row in rows
         if row.case.known_bad
-        for name in _assessment(row).fixed
+        for name in Assessment.of(row).fixed
     ]
     if fixed:
         yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
@@ -90,6 +142,9 @@ def _usage(run: RunResult) -> Iterator[str]:
         line += f"; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
         line += f"; cost {_dollars(usage.cost)}"
     yield line
+    if usage.answers_replayed or usage.answers_generated:
+        replayed = counted(usage.answers_replayed, "answer")
+        yield f"rag_record: {replayed} replayed, {usage.answers_generated} generated"
     if usage.abandoned:
         yield f"{counted(usage.abandoned, 'abandoned request')} got no reply, yet may be billed."
     if usage.cost is None:

@@ -41,6 +41,20 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "Call the pipeline, then count and price the judge requests without sending any.",
     },
+    "--rag-gate": {
+        "choices": ("rows", "baseline", "suite"),
+        "help": "What blocks the merge. rows: any row under a threshold. baseline: one that is new "
+        "or worse than in the baseline. suite: a real drop in a mean.",
+    },
+    "--rag-baseline": {"metavar": "PATH", "help": "The baseline file to compare with, or update."},
+    "--rag-update-baseline": {
+        "action": "store_true",
+        "help": "Write the rows of this run to the baseline.",
+    },
+    "--rag-prune": {
+        "action": "store_true",
+        "help": "After a complete run, remove the cache entries that it did not use.",
+    },
     "--rag-report": {
         "action": "append",
         "metavar": "PATH",
@@ -76,7 +90,7 @@ def has_idle_flags(config: pytest.Config) -> bool:
     return any(map(config.getoption, OPTIONS)) and not gate_is_asked_for(config)
 
 
-def _joined(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+def joined_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     """The arguments with `--rag-x value` written as `--rag-x=value`, and those values."""
     joined: list[str] = []
     values = []
@@ -109,8 +123,8 @@ def rerun_if_misread(config: pytest.Config) -> int | pytest.ExitCode | None:
     for a test path and loses the project's configuration. And the id of a suite check names no
     collected item: checking it again means running its whole set.
     """
-    given, values = _joined([str(argument) for argument in config.invocation_params.args])
-    added, added_values = _joined(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+    given, values = joined_options([str(argument) for argument in config.invocation_params.args])
+    added, added_values = joined_options(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
     arguments = [
         f"--rag-golden={check[1]}" if word in config.args and (check := _CHECK_ID.fullmatch(word))
         else word

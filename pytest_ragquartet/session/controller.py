@@ -1,23 +1,29 @@
 """The end of a run: suite checks, the summary and the report files."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_ragquartet.engine.court import Court
+from pytest_ragquartet.errors import RagError
 from pytest_ragquartet.model import RunResult
 from pytest_ragquartet.reports.json_report import json_report
 from pytest_ragquartet.reports.terminal import summary_lines
 from pytest_ragquartet.session.checks import report_check
+from pytest_ragquartet.session.commands import same_command
 from pytest_ragquartet.session.header import header_lines
 from pytest_ragquartet.session.ledger import Ledger
+from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.session.selection import Selection
-from pytest_ragquartet.session.sets import GoldenSet, shown_path
+from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.session.upkeep import Upkeep
 from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.store.files import write_json
+from pytest_ragquartet.text import printable
 
 # How long a run that stops early waits for the replies that it has paid for.
 _GRACE_SECONDS = 10.0
@@ -77,15 +83,43 @@ class Controller:
 
     def _conclude(self, session: pytest.Session, grace: float, *, ran_to_the_end: bool) -> None:
         self._court.adjourn(grace)
-        plan, usage = self._workers_plan or self._selection.plan, self._court.meter.usage()
-        self._result = self._ledger.result(plan, usage, ran_to_the_end=ran_to_the_end)
+        usage = self._court.meter.usage()
+        result = self._ledger.result(self._plan, usage, ran_to_the_end=ran_to_the_end)
+        if any(row.unrecorded for row in result.rows):
+            result = replace(
+                result, record_command=same_command(session.config, "--rag-cache=auto")
+            )
+        self._result = result
         self._notes += self._ledger.advice
-        for check in self._result.checks:
+        for check in result.checks:
             report_check(session, check)
+
+    @property
+    def _plan(self) -> Plan:
+        return self._workers_plan or self._selection.plan
+
+    def _fail(self, session: pytest.Session, message: str) -> None:
+        self._notes.append(f"ERROR: {message}")
+        session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def _do_upkeep(self, session: pytest.Session, result: RunResult) -> None:
+        flags = session.config.option
+        upkeep = Upkeep(session.config, self._sets, self._plan, self._ledger, result)
+        jobs = [upkeep.update_baselines()] if flags.rag_update_baseline else []
+        jobs += [upkeep.prune(self._court)] if flags.rag_prune else []
+        for job in jobs:
+            try:
+                self._notes += job
+            except RagError as refusal:
+                self._fail(session, str(refusal))
+        if not flags.rag_update_baseline:
+            obstacles = (golden.baseline_obstacle for golden in self._sets)
+            self._notes += dict.fromkeys(filter(None, obstacles))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._result is None:
             return
+        self._do_upkeep(session, self._result)
         for cache in self._empty_caches:
             if not cache.is_empty():
                 self._notes += [
@@ -97,15 +131,15 @@ class Controller:
             try:
                 write_json(path, json_report(self._result))
             except OSError as error:
-                self._notes.append(f"ERROR: the report {path} cannot be written: {error.strerror}")
-                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+                self._fail(session, f"the report {path} cannot be written: {error.strerror}")
             else:
                 self._notes.append(f"report: {shown_path(session.config, path)}")
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._result is not None:
             terminalreporter.section("ragquartet")
-            for line in (*summary_lines(self._result), *self._notes):
+            summary = summary_lines(self._result, verbose=terminalreporter.verbosity > 0)
+            for line in (*summary, *map(printable, self._notes)):
                 terminalreporter.line(line)
 
     def pytest_unconfigure(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.engine.court import Desk
 from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.session import judge_link
 from pytest_ragquartet.session.selection import Selection
@@ -23,10 +23,10 @@ def link_to_controller(
 
 class ToWorkers:
     def __init__(
-        self, sets: Sequence[GoldenSet], answerers: Mapping[str, Answerer], loop: BackgroundLoop
+        self, sets: Sequence[GoldenSet], desks: Mapping[str, Desk], loop: BackgroundLoop
     ) -> None:
         self._sets = sets
-        self._answerers = answerers
+        self._desks = desks
         self._loop = loop
         self._has_crashed = False
 
@@ -55,7 +55,7 @@ class ToWorkers:
         elif node.config.getoption("dist") == "worksteal":
             # Another worker may steal from the queue, and would call the pipeline again.
             node.workerinput[MOST_AHEAD] = 1
-        judge_link.serve(channel, self._answerers, self._loop)
+        judge_link.serve(channel, self._desks, self._loop)
 
 
 class ToController:

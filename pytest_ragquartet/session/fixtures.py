@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Protocol, TypeVar
+
     from pytest_ragquartet.model import Case, Quartet, RagOutput
+    from pytest_ragquartet.session.recording import Recording
     from pytest_ragquartet.session.row_test import RowTest
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+    class Record(Protocol):
+        def __call__(self, function: Function, *, depends_on: object) -> Function: ...
+
 
 ROW = "_rag_row"
 PIPELINE = "rag_pipeline"
 QUARTET_FIXTURE = "quartet"
 ROW_TEST: pytest.StashKey[RowTest] = pytest.StashKey()
+RECORDING: pytest.StashKey[Recording] = pytest.StashKey()
 GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
 
 
@@ -48,6 +59,18 @@ def rag_output(_rag_row: RowTest, rag_pipeline: object) -> RagOutput:
 def quartet(_rag_row: RowTest, rag_pipeline: object) -> Quartet:
     """All the row's scores. The test is held to the thresholds after its body has run."""
     return _rag_row.quartet(rag_pipeline)
+
+
+@pytest.fixture(scope="session")
+def rag_record(pytestconfig: pytest.Config) -> Record:
+    """`rag_record(call_model, depends_on=[...])` is `call_model` with its results cached."""
+
+    def record(function: Function, *, depends_on: object) -> Function:
+        __tracebackhide__ = True
+        recording = pytestconfig.stash.get(RECORDING, None)
+        return cast("Function", recording.wrap(function, depends_on)) if recording else function
+
+    return record
 
 
 def _metric_fixture(name: str) -> object:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import pytest
 
 from pytest_ragquartet.gate.thresholds import run_thresholds
-from pytest_ragquartet.session.sets import GoldenSet, shown_path
+from pytest_ragquartet.session.paths import shown_path
+from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import counted, printable
 
@@ -28,6 +29,8 @@ def _details(config: pytest.Config, golden: GoldenSet) -> Iterator[str]:
     yield f"  settings: {source}"
     thresholds = run_thresholds(golden.metrics, settings).items()
     yield f"  thresholds: {', '.join(f'{name} {value:g}' for name, value in thresholds)}"
+    if golden.baseline or settings.gate != "rows":
+        yield f"  gate: {settings.gate} (baseline: {shown_path(config, settings.baseline_path)})"
     cache = f"{settings.cache_mode}, {shown_path(config, settings.cache_path)}"
     yield f"  judge: {golden.judge.name} (cache: {cache})"
     if settings.dry_run:

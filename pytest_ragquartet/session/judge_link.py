@@ -1,25 +1,28 @@
-"""Under xdist the controller does all the judging, and each worker asks it over a channel.
+"""Under xdist the controller does all the judging and caching. Workers ask it over a channel.
 
 So there is one cache, one budget and one concurrency limit, wherever the workers run.
 """
 
 import itertools
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import asdict
-from functools import partial
-from types import SimpleNamespace
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from pytest_ragquartet.engine.judging import Answer, Answerer
+from pytest_ragquartet.engine.court import Desk
+from pytest_ragquartet.engine.judging import Answer
 from pytest_ragquartet.engine.loop import BackgroundLoop
-from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
-from pytest_ragquartet.judgements import CheckClaims, Judgement, ReadAnswer, Task
+from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
+from pytest_ragquartet.judgements import TASKS, Task
 from pytest_ragquartet.session import internals
+from pytest_ragquartet.store.generations import Generation
+from pytest_ragquartet.store.keys import Fingerprint
 from pytest_ragquartet.text import raised
 
-_TASKS: Mapping[str, type[Task]] = {task.kind: task for task in (ReadAnswer, CheckClaims)}
-_FAULTS = {fault.__name__: fault for fault in (NotAsked, RunStopped)}
+_FAULTS = {fault.__name__: fault for fault in (CacheMiss, NotAsked, RunStopped)}
+# The kinds of message that are not a judge's task.
+_REPLAY, _RECORD = "replay", "record"
 
 
 class _Line:
@@ -29,8 +32,10 @@ class _Line:
         self._loop = loop
 
     def send(self, *message: object) -> None:
+        # As JSON, since execnet refuses half of a surrogate pair, which a model may return.
+        text = json.dumps(message)
         # Never from execnet's receiving thread: two of them, each blocked writing, would deadlock.
-        self._loop.call_soon(lambda: self._send(message))
+        self._loop.call_soon(lambda: self._send(text))
 
     def _send(self, message: object) -> None:
         try:
@@ -40,11 +45,20 @@ class _Line:
             return
 
 
-def serve(channel: Any, answerers: Mapping[str, Answerer], loop: BackgroundLoop) -> None:
-    """On the controller: answer one worker's tasks. `answerers` are by golden set."""
+def _handle(desk: Desk, kind: str, fields: dict[str, Any]) -> Answer | Generation | None:
+    if kind in TASKS:
+        return desk.answerer.submit(TASKS[kind](**fields))
+    request = Fingerprint.from_parts(fields["request"])
+    if kind == _REPLAY:
+        return desk.recorder.replay(request)
+    return desk.recorder.record(request, Generation(**fields["made"]))
+
+
+def serve(channel: Any, desks: Mapping[str, Desk], loop: BackgroundLoop) -> None:
+    """On the controller: answer one worker. `desks` are by golden set."""
     line = _Line(channel, loop)
 
-    def reply(number: int, answer: Answer | BaseException) -> None:
+    def reply(number: int, answer: Answer | Generation | BaseException | None) -> None:
         if isinstance(answer, Future):
             if not answer.done():
                 answer.add_done_callback(lambda done: reply(number, done))
@@ -54,12 +68,12 @@ def serve(channel: Any, answerers: Mapping[str, Answerer], loop: BackgroundLoop)
             said = str(answer) if isinstance(answer, RowError) else raised("Judging", answer)
             line.send(number, type(answer).__name__, said)
         else:
-            line.send(number, None, asdict(answer))
+            line.send(number, None, None if answer is None else asdict(answer))
 
-    def receive(message: tuple[int, str, str, dict[str, Any]]) -> None:
-        number, set_name, kind, fields = message
+    def receive(message: str) -> None:
+        number, set_name, kind, fields = json.loads(message)
         try:
-            reply(number, answerers[set_name].submit(_TASKS[kind](**fields)))
+            reply(number, _handle(desks[set_name], kind, fields))
         except Exception as error:
             # The worker would wait for ever.
             reply(number, error)
@@ -68,31 +82,52 @@ def serve(channel: Any, answerers: Mapping[str, Answerer], loop: BackgroundLoop)
 
 
 class ControllerLink:
-    """On a worker: the way to the controller's judges."""
+    """On a worker: the way to the controller's judges and cache."""
 
     def __init__(self, channel: Any, loop: BackgroundLoop) -> None:
         self._line = _Line(channel, loop)
         self._numbers = itertools.count()
-        self._open: dict[int, tuple[Task, Future[Judgement]]] = {}
+        self._open: dict[int, tuple[Callable[[Any], object], Future[Any]]] = {}
         channel.setcallback(self._receive, endmarker=None)
 
-    def _submit(self, set_name: str, task: Task) -> Answer:
-        number, answer = next(self._numbers), Future[Judgement]()
-        self._open[number] = task, answer
-        self._line.send(number, set_name, task.kind, vars(task))
+    def ask(
+        self, set_name: str, kind: str, fields: object, restore: Callable[[Any], object]
+    ) -> Future[Any]:
+        number, answer = next(self._numbers), Future[Any]()
+        self._open[number] = restore, answer
+        self._line.send(number, set_name, kind, fields)
         return answer
 
-    def for_set(self, set_name: str) -> Answerer:
-        return SimpleNamespace(submit=partial(self._submit, set_name))
+    def desk(self, set_name: str) -> Desk:
+        remote = _RemoteDesk(self, set_name)
+        return Desk(remote, remote)
 
-    def _receive(self, message: tuple[int, str | None, Any] | None) -> None:
+    def _receive(self, message: str | None) -> None:
         if message is None:
             while self._open:
                 self._open.popitem()[1][1].set_exception(RunStopped("The controller has gone."))
             return
-        number, fault, content = message
-        task, answer = self._open.pop(number)
+        number, fault, content = json.loads(message)
+        restore, answer = self._open.pop(number)
         if fault is None:
-            answer.set_result(task.restore(content))
+            answer.set_result(content and restore(content))
         else:
             answer.set_exception(_FAULTS.get(fault, RowError)(content))
+
+
+@dataclass(frozen=True)
+class _RemoteDesk:
+    link: ControllerLink
+    set_name: str
+
+    def submit(self, task: Task) -> Answer:
+        return self.link.ask(self.set_name, task.kind, vars(task), task.restore)
+
+    def _generation(self, kind: str, **fields: object) -> Future[Generation]:
+        return self.link.ask(self.set_name, kind, fields, Generation.restore)
+
+    def replay(self, request: Fingerprint) -> Generation | None:
+        return self._generation(_REPLAY, request=request.parts).result()
+
+    def record(self, request: Fingerprint, made: Generation) -> Generation:
+        return self._generation(_RECORD, request=request.parts, made=vars(made)).result()

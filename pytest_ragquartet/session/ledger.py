@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pytest
 
-from pytest_ragquartet.gate.suite import floor_checks
+from pytest_ragquartet.gate.drops import drop_checks
+from pytest_ragquartet.gate.suite import floor_checks, one_to_a_name
 from pytest_ragquartet.gate.thresholds import idle_tags, idle_thresholds
-from pytest_ragquartet.model import Check, RowKey, RowResult, RunResult, Usage
+from pytest_ragquartet.model import Check, RowKey, RowResult, RunResult, SetResult, Usage
 from pytest_ragquartet.session.sets import GoldenSet, covers_settings
 from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_row
 
@@ -18,11 +19,13 @@ _CRASH = "???"
 class Ledger:
     def __init__(self, sets: Sequence[GoldenSet]) -> None:
         self._sets = sets
-        self._cases = {(golden.name, case.id): case for golden in sets for case in golden.cases}
+        self._golden_rows = {(each.name, row.case.id): row for each in sets for row in each.rows()}
         self._by_item: dict[str, RowResult] = {}
         self._crashed: set[str] = set()
         self._scored_sets: set[str] = set()
-        self.was_stopped = False
+        self._ran_to_the_end = self.was_stopped = False
+        # Among all RAG tests, also those that own no row.
+        self.has_errors = self.has_skips = False
         self.advice: dict[str, None] = {}
 
     def add(self, report: pytest.TestReport) -> None:
@@ -31,20 +34,23 @@ class Ledger:
         news = getattr(report, CHANNEL, {})
         self.advice.update(dict.fromkeys(news.get("advice", ())))
         self.was_stopped |= news.get("stopped", False)
+        self.has_errors |= "error" in news and report.failed
+        self.has_skips |= "skipped" in news
         if scored_set := news.get("scored_set"):
             self._scored_sets.add(scored_set)
         # Taken off the report, which other plugins keep or serialise.
         if row := news.pop("row", None):
             is_packed = not isinstance(row, RowResult)
-            self._by_item[report.nodeid] = unpack_row(row, self._cases) if is_packed else row
+            self._by_item[report.nodeid] = unpack_row(row, self._golden_rows) if is_packed else row
 
     def result(self, plan: Plan, usage: Usage, *, ran_to_the_end: bool) -> RunResult:
+        self._ran_to_the_end = ran_to_the_end
         for nodeid in self._crashed & plan.owners.keys():
             key, error = (
                 plan.owners[nodeid],
                 "A worker crashed on this row, or on one that it started early.",
             )
-            case = self._cases[key.set, key.id]
+            case = self._golden_rows[key.set, key.id].case
             self._by_item[nodeid] = RowResult(key=key, case=case, outcome="error", error=error)
 
         rows: list[RowResult] = []
@@ -55,6 +61,8 @@ class Ledger:
             checks += floor_checks(
                 golden.name, golden.settings.suite, golden.metrics, of_set, complete=set_complete
             )
+            if golden.has_suite_gate:
+                checks += drop_checks(golden.name, golden.rule, of_set, complete=set_complete)
             if idle := list(self._idle_thresholds(golden, plan)):
                 checks.append(Check(golden.name, "thresholds", "failed", "\n".join(idle)))
             if ran_to_the_end:
@@ -62,14 +70,14 @@ class Ledger:
             rows += of_set
             complete &= set_complete
         dry_run = self._sets[0].settings.dry_run
-        metrics = (metric.name for golden in self._sets for metric in golden.metrics)
         return RunResult(
             judge=", ".join(dict.fromkeys(golden.judge.name for golden in self._sets)),
             complete=complete and not dry_run,
             dry_run=dry_run,
-            metrics=tuple(dict.fromkeys(metrics)),
+            metrics={name: half for golden in self._sets for name, half in golden.halves.items()},
+            sets=[_set_result(golden) for golden in self._sets],
             rows=rows,
-            checks=[] if dry_run else checks,
+            checks=[] if dry_run else one_to_a_name(checks),
             usage=usage,
         )
 
@@ -83,13 +91,11 @@ class Ledger:
         return sorted(worst.values(), key=lambda r: (variants.index(r.key.variant), r.case.line))
 
     def _is_complete(self, golden: GoldenSet, plan: Plan) -> bool:
-        existing = {key for key in plan.rows if key.set == golden.name}
-        selected = {nodeid: key for nodeid, key in plan.owners.items() if key.set == golden.name}
-        return (
-            len({key.id for key in existing}) == len(golden.cases)
-            and existing == set(selected.values())
-            and selected.keys() <= self._by_item.keys()
-        )
+        selected = {nodeid for nodeid, key in plan.owners.items() if key.set == golden.name}
+        return plan.selects_all(golden) and selected <= self._by_item.keys()
+
+    def reached_all(self, plan: Plan) -> bool:
+        return self._ran_to_the_end and plan.owners.keys() <= self._by_item.keys()
 
     def _idle_thresholds(self, golden: GoldenSet, plan: Plan) -> Iterator[str]:
         settings = golden.settings
@@ -110,6 +116,17 @@ class Ledger:
         else:
             return
         yield Check(golden.name, "scored", "failed", f"Nothing was checked. {cause}")
+
+
+def _set_result(golden: GoldenSet) -> SetResult:
+    known = {id_ for id_, _ in golden.baseline.rows} if golden.baseline else set()
+    return SetResult(
+        name=golden.name,
+        judge=golden.judge_version,
+        gate=golden.settings.gate,
+        compared=golden.baseline is not None,
+        gone=tuple(sorted(known.difference(case.id for case in golden.cases))),
+    )
 
 
 def _badness(row: RowResult) -> int:

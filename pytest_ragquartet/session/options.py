@@ -7,6 +7,7 @@ import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.session.arguments import absolute, golden_arguments
+from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.settings import (
     Settings,
     nearest_settings,
@@ -14,6 +15,7 @@ from pytest_ragquartet.settings import (
     read_pipeline,
     read_thresholds,
 )
+from pytest_ragquartet.text import listing
 
 
 def _project_settings(config: pytest.Config) -> Settings:
@@ -32,10 +34,30 @@ def golden_files(config: pytest.Config) -> dict[Path, Settings]:
             "--rag runs the golden sets named in settings, and there are none. Add golden = "
             '"golden.jsonl" under [tool.ragquartet] in pyproject.toml, or use --rag-golden PATH.'
         )
-    return {
+    files = {
         path: _with_flags(config, nearest_settings(path.parent) or _project_settings(config))
         for path in paths
     }
+    _refuse_clashes(config, files)
+    return files
+
+
+def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
+    flags = config.option
+    if flags.rag_dry_run and (flags.rag_update_baseline or flags.rag_prune):
+        raise SetupError(
+            "A dry run scores nothing, so it can neither update the baseline nor prune."
+        )
+    if not flags.rag_prune:
+        return
+    if flags.rag_cache == "off":
+        raise SetupError("--rag-prune keeps what the run used, so it needs the cache to be on.")
+    named = {path for settings in files.values() for path in settings.golden_paths}
+    if missing := sorted(shown_path(config, path) for path in named - files.keys()):
+        raise SetupError(
+            f"--rag-prune needs every set in the settings, and this run lacks {listing(missing)}. "
+            "Add --rag."
+        )
 
 
 def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
@@ -44,8 +66,12 @@ def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
         settings = replace(settings, pipeline=read_pipeline("--rag-pipeline", flags.rag_pipeline))
     if flags.rag_budget is not None:
         settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
+    if flags.rag_baseline is not None:
+        settings = replace(settings, baseline=str(absolute(config, flags.rag_baseline)))
     return replace(
         settings,
+        gate=flags.rag_gate or settings.gate,
+        update_baseline=flags.rag_update_baseline,
         dry_run=flags.rag_dry_run,
         judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
         cache_mode=flags.rag_cache or settings.cache_mode,

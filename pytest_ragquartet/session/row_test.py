@@ -1,18 +1,20 @@
 """One pytest item that runs on one golden row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pytest
 
 from pytest_ragquartet.engine.window import Job
-from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
+from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResult
 from pytest_ragquartet.pipelines.calling import Call, Timing
 from pytest_ragquartet.pipelines.recorded import recorded_output
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.reports.failure import failure_message, known_bad_reason
+from pytest_ragquartet.reports import changes
+from pytest_ragquartet.reports.failure import failure_message, xfail_reason
 from pytest_ragquartet.session import markers
 from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
 from pytest_ragquartet.session.sets import Row
@@ -36,6 +38,7 @@ class RowTest:
         self.built_in = built_in
         self.owns = QUARTET_FIXTURE in item.fixturenames
         self.key = RowKey(row.golden.name, row.case.id, wiring.variant(item))
+        self.rule = row.golden.rule
         self.error: str | None = None
         self._bench = bench
         is_recorded = row.golden.settings.pipeline == RECORDED
@@ -50,8 +53,11 @@ class RowTest:
         self.scored = False
         self.error = None
         self.failure: str | None = None
+        # Whether it skipped because there is nothing to score.
+        self.is_moot = False
+        self._unrecorded = False
         self._quartet_scored = False
-        self._found: Assessment | None = None
+        self._result: RowResult | None = None
 
     def output(self, pipeline: object) -> RagOutput:
         return self._work(pipeline, self.row.golden.metrics, to_score=())
@@ -59,6 +65,7 @@ class RowTest:
     def score(self, name: str, pipeline: object) -> float:
         metric = self.row.golden.known_metrics.get(name)
         if metric is None or not metric.applies(self.row.case):
+            self.is_moot = True
             pytest.skip(f"{name} does not apply to this row")
         self._work(pipeline, [metric], to_score=[metric])
         score = self._scoring.quartet([metric]).scores[name]
@@ -69,6 +76,7 @@ class RowTest:
         metrics = self.row.golden.metrics
         applying = [metric for metric in metrics if metric.applies(self.row.case)]
         if not applying:
+            self.is_moot = True
             pytest.skip("no metric applies to this row")
         self._work(pipeline, applying, to_score=applying)
         self._quartet_scored = True
@@ -109,6 +117,7 @@ class RowTest:
             pass
         except RowError as error:
             self.error = printable(str(error))
+            self._unrecorded = isinstance(error, CacheMiss)
             if isinstance(error, RunStopped):
                 self.item.session.shouldfail = STOPPED
         # Outside the `except`, or pytest would show our exception as the context of its own.
@@ -119,39 +128,48 @@ class RowTest:
         self.scored |= bool(to_score)
         return output
 
-    def _assessment(self) -> Assessment:
+    def _assess(self) -> tuple[Assessment, RowResult]:
         golden, case = self.row
-        found = markers.threshold_markers(self.item, golden)
-        own, inherited = markers.merged(found, own=True), markers.merged(found, own=False)
+        marked = markers.threshold_markers(self.item, golden)
+        own, inherited = markers.merged(marked, own=True), markers.merged(marked, own=False)
         thresholds = row_thresholds(case, golden.metrics, golden.settings, own, inherited)
-        return Assessment(case, self._scoring.quartet(golden.metrics), thresholds)
+        before = golden.before(case, self.key.variant)
+        found = self.rule.assess(case, self._scoring.quartet(golden.metrics), thresholds, before)
+        is_error = self.outcome == "error"
+        return found, RowResult(
+            key=self.key,
+            case=case,
+            outcome="error" if is_error else found.outcome,
+            output=self._scoring.output,
+            quartet=found.quartet,
+            thresholds=thresholds,
+            diagnoses=() if is_error else found.diagnoses,
+            blocking=() if is_error else tuple(found.blocking),
+            error=self.error,
+            unrecorded=self._unrecorded,
+            before=before,
+        )
 
     def hold_to_thresholds(self) -> None:
         if not self._quartet_scored:
             return
-        found = self._found = self._assessment()
+        found, self._result = self._assess()
         if found.outcome == "failed":
-            output, metrics = self._scoring.output, self.row.golden.metrics
+            golden, output = self.row.golden, self._scoring.output
             assert output is not None
-            self.failure = failure_message(self.row.place, found, output, metrics)
+            history = changes.row_history(self._result, golden.halves) if golden.baseline else ()
+            self.failure = failure_message(self.row.place, found, output, golden.metrics, history)
             raise _failure(self.failure)
         if found.outcome == "xfailed":
-            pytest.xfail(known_bad_reason(found))
+            pytest.xfail(xfail_reason(found))
 
     def result(self) -> RowResult:
         if self.outcome == "skipped" or (self.outcome != "error" and not self._quartet_scored):
             return RowResult(key=self.key, case=self.row.case, outcome="skipped")
-        found, self._found = self._found or self._assessment(), None
-        return RowResult(
-            key=self.key,
-            case=self.row.case,
-            outcome=self.outcome,
-            output=self._scoring.output,
-            quartet=found.quartet,
-            thresholds=found.thresholds,
-            diagnoses=() if self.outcome == "error" else found.diagnoses,
-            error=self.error,
-        )
+        result, self._result = self._result, None
+        if result is None or self.outcome == "error":
+            _, result = self._assess()
+        return result if result.outcome == self.outcome else replace(result, outcome=self.outcome)
 
 
 def _failure(message: str) -> BaseException:

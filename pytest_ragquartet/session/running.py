@@ -60,6 +60,8 @@ class Runner:
             _tidy_headline(report, test.failure)
         elif call.excinfo and not call.excinfo.errisinstance(_OPTING_OUT):
             self._note_error(test, report)
+        if report.skipped and not hasattr(report, "wasxfail") and not test.is_moot:
+            _news(report)["skipped"] = True
         if report.when == "teardown":
             self._note_result(test, report)
         return report

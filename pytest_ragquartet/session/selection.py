@@ -1,15 +1,18 @@
 """Settles which item answers for each row, around pytest's own deselection."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 
 import pytest
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.drops import testable
 from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.session import internals, preflight
 from pytest_ragquartet.session.fixtures import ROW_TEST
 from pytest_ragquartet.session.parametrizing import Parametrizer
 from pytest_ragquartet.session.row_test import RowTest
+from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.session.tags import TagMarkers
 from pytest_ragquartet.session.wire import Plan
 from pytest_ragquartet.text import printable
@@ -61,7 +64,9 @@ class Selection:
             rows=list(dict.fromkeys(test.key for test in every_test if test.owns)),
             owners={test.item.nodeid: test.key for test in running if test.owns},
             idle_thresholds=idle,
+            selects_every_test=len(running) + len(self._taken_over) >= len(every_test),
         )
+        _leave_to_suite_gates(running, self.plan)
 
     def _drop_taken_over(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         """One stays only to say, by skipping, that its row was selected and its owner was not."""
@@ -82,6 +87,21 @@ class Selection:
         if isinstance(items, list):
             items[:] = [item for item in items if item not in self._taken_over]
         yield
+
+
+def _leave_to_suite_gates(tests: Sequence[RowTest], plan: Plan) -> None:
+    """Only where the paired test will run and can fail. Other rows keep the baseline rule."""
+    groups: dict[tuple[GoldenSet, str | None], list[RowTest]] = {}
+    for test in tests:
+        if test.owns and test.row.golden.has_suite_gate:
+            groups.setdefault((test.row.golden, test.key.variant), []).append(test)
+    for (golden, variant), group in groups.items():
+        if plan.selects_all(golden):
+            known = [row for case in golden.cases if (row := golden.before(case, variant))]
+            pairs = {m.name: sum(m.name in row.scores for row in known) for m in golden.metrics}
+            rule = replace(golden.rule, tested=testable(pairs))
+            for test in group:
+                test.rule = rule
 
 
 def _name_overridden_pipelines(tests: Sequence[RowTest]) -> None:

@@ -1,21 +1,26 @@
 """A golden set as one pytest run sees it: its rows, its settings and its place in the project."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+from pytest_ragquartet.engine.judging import version_of
 from pytest_ragquartet.engine.registry import chosen_metrics, find_judge, find_metrics
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.rule import Rule
+from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.golden.loader import load_cases
-from pytest_ragquartet.model import Case
-from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.model import Case, Half, JudgeVersion, Snapshot
+from pytest_ragquartet.protocols import JUDGED, Judge, Metric
 from pytest_ragquartet.session import conftests
+from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.garbage import making_lasting_objects
+from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.text import raised
 
@@ -27,7 +32,12 @@ class GoldenSet:
     name: str
     settings: Settings
     judge: Judge
+    # None if no metric needs the judge.
+    judge_version: JudgeVersion | None
     cases: Sequence[Case]
+    # What the set is compared with, or why the baseline that exists is of no use.
+    baseline: Baseline | None
+    baseline_obstacle: str | None
     # All that the hooks offer, and those of them that rows are held to.
     known_metrics: dict[str, Metric]
     metrics: Sequence[Metric]
@@ -42,6 +52,21 @@ class GoldenSet:
     def rows(self) -> Iterator["Row"]:
         return (Row(self, case) for case in self.cases)
 
+    def before(self, case: Case, variant: str | None) -> Snapshot | None:
+        return self.baseline.before(case, variant) if self.baseline else None
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(self.settings, self.metrics)
+
+    @property
+    def halves(self) -> dict[str, Half]:
+        return {metric.name: metric.half for metric in self.metrics}
+
+    @property
+    def has_suite_gate(self) -> bool:
+        return self.settings.gate == "suite" and not self.settings.update_baseline
+
 
 class Row(NamedTuple):
     golden: GoldenSet
@@ -55,12 +80,9 @@ class Row(NamedTuple):
         return f"<row {self.place}>"
 
 
-def shown_path(config: pytest.Config, path: Path) -> str:
-    same_drive = path.anchor == config.rootpath.anchor
-    return Path(os.path.relpath(path, config.rootpath) if same_drive else path).as_posix()
-
-
-def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenSet:
+def load_set(
+    session: pytest.Session, path: Path, settings: Settings, baselines: Baselines
+) -> GoldenSet:
     config = session.config
     project = conftests.project_folder(config, settings)
     served_from = conftests.serving_folder(config, path, settings)
@@ -77,14 +99,21 @@ def load_set(session: pytest.Session, path: Path, settings: Settings) -> GoldenS
     with making_lasting_objects(config):
         cases = load_cases(path, name, known)
     _check_applies(name, cases, known.values())
+    judge, metrics = find_judge(hooks, settings.judge), chosen_metrics(known, settings)
+    is_judged = any(metric.needs in JUDGED for metric in metrics)
+    version = version_of(judge, settings) if is_judged else None
+    baseline, obstacle = baselines.find(path, settings, version)
     return GoldenSet(
         path=path,
         name=name,
         settings=settings,
-        judge=find_judge(hooks, settings.judge),
+        judge=judge,
+        judge_version=version,
+        baseline=baseline,
+        baseline_obstacle=obstacle,
         cases=cases,
         known_metrics=known,
-        metrics=chosen_metrics(known, settings),
+        metrics=metrics,
         served_from=served_from,
         home=home,
         reach=reach,

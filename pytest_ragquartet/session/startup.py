@@ -4,15 +4,17 @@ import pytest
 
 from pytest_ragquartet.engine import builtin
 from pytest_ragquartet.engine.court import Court
-from pytest_ragquartet.engine.judging import Answerer
 from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session import distribution, options
+from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.collection import GoldenTree
 from pytest_ragquartet.session.controller import Controller
+from pytest_ragquartet.session.fixtures import RECORDING
 from pytest_ragquartet.session.look_ahead import LookAhead
 from pytest_ragquartet.session.parametrizing import Parametrizer
+from pytest_ragquartet.session.recording import Recording
 from pytest_ragquartet.session.repeated_errors import RepeatedErrors
 from pytest_ragquartet.session.running import Runner
 from pytest_ragquartet.session.selection import Selection
@@ -24,10 +26,10 @@ from pytest_ragquartet.text import printable
 
 
 def _load_sets(session: pytest.Session) -> list[GoldenSet]:
-    sets, faults = [], []
+    sets, faults, baselines = [], [], Baselines(session.config)
     for path, settings in options.golden_files(session.config).items():
         try:
-            sets.append(load_set(session, path, settings))
+            sets.append(load_set(session, path, settings, baselines))
         except SetupError as fault:
             faults.append(str(fault))
     if faults:
@@ -47,22 +49,25 @@ def start_gate(session: pytest.Session) -> None:
     loop, caller, tags = BackgroundLoop(), PipelineCaller(), TagMarkers(config, sets)
     config.add_cleanup(loop.close)
     config.add_cleanup(caller.close)
-    answerers: dict[str, Answerer] = {}
-    bench = Workbench(answerers, caller, LookAhead(session, caller, tags))
-    config.add_cleanup(bench.release)
-    parametrizer = Parametrizer(sets, bench)
-    selection = Selection(parametrizer, tags)
-    plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(bench)]
-    plugins += [bench.fixture_loops, bench.look_ahead]
-    if link := distribution.link_to_controller(config, loop):
-        answerers.update({golden.name: link.for_set(golden.name) for golden in sets})
-        plugins.append(distribution.ToController(selection))
+    link, court = distribution.link_to_controller(config, loop), None
+    if link:
+        desks = {golden.name: link.desk(golden.name) for golden in sets}
     else:
         judges = [(golden.judge, golden.settings) for golden in sets]
         court = Court(judges, loop, BeforeFixtures(config, caller))
         config.add_cleanup(court.close)
-        answerers.update({golden.name: court.judging(golden.settings) for golden in sets})
+        desks = {golden.name: court.desk(golden.settings) for golden in sets}
+    bench = Workbench(desks, caller, LookAhead(session, caller, tags))
+    config.add_cleanup(bench.release)
+    parametrizer = Parametrizer(sets, bench)
+    selection = Selection(parametrizer, tags)
+    recording = config.stash[RECORDING] = Recording(sets, desks, caller.takes)
+    plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(bench), recording]
+    plugins += [bench.fixture_loops, bench.look_ahead]
+    if court:
         controller = Controller(sets, selection, court, report_paths)
-        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(sets, answerers, loop)]
+        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(sets, desks, loop)]
+    else:
+        plugins.append(distribution.ToController(selection))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"ragquartet-{type(plugin).__name__}")

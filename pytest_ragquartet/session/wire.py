@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput, RowKey, RowResult
+from pytest_ragquartet.model import Claim, Context, Quartet, RagOutput, RowKey, RowResult
+from pytest_ragquartet.session.sets import GoldenSet, Row
 
 # The attribute of a test report, and the key in xdist's workerinput and workeroutput.
 CHANNEL = "ragquartet"
@@ -19,6 +20,13 @@ class Plan:
     rows: list[RowKey] = field(default_factory=list)
     owners: dict[str, RowKey] = field(default_factory=dict)
     idle_thresholds: list[tuple[str, str]] = field(default_factory=list)
+    # Also of those that own no row.
+    selects_every_test: bool = False
+
+    def selects_all(self, golden: GoldenSet) -> bool:
+        existing = {key for key in self.rows if key.set == golden.name}
+        selected = {key for key in self.owners.values() if key.set == golden.name}
+        return existing == selected and len({key.id for key in existing}) == len(golden.cases)
 
 
 def pack_plan(plan: Plan) -> dict[str, Any]:
@@ -26,6 +34,7 @@ def pack_plan(plan: Plan) -> dict[str, Any]:
         "rows": [tuple(key) for key in plan.rows],
         "owners": {nodeid: tuple(key) for nodeid, key in plan.owners.items()},
         "idle_thresholds": plan.idle_thresholds,
+        "selects_every_test": plan.selects_every_test,
     }
 
 
@@ -34,11 +43,12 @@ def unpack_plan(packed: Mapping[str, Any]) -> Plan:
         rows=[RowKey(*key) for key in packed["rows"]],
         owners={nodeid: RowKey(*key) for nodeid, key in packed["owners"].items()},
         idle_thresholds=packed["idle_thresholds"],
+        selects_every_test=packed["selects_every_test"],
     )
 
 
 def pack_row(row: RowResult) -> dict[str, Any]:
-    """Without its case, which every process has."""
+    """Without its case and baseline, which every process has."""
     output, quartet = row.output, row.quartet
     return {
         "key": tuple(row.key),
@@ -48,15 +58,21 @@ def pack_row(row: RowResult) -> dict[str, Any]:
         "thresholds": row.thresholds,
         "diagnoses": row.diagnoses,
         "error": row.error,
+        "blocking": row.blocking,
+        "unrecorded": row.unrecorded,
     }
 
 
-def unpack_row(packed: Mapping[str, Any], cases: Mapping[tuple[str, str], Case]) -> RowResult:
+def unpack_row(packed: Mapping[str, Any], rows: Mapping[tuple[str, str], Row]) -> RowResult:
     key, output, quartet = RowKey(*packed["key"]), packed["output"], packed["quartet"]
     claims = tuple(Claim(**claim) for claim in quartet["claims"])
+    golden, case = rows[key.set, key.id]
     return RowResult(
         key=key,
-        case=cases[key.set, key.id],
+        case=case,
+        before=golden.before(case, key.variant),
+        blocking=packed["blocking"],
+        unrecorded=packed["unrecorded"],
         outcome=packed["outcome"],
         output=output and RagOutput(output[0], tuple(Context(**chunk) for chunk in output[1])),
         quartet=Quartet(**{**quartet, "claims": claims}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 
-from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.engine.court import Desk
 from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session.fixture_loops import FixtureLoops
@@ -12,13 +12,13 @@ from pytest_ragquartet.session.sets import Row
 
 class Workbench:
     def __init__(
-        self, answerers: Mapping[str, Answerer], caller: PipelineCaller, look_ahead: LookAhead
+        self, desks: Mapping[str, Desk], caller: PipelineCaller, look_ahead: LookAhead
     ) -> None:
-        """`answerers` are by golden set."""
+        """`desks` are by golden set."""
         self.caller = caller
         self.look_ahead = look_ahead
         self.fixture_loops = FixtureLoops()
-        self._answerers = answerers
+        self._desks = desks
         self._scorings: dict[Hashable, RowScoring] = {}
 
     def release(self) -> None:
@@ -29,5 +29,5 @@ class Workbench:
     def scoring(self, row: Row, pipeline: Hashable) -> RowScoring:
         key = (row.golden, row.case.id, pipeline)
         if key not in self._scorings:
-            self._scorings[key] = RowScoring(row.case, self._answerers[row.golden.name])
+            self._scorings[key] = RowScoring(row.case, self._desks[row.golden.name].answerer)
         return self._scorings[key]

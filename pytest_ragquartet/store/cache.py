@@ -1,4 +1,4 @@
-"""The judge's replies, one small JSON file each, made to be committed.
+"""The replies of the judge and of the user's model, one small JSON file each, made to be committed.
 
 A file is named `KEY-CONTENT.json`, after the hashes of its request and of itself. So two branches
 never give one name to different contents, and where both answered a request the lowest name wins.
@@ -8,26 +8,32 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_ragquartet.errors import BadReply, RowError, RunStopped
-from pytest_ragquartet.judgements import Judgement, Task
 from pytest_ragquartet.store.files import write_json
+from pytest_ragquartet.store.formats import UNREADABLE, too_new
 from pytest_ragquartet.store.keys import Fingerprint
 from pytest_ragquartet.text import digest
 
 FORMAT = 1
-_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+# A dataclass of JSON values.
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Entry:
-    judgement: Judgement
+class Entry(Generic[T]):
+    reply: T
     official: bool
+
+
+class Pruned(NamedTuple):
+    removed: int
+    unreadable: list[Path]
 
 
 def _file_name(key: str, content: object) -> str:
@@ -39,6 +45,15 @@ def _load(path: str | Path) -> Any:
         return json.loads(file.readall())
 
 
+def _intact_request(path: Path) -> Fingerprint | None:
+    with contextlib.suppress(*UNREADABLE):
+        content = _load(path)
+        request = Fingerprint.from_parts(dict(content["request"]))
+        if content["format"] <= FORMAT and path.name == _file_name(request.key, content):
+            return request
+    return None
+
+
 class ReplyCache:
     """Each subfolder is listed once, so what another process adds later goes unseen."""
 
@@ -46,6 +61,7 @@ class ReplyCache:
         self.folder = folder
         # Plain names, since `Path` objects would take most of a cached run's time here.
         self._listings: dict[str, dict[str, list[str]]] = {}
+        self._used: set[str] = set()
 
     def _path(self, name: str) -> str:
         return f"{self.folder}{os.sep}{name[:2]}{os.sep}{name}"
@@ -53,40 +69,40 @@ class ReplyCache:
     def _names(self, key: str) -> list[str]:
         shard = key[:2]
         if shard not in self._listings:
-            listing = self._listings[shard] = {}
+            listing: dict[str, list[str]] = {}
             with contextlib.suppress(OSError):
                 for name in sorted(os.listdir(self.folder / shard)):  # noqa: PTH208
                     if name.endswith(".json"):
                         listing.setdefault(name.partition("-")[0], []).append(name)
+            # Only now, since the pipeline's threads look entries up too.
+            self._listings.setdefault(shard, listing)
         return self._listings[shard].setdefault(key, [])
 
-    def get(self, request: Fingerprint, task: Task) -> Entry | None:
+    def get(self, request: Fingerprint, restore: Callable[[Any], T]) -> Entry[T] | None:
         names = self._names(request.key)
         if not names:
             return None
         path = self._path(names[0])
-        with contextlib.suppress(BadReply, *_UNREADABLE):
+        self._used.add(names[0])
+        with contextlib.suppress(BadReply, *UNREADABLE):
             content = _load(path)
-            if content["format"] > FORMAT:
-                raise RowError(
-                    f"The cache entry {path} has format {content['format']}, and this version "
-                    f"reads format {FORMAT}.\nUpgrade pytest-ragquartet."
-                )
+            if newer := too_new(f"The cache entry {path}", content["format"], FORMAT):
+                raise RowError(newer)
             intact = names[0] == _file_name(request.key, content)
             if intact and content["request"] == request.parts:
-                return Entry(task.restore(content["reply"]), content["official"])
+                return Entry(restore(content["reply"]), content["official"])
         raise RowError(
             f"The cache entry {path} is damaged or was edited.\n"
             "Restore it from version control, or delete it to have the row judged again."
         )
 
-    def put(self, request: Fingerprint, entry: Entry) -> None:
+    def put(self, request: Fingerprint, entry: Entry[Any]) -> None:
         """Store the entry in place of any other for the same request."""
         content = {
             "format": FORMAT,
             "request": request.parts,
             "official": entry.official,
-            "reply": asdict(entry.judgement),
+            "reply": asdict(entry.reply),
         }
         names, name = self._names(request.key), _file_name(request.key, content)
         with self._writing():
@@ -94,6 +110,21 @@ class ReplyCache:
             for replaced in set(names) - {name}:
                 Path(self._path(replaced)).unlink(missing_ok=True)
         names[:] = [name]
+        self._used.add(name)
+
+    def prune(self, is_ours: Callable[[Mapping[str, Any]], bool]) -> Pruned:
+        """Remove the entries that this run did not use, of those whose request `is_ours`."""
+        unused, unreadable = [], []
+        for path in sorted(self.folder.glob("??/*.json")):
+            if path.name not in self._used:
+                if (request := _intact_request(path)) is None:
+                    unreadable.append(path)
+                elif is_ours(request.parts):
+                    unused.append(path)
+        with self._writing():
+            for path in unused:
+                path.unlink(missing_ok=True)
+        return Pruned(len(unused), unreadable)
 
     def check_writable(self) -> None:
         """Before anything is paid for that could not be kept."""
@@ -119,12 +150,13 @@ class ReplyCache:
     def _by_subject(self) -> dict[object, list[Fingerprint]]:
         requests: dict[object, list[Fingerprint]] = {}
         for path in sorted(self.folder.glob("??/*.json")):
-            with contextlib.suppress(*_UNREADABLE):
-                request = Fingerprint.from_parts(_load(path)["request"])
+            if request := _intact_request(path):
                 requests.setdefault(request.subject, []).append(request)
         return requests
 
-    def changed_inputs(self, request: Fingerprint) -> list[str]:
-        """How a missed request differs from the stored one most like it, if there is one."""
+    def why_missed(self, request: Fingerprint) -> str | None:
+        """How a request differs from the stored one most like it, if there is one."""
         alike = self._by_subject.get(request.subject, [])
-        return min(map(request.differences, alike), key=len, default=[])
+        if changed := min(map(request.differences, alike), key=len, default=None):
+            return f"the {' and the '.join(changed)} changed since it was recorded"
+        return None

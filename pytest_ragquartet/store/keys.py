@@ -1,4 +1,4 @@
-"""What identifies a judge request."""
+"""What identifies a request to a model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Fingerprint:
     @property
     def subject(self) -> object:
         """What two requests share when one is the other with some input changed."""
-        return self.parts.get("question") or self.parts.get("claims")
+        return self.parts.get("question") or self.parts.get("claims") or self.parts.get("arguments")
 
     def differences(self, other: "Fingerprint") -> list[str]:
         return [name for name, value in self.parts.items() if other.parts.get(name) != value]

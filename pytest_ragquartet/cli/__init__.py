@@ -1,0 +1,1 @@
+"""The `ragquartet` command: what needs no test run."""

@@ -1,0 +1,46 @@
+"""Parses the command line, and hands it to the command's module, which is imported only then."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from pytest_ragquartet.errors import RagError
+from pytest_ragquartet.text import printable
+
+# As pytest's, for bad input.
+_USAGE_ERROR = 4
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ragquartet", description="Tools around the gate. To run it, use pytest --rag."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    compare = command("compare", "Show what moved between two JSON reports or baselines.")
+    compare.add_argument("old", metavar="A", type=Path, help="the earlier one")
+    compare.add_argument("new", metavar="B", type=Path, help="the later one")
+    compare.add_argument("-v", "--verbose", action="store_true", help="list every row that moved")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        for line in import_module(f"{__package__}.{options.command}").run(options):
+            print(printable(line))
+    except RagError as fault:
+        print(printable(f"ERROR: {fault}"), file=sys.stderr)
+        return _USAGE_ERROR
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        sys.stdout = None
+    return 0

@@ -1,0 +1,95 @@
+"""Wraps the user's model call, so that the cache answers it where it can."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_ragquartet.engine.recordings import Recorder
+from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.pipelines.plain_data import NotData, as_key, restored_result, stored_result
+from pytest_ragquartet.pipelines.takes import Takes
+from pytest_ragquartet.store.generations import KIND, Generation
+from pytest_ragquartet.store.keys import Fingerprint
+from pytest_ragquartet.text import digest
+
+__tracebackhide__ = True
+
+# Who keeps the results for the running test, and the variant that it runs.
+Scene = Callable[[], tuple[Recorder, str | None]]
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    function: Callable[..., Any]
+    description: Mapping[str, str]
+    scene: Scene
+    takes: Takes
+
+    def wrapper(self) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            recorder, request, found = self._look_up(args, kwargs)
+            if found is None:
+                result = self.function(*args, **kwargs)
+                if inspect.isawaitable(result):
+                    return self._keep_later(recorder, request, result)
+                found = self._keep(recorder, request, result, awaited=False)
+            return _ready(self._restore(found)) if found.awaited else self._restore(found)
+
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            return await call(*args, **kwargs)
+
+        is_async = inspect.iscoroutinefunction(self.function)
+        return functools.wraps(self.function, updated=())(call_async if is_async else call)
+
+    @contextlib.contextmanager
+    def _faults(self, verb: str = "", cure: str = "") -> Iterator[None]:
+        try:
+            try:
+                yield
+            except NotData as unfit:
+                name = self.description["function"]
+                raise RowError(
+                    f"rag_record: {name} {verb} a value of type {unfit}.\n{cure}"
+                ) from None
+        except RowError as fault:
+            self.takes.spoil(fault.again())
+            raise
+
+    def _look_up(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Recorder, Fingerprint, Generation | None]:
+        recorder, variant = self.scene()
+        with self._faults("was given", "Wrap a function that takes only the messages and options."):
+            arguments = digest([as_key(args), {name: as_key(v) for name, v in kwargs.items()}])
+            parts = {"task": KIND, **self.description, "variant": variant, "arguments": arguments}
+            request = Fingerprint.from_parts({**parts, "sample": self.takes.repeats(digest(parts))})
+            return recorder, request, recorder.replay(request)
+
+    def _keep(
+        self, recorder: Recorder, request: Fingerprint, result: object, *, awaited: bool
+    ) -> Generation:
+        cure = (
+            "Have it return the whole text, JSON values or a pydantic model. Streams are not kept."
+        )
+        with self._faults("returned", cure):
+            made = Generation(*stored_result(result), awaited=awaited)
+            # What cannot be replayed is not stored.
+            self._restore(made)
+            return recorder.record(request, made)
+
+    async def _keep_later(
+        self, recorder: Recorder, request: Fingerprint, pending: Awaitable[object]
+    ) -> Any:
+        return self._restore(self._keep(recorder, request, await pending, awaited=True))
+
+    def _restore(self, found: Generation) -> Any:
+        """Also when it was just made, so that recording and replaying give the same."""
+        with self._faults():
+            return restored_result(found.result, found.model_class)
+
+
+async def _ready(result: object) -> object:
+    return result

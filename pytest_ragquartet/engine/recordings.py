@@ -1,0 +1,55 @@
+"""Replays and records the calls of the user's own model, under the cache's modes."""
+
+import threading
+from typing import Protocol
+
+from pytest_ragquartet.engine.meter import Meter
+from pytest_ragquartet.errors import CacheMiss
+from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.store.cache import Entry, ReplyCache
+from pytest_ragquartet.store.generations import Generation
+from pytest_ragquartet.store.keys import Fingerprint
+
+
+class Recorder(Protocol):
+    def replay(self, request: Fingerprint) -> Generation | None:
+        """None means that the model is to be called."""
+
+    def record(self, request: Fingerprint, made: Generation) -> Generation:
+        """What to go on with. If two rows made one call at once, both get the first result."""
+
+
+class Recordings:
+    def __init__(self, cache: ReplyCache, settings: Settings, meter: Meter) -> None:
+        self._cache = cache
+        self._settings = settings
+        self._meter = meter
+        self._made: dict[str, Generation] = {}
+        self._writes = settings.cache_mode != "off" and not settings.dry_run
+        self._lock = threading.Lock()
+
+    def replay(self, request: Fingerprint) -> Generation | None:
+        mode = self._settings.cache_mode
+        with self._lock:
+            if made := self._made.get(request.key):
+                return made
+            if mode in ("auto", "replay") and (hit := self._cache.get(request, Generation.restore)):
+                self._meter.add(answers_replayed=1)
+                return hit.reply
+            if mode == "replay":
+                cause = self._cache.why_missed(request) or (
+                    "its arguments (the prompt or the retrieved text) changed, or are new"
+                )
+                missing = f"result of {request.parts['function']}"
+                raise CacheMiss.of(missing, cause, self._settings.cache_dir)
+            if self._writes and not self._made:
+                self._cache.check_writable()
+        return None
+
+    def record(self, request: Fingerprint, made: Generation) -> Generation:
+        self._meter.add(answers_generated=1)
+        with self._lock:
+            if self._writes and request.key not in self._made:
+                self._cache.put(request, Entry(made, official=True))
+                self._made[request.key] = made
+            return self._made.get(request.key, made)

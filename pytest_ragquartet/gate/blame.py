@@ -1,0 +1,132 @@
+"""How a row moved between two runs, and which stage moved it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from pytest_ragquartet.gate.snapshots import snapshot_of
+from pytest_ragquartet.gate.thresholds import meets
+from pytest_ragquartet.model import RECALL, Chunk, Half, RowResult, Said, Snapshot, Verdict
+
+Direction = Literal["worse", "fixed", "better"]
+Stage = Literal["retrieval", "generation", "both", "either", "scoring"]
+Scores = Mapping[str, float | None]
+
+
+def moved_scores(before: Scores, after: Scores) -> dict[str, tuple[float, float]]:
+    return {
+        name: (was, now)
+        for name, now in after.items()
+        if now is not None
+        and (was := before.get(name)) is not None
+        and not (meets(now, was) and meets(was, now))
+    }
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Snapshot
+    after: Snapshot
+    halves: Mapping[str, Half]
+
+    @cached_property
+    def moved(self) -> dict[str, tuple[float, float]]:
+        return moved_scores(self.before.scores, self.after.scores)
+
+    @cached_property
+    def _fell(self) -> set[str]:
+        return {name for name, (was, now) in self.moved.items() if now < was}
+
+    @property
+    def direction(self) -> Direction:
+        low = self.before.low
+        if low and not self.after.low and not self._fell.issuperset(self.moved.keys() & set(low)):
+            return "fixed"
+        return "worse" if self._fell else "better"
+
+    @property
+    def same_text_retrieved(self) -> bool:
+        return _hashes(self.before.retrieved) == _hashes(self.after.retrieved)
+
+    @property
+    def same_answer(self) -> bool:
+        was, now = self.before.answer, self.after.answer
+        return (was and was.hash) == (now and now.hash)
+
+    @cached_property
+    def stage(self) -> Stage:
+        if self.same_answer:
+            return "scoring" if self.before.retrieved == self.after.retrieved else "retrieval"
+        deciding = self._fell if self.direction == "worse" else self.moved.keys() - self._fell
+        halves = {self.halves.get(name, "generator") for name in deciding}
+        # What the generator does with more or less of what it needs is a symptom.
+        if RECALL in deciding or halves == {"retriever"}:
+            return "retrieval"
+        if "retriever" in halves:
+            return "both"
+        has_labels = RECALL in self.before.scores and RECALL in self.after.scores
+        return "generation" if self.same_text_retrieved or has_labels else "either"
+
+    @property
+    def left(self) -> list[Chunk]:
+        return _only_in(self.before.retrieved, self.after.retrieved)
+
+    @property
+    def entered(self) -> list[Chunk]:
+        return _only_in(self.after.retrieved, self.before.retrieved)
+
+    @property
+    def reworded(self) -> list[Chunk]:
+        """The chunks that kept their names, but not their text."""
+        entered = self.entered
+        return [c for c in self.after.retrieved if c not in (*self.before.retrieved, *entered)]
+
+    @property
+    def newly_unsupported(self) -> list[tuple[Said, Verdict]]:
+        return _unsupported_only_in(self.after, self.before)
+
+    @property
+    def no_longer_unsupported(self) -> list[tuple[Said, Verdict]]:
+        return _unsupported_only_in(self.before, self.after)
+
+
+def change_of(row: RowResult, halves: Mapping[str, Half]) -> Change | None:
+    """None unless a score of the row differs from the baseline's."""
+    if row.before and row.is_scored and moved_scores(row.before.scores, row.quartet.scores):
+        return Change(row.before, snapshot_of(row), halves)
+    return None
+
+
+def _hashes(chunks: Iterable[Chunk]) -> list[str]:
+    return [chunk.hash for chunk in chunks]
+
+
+def _only_in(these: Iterable[Chunk], those: Iterable[Chunk]) -> list[Chunk]:
+    def identity(chunk: Chunk) -> object:
+        return chunk if chunk.id is None else chunk.id
+
+    others = set(map(identity, those))
+    return [chunk for chunk in dict.fromkeys(these) if identity(chunk) not in others]
+
+
+def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[Said, Verdict]]:
+    known = {said.hash for said, verdict in that.claims if verdict != "supported"}
+    return [
+        (said, verdict)
+        for said, verdict in this.claims
+        if verdict != "supported" and said.hash not in known
+    ]
+
+
+def unmatched_ids(rows: Collection[RowResult]) -> tuple[str, str] | None:
+    """A golden id and a retrieved id, if there are both and no row's label matches any chunk."""
+    wanted = frozenset(label for row in rows for label in row.case.relevant_ids or ())
+    example = None
+    for row in rows:
+        for chunk in row.output.contexts if row.output else ():
+            if chunk.labels_among(wanted):
+                return None
+            if not example and row.case.relevant_ids and (name := chunk.id or chunk.doc_id):
+                example = row.case.relevant_ids[0], str(name)
+    return example

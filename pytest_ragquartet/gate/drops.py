@@ -1,0 +1,103 @@
+"""The suite gate: whether a mean has really dropped since the baseline."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from pytest_ragquartet.gate.intervals import change_interval
+from pytest_ragquartet.gate.paired import PairedTest, fewest_pairs, paired_tests
+from pytest_ragquartet.gate.rule import Rule
+from pytest_ragquartet.gate.suite import by_group, check_name, unscored_rows
+from pytest_ragquartet.model import Check, Outcome, RowResult
+from pytest_ragquartet.text import counted, listing
+
+_FALLBACK = "Its rows are held to the baseline rule instead."
+
+
+def differences(name: str, rows: Iterable[RowResult]) -> list[float]:
+    """Now minus the baseline, for each row that both scored."""
+    return [
+        now - row.before.scores[name]
+        for row in rows
+        if row.before
+        and name in row.before.scores
+        and (now := row.quartet.scores.get(name)) is not None
+    ]
+
+
+def testable(pairs: Mapping[str, int]) -> list[str]:
+    """The metrics with enough pairs for the test to be able to fail."""
+    family = sum(count > 0 for count in pairs.values())
+    return [name for name, count in pairs.items() if count and count >= fewest_pairs(family)]
+
+
+def drop_checks(
+    set_name: str, rule: Rule, rows: Sequence[RowResult], *, complete: bool
+) -> Iterator[Check]:
+    """`rows` are those of one golden set."""
+    for (_, variant), group in by_group(rows).items():
+        scored = [
+            metric.name
+            for metric in rule.metrics
+            if any(metric.applies(row.case) for row in group) or not complete
+        ]
+        paired = {name: differences(name, group) for name in scored}
+        tested = testable({name: len(pairs) for name, pairs in paired.items()}) if complete else []
+        family = {name: pairs for name, pairs in paired.items() if pairs}
+        tests = paired_tests(family, rule.settings.min_effect) if tested else {}
+        for name, pairs in paired.items():
+            finding: tuple[Outcome, str]
+            if not complete:
+                finding = "skipped", f"The suite gate needs every row to run. {_FALLBACK}"
+            elif unscored := unscored_rows(group):
+                finding = "error", f"The change in {name} is unknown, since {unscored}."
+            elif name in tested:
+                finding = _finding(name, tests[name], pairs, rule.settings.min_effect)
+            else:
+                finding = "skipped", _too_small(name, len(pairs), len(family))
+            yield Check(set_name, check_name(name, variant), *finding)
+        if owed := _forgiven_in_vain(group, rule, tested):
+            message = (
+                "The suite gate could not run, as rows were skipped or not reached, and these are "
+                f"new failures or worse than in the baseline: {listing(owed)}."
+            )
+            yield Check(set_name, check_name("baseline", variant), "failed", message)
+
+
+def _too_small(name: str, pairs: int, family: int) -> str:
+    return (
+        f"The set is too small to tell: with {counted(pairs, 'row')} to compare, it could detect "
+        f"no drop in {name} at all. That takes {fewest_pairs(max(family, 1))}. {_FALLBACK}"
+    )
+
+
+def _finding(
+    name: str, test: PairedTest, pairs: Sequence[float], min_effect: float
+) -> tuple[Outcome, str]:
+    interval = change_interval(pairs)
+    assert interval is not None
+    figures = (
+        f"{test.change:+.3f} over {counted(test.pairs, 'row')} "
+        f"(95% interval {interval[0]:+.3f} to {interval[1]:+.3f}, p = {test.p_value:.2g})"
+    )
+    if test.dropped:
+        return "failed", f"The mean {name} dropped: {figures}."
+    could = (
+        "no drop reliably" if test.detectable is None else f"a drop of about {test.detectable:.2f}"
+    )
+    if -test.change >= min_effect and test.change < 0:
+        finding = f"The set is too small to tell whether {name} dropped"
+    else:
+        finding = f"No drop in {name}"
+    return "passed", f"{finding}: {figures}. It could detect {could}."
+
+
+def _forgiven_in_vain(rows: Iterable[RowResult], rule: Rule, tested: Collection[str]) -> list[str]:
+    """The rows that were left to a test which then did not take place."""
+    stricter = replace(rule, tested=tested)
+    return [
+        row.key.id
+        for row in rows
+        if row.outcome == "xfailed"
+        and not row.blocking
+        and stricter.assess(row.case, row.quartet, row.thresholds, row.before).blocking
+    ]

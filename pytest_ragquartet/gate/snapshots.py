@@ -1,0 +1,65 @@
+"""A row as a baseline remembers it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.model import Case, Chunk, JudgeVersion, RowResult, Said, Snapshot
+from pytest_ragquartet.text import digest, portable
+
+
+def _hash(value: object) -> str:
+    return digest(value)[:12]
+
+
+def _said(text: str, *, keep_text: bool) -> Said:
+    text = portable(text)
+    return Said(_hash(text), text if keep_text else None)
+
+
+def inputs_hash(case: Case) -> str:
+    """Of the question and the labels. A row in which they changed is a new row."""
+    inputs = {
+        "question": portable(case.question),
+        "history": [[turn["role"], portable(turn["content"])] for turn in case.history] or None,
+        "relevant_ids": None if case.relevant_ids is None else sorted(set(case.relevant_ids)),
+        "grades": case.grades,
+        "reference": case.reference and portable(case.reference),
+        "answerable": case.answerable,
+    }
+    # Without the absent ones, so that a new kind of label leaves stored hashes valid.
+    return _hash({name: value for name, value in inputs.items() if value is not None})
+
+
+def snapshot_of(
+    row: RowResult, judge: JudgeVersion | None = None, *, keep_text: bool = True
+) -> Snapshot:
+    assert row.output is not None
+    answer = row.output.answer
+    return Snapshot(
+        key=row.key,
+        inputs=inputs_hash(row.case),
+        judge=judge,
+        scores={name: score for name, score in row.quartet.scores.items() if score is not None},
+        low=tuple(Assessment.of(row).low),
+        wanted=row.case.relevant_ids or (),
+        retrieved=tuple(
+            Chunk(chunk.id, chunk.doc_id, _hash(portable(chunk.text)))
+            for chunk in row.output.contexts
+        ),
+        answer=None if answer is None else _said(answer, keep_text=keep_text),
+        claims=tuple(
+            (_said(claim.text, keep_text=keep_text), claim.verdict) for claim in row.quartet.claims
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The rows of one golden set, by id and variant."""
+
+    rows: Mapping[tuple[str, str | None], Snapshot]
+
+    def before(self, case: Case, variant: str | None) -> Snapshot | None:
+        found = self.rows.get((case.id, variant))
+        return found if found and found.inputs == inputs_hash(case) else None

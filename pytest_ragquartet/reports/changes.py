@@ -1,0 +1,155 @@
+"""In words: how a row moved since the baseline, and the evidence."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from pytest_ragquartet.gate.blame import Change, change_of
+from pytest_ragquartet.model import Chunk, Half, RowResult, Said
+from pytest_ragquartet.text import counted, listing, printable, quoted, shorten, tell_apart
+
+STAGES = {
+    "retrieval": "retrieval",
+    "generation": "generation",
+    "both": "retrieval and generation",
+    "either": "retrieval or generation",
+    "scoring": "the judge or the metric",
+}
+# Of each direction, unless all are asked for.
+MOST_ROWS = 5
+_MOST_CLAIMS = 5
+# Comparing takes quadratic time.
+_MOST_WORDS = 2000
+_WORDS_AROUND = 4
+
+# Words, after "-" if they were removed, "+" if they were added and "" if they stayed.
+Edit = tuple[str, list[str]]
+
+
+def word_edits(old: str, new: str) -> Iterator[Edit]:
+    was, now = old.split(), new.split()
+    matcher = SequenceMatcher(None, was[:_MOST_WORDS], now[:_MOST_WORDS], autojunk=False)
+    spans = [(was[a:b], now[c:d]) for _, a, b, c, d in matcher.get_opcodes()]
+    for removed, added in (*spans, (was[_MOST_WORDS:], now[_MOST_WORDS:])):
+        edits = [("", added)] if removed == added else [("-", removed), ("+", added)]
+        yield from (edit for edit in edits if edit[1])
+
+
+def word_diff(old: str, new: str) -> str:
+    """In the notation of `git diff --word-diff`, without most of what stayed."""
+    edits, parts = list(word_edits(old, new)), []
+    for position, (mark, words) in enumerate(edits):
+        if mark:
+            text = shorten(" ".join(words), 160)
+            parts.append(f"[-{text}-]" if mark == "-" else f"{{+{text}+}}")
+            continue
+        head = words[:_WORDS_AROUND] if position else []
+        tail = words[-_WORDS_AROUND:] if position < len(edits) - 1 else []
+        parts += [*head, "...", *tail] if len(words) > len(head) + len(tail) + 1 else words
+    return shorten(" ".join(parts), 500)
+
+
+def score_moves(change: Change) -> str:
+    moves = sorted(change.moved.items(), key=lambda move: move[1][1] - move[1][0])
+    return ", ".join(f"{name} {' -> '.join(tell_apart(*pair))}" for name, pair in moves)
+
+
+def headline(change: Change) -> str:
+    return f"{change.direction}, by {STAGES[change.stage]}: {score_moves(change)}"
+
+
+def evidence(change: Change) -> list[str]:
+    return [*_retrieval(change), *_claims(change), *_answer(change)]
+
+
+def row_history(row: RowResult, halves: Mapping[str, Half]) -> list[str]:
+    """For a scored row of a set that has a baseline."""
+    if row.before is None:
+        return ["the row is new, or its question or labels changed"]
+    change = change_of(row, halves)
+    return [headline(change), *evidence(change)] if change else ["no score has moved"]
+
+
+def _names(chunks: Sequence[Chunk], wanted: Iterable[str]) -> str:
+    labels = set(wanted)
+    named = [chunk for chunk in chunks if chunk.id or chunk.doc_id]
+    names = {str(c.id or c.doc_id): not labels.isdisjoint((c.id, c.doc_id)) for c in named}
+    shown = [f"{name} (wanted)" for name, is_wanted in names.items() if is_wanted]
+    shown += [name for name, is_wanted in names.items() if not is_wanted]
+    if nameless := len(chunks) - len(named):
+        shown.append(f"{counted(nameless, 'chunk')} with no id")
+    return listing(shown, 5)
+
+
+def _retrieval(change: Change) -> Iterator[str]:
+    if change.before.retrieved == change.after.retrieved:
+        return
+    findings = [
+        ("{} fell out of the results", change.left),
+        ("{} came into the results", change.entered),
+        ("the text of {} changed", change.reworded),
+    ]
+    lines = [
+        words.format(_names(chunks, change.after.wanted)) for words, chunks in findings if chunks
+    ]
+    yield from lines or ["the same chunks came in another order"]
+
+
+def said_text(said: Said) -> str:
+    return "(its text was not kept)" if said.text is None else quoted(said.text)
+
+
+def _claims(change: Change) -> Iterator[str]:
+    context = "same context, " if change.same_text_retrieved else ""
+    answer = "same answer, " if change.same_answer else ""
+    lines = [
+        f"{context}{answer}new {verdict} claim: {said_text(said)}"
+        for said, verdict in change.newly_unsupported
+    ]
+    if change.direction != "worse":
+        lines += [
+            f"no longer {verdict}: {said_text(said)}"
+            for said, verdict in change.no_longer_unsupported
+        ]
+    yield from lines[:_MOST_CLAIMS]
+    if len(lines) > _MOST_CLAIMS:
+        yield f"and {counted(len(lines) - _MOST_CLAIMS, 'more claim')}"
+
+
+def _answer(change: Change) -> Iterator[str]:
+    was, now = change.before.answer, change.after.answer
+    if change.same_answer or not was or not now:
+        return
+    if was.text is None or now.text is None:
+        yield "the answer changed"
+    else:
+        yield f"answer: {word_diff(was.text, now.text)}"
+
+
+def change_lines(
+    changes: Sequence[Change], *, most: int | None, shown_already: Iterable[object] = ()
+) -> Iterator[str]:
+    """The worst first. Rows whose keys are in `shown_already` get no evidence."""
+    brief = set(shown_already)
+    for direction in ("worse", "fixed", "better"):
+        alike = sorted((c for c in changes if c.direction == direction), key=_size, reverse=True)
+        for change in alike[:most]:
+            yield printable(f"    {shorten(change.after.key.id, 80)}: {headline(change)}")
+            if change.after.key not in brief:
+                yield from (printable(f"      {line}") for line in evidence(change))
+        if rest := [change.after.key.id for change in alike[len(alike[:most]) :]]:
+            yield printable(f"    {len(rest)} more {direction} (-v shows them): {listing(rest, 5)}")
+
+
+def _size(change: Change) -> tuple[bool, float]:
+    crossed = set(change.after.low) != set(change.before.low)
+    return crossed, max(abs(now - was) for was, now in change.moved.values())
+
+
+def tally(changes: Sequence[Change], **others: int) -> str:
+    parts = []
+    for direction in ("worse", "fixed", "better"):
+        if stages := [STAGES[change.stage] for change in changes if change.direction == direction]:
+            by_stage = [f"{stages.count(stage)} by {stage}" for stage in dict.fromkeys(stages)]
+            parts.append(f"{len(stages)} {direction} ({', '.join(by_stage)})")
+    parts += [f"{count} {name}" for name, count in others.items() if count]
+    return ", ".join(parts)

@@ -1,0 +1,45 @@
+"""Checks on what is read back from a stored file."""
+
+from types import UnionType
+from typing import Any
+
+from pytest_ragquartet.model import is_score
+
+# What reading a value of the wrong shape can raise.
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def too_new(what: str, found: Any, known: int) -> str | None:
+    """The message for a format that a later version wrote."""
+    if expect(found, int) <= known:
+        return None
+    return (
+        f"{what} has format {found}, and this version reads format {known}.\n"
+        "Upgrade pytest-ragquartet."
+    )
+
+
+def expect(value: Any, kind: type | UnionType) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"a value of type {type(value).__name__} is out of place")
+    return value
+
+
+def expect_one_of(value: Any, choices: tuple[object, ...]) -> Any:
+    if value not in choices:
+        raise ValueError(f"a value is not one of {choices}")
+    return value
+
+
+def expect_texts(values: Any) -> tuple[str, ...]:
+    return tuple(expect(value, str) for value in expect(values, list))
+
+
+def expect_scores(scores: Any) -> Any:
+    if not all(score is None or is_score(score) for score in scores.values()):
+        raise ValueError("a score is not a number from 0 to 1")
+    return scores
+
+
+def why_unreadable(error: Exception) -> str:
+    return f"the field {error} is missing" if isinstance(error, KeyError) else str(error)
