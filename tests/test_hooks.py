@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from project import GOOD, assert_refused, examples, invention, miss, row
 
