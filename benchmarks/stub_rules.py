@@ -1,4 +1,4 @@
-"""Rules with which a schema-driven stub server gives healthy, valid replies to our two prompts.
+"""Rules with which a schema-driven stub server gives healthy, valid replies to our prompts.
 
 The stub builds an instance of the request's schema and passes it to `adjust`. The replies say
 nothing about the answers: they are for timing and for testing the transport.
@@ -28,5 +28,12 @@ def adjust(value: Any, prompt: str) -> Any:
         "explanation": "A stub's reply.",
         "verdict": "supported",
     }
+    if reference := blocks(prompt, "reference"):
+        useful = {"explanation": ruling["explanation"], "useful": True}
+        return {
+            "reference_declines": False,
+            "claims": [{"text": reference[0], **ruling}],
+            "passages": [{"passage": n, **useful} for n in range(1, len(passages) + 1)],
+        }
     count = len(blocks(prompt, "claim"))
     return {"verdicts": [{"claim": number, **ruling} for number in range(1, count + 1)]}

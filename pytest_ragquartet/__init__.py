@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited
-    from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Ruling, Rulings
+    from pytest_ragquartet.judgements import (
+        CheckClaims,
+        CheckReference,
+        Coverage,
+        ReadAnswer,
+        Reading,
+        Ruling,
+        Rulings,
+    )
     from pytest_ragquartet.judges.in_process import InProcessJudge
     from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
     from pytest_ragquartet.protocols import Estimate, Judge, Metric, Reply, Sample
@@ -24,8 +32,10 @@ __all__ = [
     "BadReply",
     "Case",
     "CheckClaims",
+    "CheckReference",
     "Claim",
     "Context",
+    "Coverage",
     "Estimate",
     "InProcessJudge",
     "Judge",

@@ -1,4 +1,4 @@
-"""The two things that a judge is asked, and what a sound reply to each looks like."""
+"""The things that a judge is asked, and what a sound reply to each looks like."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,6 +42,21 @@ class Rulings:
     rulings: tuple[Ruling, ...]
 
 
+@dataclass(frozen=True)
+class Coverage:
+    """A reference answer's claims with their rulings, and the indexes of the useful passages."""
+
+    claims: tuple[str, ...]
+    rulings: tuple[Ruling, ...]
+    useful: tuple[int, ...]
+
+
+def _statements(claims: Any) -> tuple[str, ...]:
+    if isinstance(claims, str) or not all(claim.strip() for claim in claims):
+        raise BadReply("the claims are not a list of statements")
+    return tuple(well_formed(claim.strip()) for claim in claims)
+
+
 def _excerpt(text: str) -> str:
     return well_formed(shorten(text, EXCERPT_LIMIT))
 
@@ -64,8 +79,7 @@ class ReadAnswer:
             raise BadReply(f"{reading.stance!r} is no stance")
         if not is_score(reading.relevance):
             raise BadReply(f"relevance {reading.relevance!r} is not from 0 to 1")
-        if isinstance(reading.claims, str) or not all(claim.strip() for claim in reading.claims):
-            raise BadReply("the claims are not a list of statements")
+        claims = tuple(dict.fromkeys(_statements(reading.claims)))
         if (
             reading.stance != "declined"
             and not reading.claims
@@ -74,7 +88,6 @@ class ReadAnswer:
             raise BadReply(f"the stance is {reading.stance!r}, yet no claim is listed")
         if reading.stance == "declined" and reading.relevance > HALF_RELEVANT:
             raise BadReply("the stance is 'declined', yet the relevance is high")
-        claims = tuple(dict.fromkeys(well_formed(claim.strip()) for claim in reading.claims))
         return Reading(reading.stance, float(reading.relevance), claims, _excerpt(reading.reason))
 
     def restore(self, stored: Mapping[str, Any]) -> Reading:
@@ -112,6 +125,32 @@ class CheckClaims:
         return self.accept(Rulings(tuple(Ruling(**ruling) for ruling in stored["rulings"])))
 
 
-Task = ReadAnswer | CheckClaims
-Judgement = Reading | Rulings
+@dataclass(frozen=True)
+class CheckReference:
+    """For a row without labels: do the passages hold what the reference answer says?"""
+
+    kind: ClassVar[str] = "check_reference"
+
+    question: str
+    reference: str
+    passages: tuple[str, ...]
+    history: tuple[Mapping[str, str], ...] = ()
+
+    def accept(self, reply: Any) -> Coverage:
+        """The reply in the form that is scored and stored, or `BadReply`."""
+        if not isinstance(reply, Coverage):
+            raise BadReply(f"the reply is a {type(reply).__name__}, not a Coverage")
+        if not set(reply.useful) <= set(range(len(self.passages))):
+            raise BadReply("a passage that does not exist is called useful")
+        claims = _statements(reply.claims)
+        checked = CheckClaims(claims, self.passages).accept(Rulings(reply.rulings))
+        return Coverage(claims, checked.rulings, tuple(sorted(set(map(int, reply.useful)))))
+
+    def restore(self, stored: Mapping[str, Any]) -> Coverage:
+        rulings = tuple(Ruling(**ruling) for ruling in stored["rulings"])
+        return self.accept(Coverage(stored["claims"], rulings, stored["useful"]))
+
+
+Task = ReadAnswer | CheckClaims | CheckReference
+Judgement = Reading | Rulings | Coverage
 TASKS: Mapping[str, type[Task]] = {task.kind: task for task in get_args(Task)}

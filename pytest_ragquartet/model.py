@@ -68,6 +68,7 @@ class Case:
     relevant_ids: tuple[str, ...] | None = None
     # How relevant each of them is, where the row says. Only nDCG tells grades apart.
     grades: Mapping[str, float] | None = None
+    evidence: tuple[str, ...] | None = None
     reference: str | None = None
     answerable: bool = True
     history: tuple[Mapping[str, str], ...] = ()
@@ -76,6 +77,11 @@ class Case:
     known_bad: Mapping[str, str] = field(default_factory=dict)
     recorded: Mapping[str, Any] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        """What the retriever is scored on, unless the row has only a reference."""
+        return self.evidence or self.relevant_ids
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,9 @@ class Quartet:
     claims: tuple[Claim, ...] = ()
     stance: Stance | None = None
     reason: str = ""
+    # The positions of the relevant contexts, and the labels or reference claims that none holds.
+    relevant: tuple[int, ...] = ()
+    missing: tuple[str, ...] = ()
 
     @property
     def context_precision(self) -> float | None:
@@ -157,8 +166,9 @@ class Snapshot:
     scores: Mapping[str, float]
     # The metrics that were under their thresholds.
     low: tuple[str, ...]
-    wanted: tuple[str, ...]
     retrieved: tuple[Chunk, ...]
+    # Positions in `retrieved`.
+    relevant: tuple[int, ...]
     answer: Said | None
     claims: tuple[tuple[Said, Verdict], ...]
 

@@ -1,7 +1,7 @@
 """What a judge and a metric look like to the engine."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from pytest_ragquartet.judgements import Judgement, Reading, Task
@@ -63,26 +63,44 @@ class Priced(Protocol):
 
 
 @dataclass(frozen=True)
+class Matches:
+    """A row's distinct labels, those found in each context, and the relevant contexts' positions.
+
+    A context with part of a quote is relevant even if the rest was not retrieved.
+    """
+
+    labels: Sequence[str] = ()
+    by_context: Sequence[frozenset[str]] = ()
+    relevant: tuple[int, ...] = ()
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        found = frozenset[str]().union(*self.by_context)
+        return tuple(label for label in self.labels if label not in found)
+
+
+@dataclass(frozen=True)
 class Sample:
-    """What a metric scores. `reading` and `claims` are filled when the metric `needs` them."""
+    """What a metric scores. The last three are filled when the metric `needs` them."""
 
     case: Case
     output: RagOutput
     reading: Reading | None = None
     claims: tuple[Claim, ...] = ()
+    matches: Matches = field(default_factory=Matches)
 
 
-Need = Literal["answer", "reading", "claims"]
-JUDGED = ("reading", "claims")
+Need = Literal["labels", "answer", "reading", "claims"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     """A score from 0 to 1, where more is better.
 
-    `needs` is the most that it takes beyond the contexts: the `answer`, the judge's `reading` of
-    it (one request), or the verdicts on its `claims` (two). An `optional` one is scored only where
-    the `metrics` setting names it.
+    `needs` is the most that it takes beyond the contexts: their matches with the row's `labels`
+    (one request if it has only a reference), the `answer`, the judge's `reading` of it (one
+    request), or the verdicts on its `claims` (two). An `optional` one is scored only where the
+    `metrics` setting names it.
     """
 
     name: str
@@ -92,3 +110,12 @@ class Metric:
     needs: Need | None = None
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
+
+    @property
+    def reads_answer(self) -> bool:
+        return self.needs not in (None, "labels")
+
+    def is_judged(self, case: Case) -> bool:
+        if self.needs == "labels":
+            return case.labels is None and case.reference is not None
+        return self.needs in ("reading", "claims")

@@ -59,7 +59,27 @@ def verdicts(claims, passages):
     }
 
 
+def coverage(reference, passages):
+    """A passage is useful if a claim occurs in it."""
+    claims = reading(reference)["claims"]
+    ruled = zip(claims, verdicts(claims, passages)["verdicts"], strict=True)
+    useful = [any(claim in passage for claim in claims) for passage in passages]
+    return {
+        "reference_declines": not claims,
+        "claims": [
+            {"text": text, **{name: ruling[name] for name in ruling if name != "claim"}}
+            for text, ruling in ruled
+        ],
+        "passages": [
+            {"passage": number, "explanation": "By rule.", "useful": is_useful}
+            for number, is_useful in enumerate(useful, 1)
+        ],
+    }
+
+
 def by_rule(prompt):
+    if reference := blocks(prompt, "reference"):
+        return coverage(*reference, blocks(prompt, "passage"))
     if passages := blocks(prompt, "passage"):
         return verdicts(blocks(prompt, "claim"), passages)
     return reading("".join(blocks(prompt, "answer")))

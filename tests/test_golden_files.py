@@ -69,7 +69,7 @@ def test_a_missing_file(project, argument):
         ('{"question": "a", "relevent_ids": []}', 'Did you mean "relevant_ids"?'),
         ('{"question": "a", "relevantIds": []}', 'Did you mean "relevant_ids"?'),
         ('{"Question": "a"}', 'Did you mean "question"?'),
-        ('{"question": "a", "evidence": ["x"]}', '"evidence" quotes are not scored'),
+        ('{"question": "a", "evidence": [" "]}', '"evidence" must be a list of quotes'),
     ],
 )
 def test_one_fault_gives_one_message(load, content, message):

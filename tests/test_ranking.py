@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from project import row
 
-from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.metrics.labels import match_labels
 from pytest_ragquartet.metrics.ranking import METRICS
 from pytest_ragquartet.metrics.retrieval import recall
 from pytest_ragquartet.model import QUARTET, RANKING, Case, Context, RagOutput
@@ -14,7 +14,8 @@ def sample(wanted, got):
     """In `got`, "a/D" is the chunk a of the document D."""
     grades = wanted if isinstance(wanted, dict) else None
     case = Case(id="r", question="?", relevant_ids=tuple(wanted), grades=grades)
-    return Sample(case, RagOutput("", [Context("", *chunk.split("/")) for chunk in got]))
+    chunks = [Context("", *chunk.split("/")) for chunk in got]
+    return Sample(case, RagOutput("", chunks), matches=match_labels(case, chunks))
 
 
 def scores(wanted, got):
@@ -58,12 +59,6 @@ def test_what_holds_for_any_list():
         if hit:
             _, *later = scores(wanted, ["junk", *got])
             assert all(a < b for a, b in zip(later, (mrr, ndcg, precision), strict=True))
-
-
-@pytest.mark.parametrize("metric", METRICS, ids=RANKING)
-def test_a_chunk_without_an_id_is_an_error(metric):
-    with pytest.raises(RowError, match="has no id"):
-        metric.score(Sample(sample("a", []).case, RagOutput("", [Context("text")])))
 
 
 def test_they_are_scored_only_when_named(project):

@@ -121,6 +121,7 @@ def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[Said, Ver
 
 def unmatched_ids(rows: Collection[RowResult]) -> tuple[str, str] | None:
     """A golden id and a retrieved id, if there are both and no row's label matches any chunk."""
+    rows = [row for row in rows if not row.case.evidence]
     wanted = frozenset(label for row in rows for label in row.case.relevant_ids or ())
     example = None
     for row in rows:

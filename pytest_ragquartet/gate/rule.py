@@ -37,7 +37,8 @@ class Rule:
     def _fell(self, name: str, was: float, now: Assessment) -> bool:
         [metric] = [metric for metric in self.metrics if metric.name == name]
         # Arithmetic on labels has no noise to tolerate.
-        tolerance = 0.0 if metric.needs is None else self.settings.tolerance
+        is_noisy = metric.reads_answer or metric.is_judged(now.case)
+        tolerance = self.settings.tolerance if is_noisy else 0.0
         score = now.quartet.scores[name]
         assert score is not None
         return meets(was, now.thresholds[name]) or not meets(score, was - tolerance)

@@ -23,6 +23,7 @@ def inputs_hash(case: Case) -> str:
         "question": portable(case.question),
         "history": [[turn["role"], portable(turn["content"])] for turn in case.history] or None,
         "relevant_ids": None if case.relevant_ids is None else sorted(set(case.relevant_ids)),
+        "evidence": case.evidence and sorted(set(map(portable, case.evidence))),
         "grades": case.grades,
         "reference": case.reference and portable(case.reference),
         "answerable": case.answerable,
@@ -42,7 +43,7 @@ def snapshot_of(
         judge=judge,
         scores={name: score for name, score in row.quartet.scores.items() if score is not None},
         low=tuple(Assessment.of(row).low),
-        wanted=row.case.relevant_ids or (),
+        relevant=row.quartet.relevant,
         retrieved=tuple(
             Chunk(chunk.id, chunk.doc_id, _hash(portable(chunk.text)))
             for chunk in row.output.contexts

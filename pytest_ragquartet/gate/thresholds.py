@@ -58,7 +58,7 @@ def idle_among(
         if name not in by_name:
             cure = 'Add the metric to the "metrics" setting'
         elif by_name[name].half == "retriever":
-            cure = 'Add "relevant_ids" to the answerable rows'
+            cure = 'Add "relevant_ids", "evidence" or "reference" to the answerable rows'
         else:
             cure = "Add rows that the metric applies to"
         yield f"The {name} threshold of {where} applies to no row. {cure}, or remove the threshold."

@@ -46,8 +46,6 @@ def row_faults(row: Mapping[str, Any], metrics: Collection[str]) -> Iterator[str
         yield f'unknown field "{name}". Did you mean "{field}"? If not, give it a name less alike.'
     if "question" not in row and "question" not in slips:
         yield 'the row has no "question". Add one.'
-    if row.get("evidence"):
-        yield '"evidence" quotes are not scored by this version. Use "relevant_ids" instead.'
 
     mistyped = _mistyped(row)
     for name in sorted(mistyped):

@@ -1,11 +1,11 @@
 """What an LLM judge is sent. A change here changes cache keys, and so voids users' caches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any, get_args
 
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Task
+from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Task
 from pytest_ragquartet.model import Stance, Verdict
 from pytest_ragquartet.text import digest
 
@@ -17,6 +17,7 @@ _LAYOUT = 1
 
 _TEXT = {"type": "string"}
 _NUMBER = {"type": "integer"}
+_YES_OR_NO = {"type": "boolean"}
 
 
 def _record(**properties: object) -> dict[str, Any]:
@@ -37,6 +38,12 @@ def _list_of(item: object) -> dict[str, Any]:
     return {"type": "array", "items": item}
 
 
+_RULING = {
+    "passage": _NUMBER,
+    "quote": _TEXT,
+    "explanation": _TEXT,
+    "verdict": _choice(*get_args(Verdict)),
+}
 SCHEMAS: Mapping[str, dict[str, Any]] = {
     ReadAnswer.kind: _record(
         explanation=_TEXT,
@@ -44,16 +51,11 @@ SCHEMAS: Mapping[str, dict[str, Any]] = {
         relevance=_choice(*RELEVANCE_SCALE),
         claims=_list_of(_TEXT),
     ),
-    CheckClaims.kind: _record(
-        verdicts=_list_of(
-            _record(
-                claim=_NUMBER,
-                passage=_NUMBER,
-                quote=_TEXT,
-                explanation=_TEXT,
-                verdict=_choice(*get_args(Verdict)),
-            )
-        )
+    CheckClaims.kind: _record(verdicts=_list_of(_record(claim=_NUMBER, **_RULING))),
+    CheckReference.kind: _record(
+        reference_declines=_YES_OR_NO,
+        claims=_list_of(_record(text=_TEXT, **_RULING)),
+        passages=_list_of(_record(passage=_NUMBER, explanation=_TEXT, useful=_YES_OR_NO)),
     ),
 }
 
@@ -70,12 +72,18 @@ def recipe(kind: str) -> dict[str, Any]:
     return asked
 
 
+def _numbered(name: str, texts: Iterable[str]) -> list[tuple[str, str]]:
+    return [(f"{name}{number}", text) for number, text in enumerate(texts, 1)]
+
+
 def _blocks(task: Task) -> list[tuple[str, str]]:
+    if isinstance(task, CheckClaims):
+        return _numbered("passage", task.passages) + _numbered("claim", task.claims)
+    asked = [("history", f"{turn['role']}: {turn['content']}") for turn in task.history]
+    asked.append(("question", task.question))
     if isinstance(task, ReadAnswer):
-        turns = [("history", f"{turn['role']}: {turn['content']}") for turn in task.history]
-        return [*turns, ("question", task.question), ("answer", task.answer)]
-    passages = [(f"passage{number}", text) for number, text in enumerate(task.passages, 1)]
-    return passages + [(f"claim{number}", text) for number, text in enumerate(task.claims, 1)]
+        return [*asked, ("answer", task.answer)]
+    return [*asked, ("reference", task.reference), *_numbered("passage", task.passages)]
 
 
 def user_message(task: Task) -> str:

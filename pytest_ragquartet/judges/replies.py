@@ -10,6 +10,8 @@ from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.judgements import (
     HALF_RELEVANT,
     CheckClaims,
+    CheckReference,
+    Coverage,
     Judgement,
     Reading,
     Ruling,
@@ -39,7 +41,7 @@ def parse_reply(task: Task, text: str) -> Judgement:
         raise BadReply(f"the reply breaks the schema ({error.validator} at {error.json_path})")
     if isinstance(task, CheckClaims):
         return _rulings(task, fields["verdicts"])
-    return _reading(fields)
+    return _coverage(task, fields) if isinstance(task, CheckReference) else _reading(fields)
 
 
 def _reading(fields: Mapping[str, Any]) -> Reading:
@@ -50,11 +52,30 @@ def _reading(fields: Mapping[str, Any]) -> Reading:
     return Reading(fields["stance"], relevance, tuple(fields["claims"]), fields["explanation"])
 
 
+def _one_for_each(
+    noun: str, entries: Sequence[Mapping[str, Any]], count: int
+) -> list[Mapping[str, Any]]:
+    ordered = sorted(entries, key=lambda entry: entry[noun])
+    if [entry[noun] for entry in ordered] != list(range(1, count + 1)):
+        raise BadReply(f"the reply does not give exactly one verdict for each {noun}")
+    return ordered
+
+
 def _rulings(task: CheckClaims, verdicts: Sequence[Mapping[str, Any]]) -> Rulings:
-    ordered = sorted(verdicts, key=lambda entry: entry["claim"])
-    if [entry["claim"] for entry in ordered] != list(range(1, len(task.claims) + 1)):
-        raise BadReply("the reply does not give exactly one verdict for each claim")
+    ordered = _one_for_each("claim", verdicts, len(task.claims))
     return Rulings(tuple(_ruling(entry, task.passages) for entry in ordered))
+
+
+def _coverage(task: CheckReference, fields: Mapping[str, Any]) -> Coverage:
+    claims = fields["claims"]
+    if not claims and not fields["reference_declines"]:
+        raise BadReply("the reference gives an answer, yet no claim is listed")
+    passages = _one_for_each("passage", fields["passages"], len(task.passages))
+    return Coverage(
+        tuple(claim["text"] for claim in claims),
+        tuple(_ruling(claim, task.passages) for claim in claims),
+        tuple(index for index, entry in enumerate(passages) if entry["useful"]),
+    )
 
 
 def _ruling(entry: Mapping[str, Any], passages: Sequence[str]) -> Ruling:

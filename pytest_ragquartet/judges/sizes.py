@@ -4,7 +4,7 @@ import json
 import re
 from functools import cache
 
-from pytest_ragquartet.judgements import ReadAnswer, Task
+from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Task
 from pytest_ragquartet.judges import prompting
 from pytest_ragquartet.protocols import Estimate
 
@@ -13,6 +13,7 @@ _BYTES_A_TOKEN = 3.5
 _LIKELY_FRAMING, _MOST_FRAMING = 100, 1_000
 # An explanation with its JSON, and for a verdict also a quote.
 _READING, _VERDICT = 60, 70
+_SENTENCE, _BYTES_A_CLAIM = 25, 80
 # Tokenizers split at least this finely: words, three digits, runs of marks, three ideographs.
 _PIECE = re.compile(
     r"[!-/:-@\[-`{-~]?[A-Za-z\x80-\u2e7f]+|[!-/:-@\[-`{-~]+|\d{1,3}|[^\x00-\u2e7f]{1,3}"
@@ -41,8 +42,11 @@ def estimate(task: Task) -> Estimate:
     if isinstance(task, ReadAnswer):
         # The claims restate the answer, with its pronouns spelt out.
         reply = _READING + round(1.3 * _bytes(task.answer) / _BYTES_A_TOKEN)
-    else:
+    elif isinstance(task, CheckClaims):
         reply = _VERDICT * len(task.claims)
+    else:
+        claims = 1 + _bytes(task.reference) // _BYTES_A_CLAIM
+        reply = (_VERDICT + _SENTENCE) * claims + _SENTENCE * len(task.passages)
     return Estimate(
         input_tokens=round(sent / _BYTES_A_TOKEN) + _LIKELY_FRAMING,
         output_tokens=reply,

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 from math import fsum, log2
 
-from pytest_ragquartet.metrics.retrieval import has_labels, labels_by_chunk
 from pytest_ragquartet.model import RANKING, Case
 from pytest_ragquartet.protocols import Metric, Sample
 
 
 def _has_something_to_rank(case: Case) -> bool:
-    return has_labels(case) and bool(case.relevant_ids)
+    return case.answerable and bool(case.labels)
 
 
-def _grades(case: Case) -> Mapping[str, float]:
-    return case.grades or dict.fromkeys(case.relevant_ids or (), 1.0)
+def _grades(sample: Sample) -> Mapping[str, float]:
+    given = sample.case.grades or {}
+    return {label: given.get(label, 1.0) for label in sample.matches.labels}
 
 
 def _finds(sample: Sample) -> list[tuple[int, float]]:
@@ -21,9 +21,9 @@ def _finds(sample: Sample) -> list[tuple[int, float]]:
 
     A label counts once, and no two share a rank, so no list can beat the ideal one.
     """
-    missing = dict(_grades(sample.case))
+    missing = dict(_grades(sample))
     gains: list[float] = []
-    for labels in labels_by_chunk(sample):
+    for labels in sample.matches.by_context:
         new = [missing.pop(label) for label in labels if label in missing]
         gains += sorted(new, reverse=True) or [0.0]
     return [(rank, gain) for rank, gain in enumerate(gains, 1) if gain]
@@ -45,7 +45,7 @@ def mrr(sample: Sample) -> float:
 
 def ndcg(sample: Sample) -> float:
     """Discounted gain / that of all the labels in their best order. A label's gain is its grade."""
-    ideal = enumerate(sorted(_grades(sample.case).values(), reverse=True), 1)
+    ideal = enumerate(sorted(_grades(sample).values(), reverse=True), 1)
     # Grades that are all but equal can round to a hair over 1.
     return min(1.0, _discounted(_finds(sample)) / _discounted(ideal))
 
@@ -53,7 +53,7 @@ def ndcg(sample: Sample) -> float:
 def average_precision(sample: Sample) -> float:
     """The mean, over all the labels, of the precision at the label's rank."""
     precisions = (found / rank for found, (rank, _) in enumerate(_finds(sample), 1))
-    return fsum(precisions) / len(_grades(sample.case))
+    return fsum(precisions) / len(_grades(sample))
 
 
 METRICS = tuple(
@@ -62,6 +62,7 @@ METRICS = tuple(
         half="retriever",
         threshold=0.0,
         score=score,
+        needs="labels",
         applies=_has_something_to_rank,
         optional=True,
     )

@@ -7,7 +7,7 @@ _WORDS = {
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
-    "unanswered": ("Unanswered", 'either half may be at fault; add "relevant_ids" to tell'),
+    "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from pytest_ragquartet.gate.blame import Change, change_of
-from pytest_ragquartet.model import Chunk, Half, RowResult, Said
+from pytest_ragquartet.model import Chunk, Half, RowResult, Said, Snapshot
 from pytest_ragquartet.text import counted, listing, printable, quoted, shorten, tell_apart
 
 STAGES = {
@@ -69,14 +69,16 @@ def row_history(row: RowResult, halves: Mapping[str, Half]) -> list[str]:
     return [headline(change), *evidence(change)] if change else ["no score has moved"]
 
 
-def _names(chunks: Sequence[Chunk], wanted: Iterable[str]) -> str:
-    labels = set(wanted)
+def _names(chunks: Sequence[Chunk], side: Snapshot) -> str:
+    wanted = [side.retrieved[position] for position in side.relevant]
     named = [chunk for chunk in chunks if chunk.id or chunk.doc_id]
-    names = {str(c.id or c.doc_id): not labels.isdisjoint((c.id, c.doc_id)) for c in named}
+    names = {str(chunk.id or chunk.doc_id): chunk in wanted for chunk in named}
     shown = [f"{name} (wanted)" for name, is_wanted in names.items() if is_wanted]
     shown += [name for name, is_wanted in names.items() if not is_wanted]
     if nameless := len(chunks) - len(named):
-        shown.append(f"{counted(nameless, 'chunk')} with no id")
+        relevant = sum(chunk in wanted for chunk in chunks if chunk not in named)
+        note = f" ({relevant} wanted)" if relevant else ""
+        shown.append(f"{counted(nameless, 'chunk')} with no id{note}")
     return listing(shown, 5)
 
 
@@ -84,13 +86,11 @@ def _retrieval(change: Change) -> Iterator[str]:
     if change.before.retrieved == change.after.retrieved:
         return
     findings = [
-        ("{} fell out of the results", change.left),
-        ("{} came into the results", change.entered),
-        ("the text of {} changed", change.reworded),
+        ("{} fell out of the results", change.left, change.before),
+        ("{} came into the results", change.entered, change.after),
+        ("the text of {} changed", change.reworded, change.after),
     ]
-    lines = [
-        words.format(_names(chunks, change.after.wanted)) for words, chunks in findings if chunks
-    ]
+    lines = [words.format(_names(chunks, side)) for words, chunks, side in findings if chunks]
     yield from lines or ["the same chunks came in another order"]
 
 

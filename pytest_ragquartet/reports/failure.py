@@ -9,6 +9,7 @@ from pytest_ragquartet.reports.advice import headline
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
 _HEADLINE_WIDTH = 60
+_MOST_QUOTES = 3
 
 Line = tuple[str, str]
 
@@ -94,17 +95,21 @@ def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
 
 
 def _retrieval_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
-    wanted = found.case.relevant_ids or ()
-    labels = frozenset(wanted)
+    case, quartet = found.case, found.quartet
     names = [_chunk_name(chunks, index) for index in range(len(chunks))]
-    matches = [chunk.labels_among(labels) for chunk in chunks]
     if RECALL in found.low:
-        yield "wanted", listing(wanted)
+        by_id = case.labels is not None and not case.evidence
+        if by_id:
+            yield "wanted", listing(case.relevant_ids or ())
+        else:
+            yield from (("wanted", quoted(text)) for text in quartet.missing[:_MOST_QUOTES])
+            if more := len(quartet.missing[_MOST_QUOTES:]):
+                yield "", f"and {more} more"
         yield "got", listing(names) or "nothing"
-        if retrieved := set().union(*matches):
-            yield "missing", listing(label for label in wanted if label not in retrieved)
+        if by_id and quartet.relevant:
+            yield "missing", listing(quartet.missing)
     if PRECISION in found.low:
-        junk = [name for name, match in zip(names, matches, strict=True) if not match]
+        junk = [name for index, name in enumerate(names) if index not in quartet.relevant]
         yield ("junk", listing(junk)) if junk else ("junk", "none, but nothing was retrieved")
 
 

@@ -51,6 +51,7 @@ def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
         "labels": {
             "relevant_ids": case.relevant_ids,
             "grades": case.grades,
+            "evidence": case.evidence,
             "reference": case.reference,
             "answerable": case.answerable,
         },
@@ -63,6 +64,8 @@ def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
         "thresholds": row.thresholds,
         "answer": output.answer if output else None,
         "contexts": [vars(chunk) for chunk in output.contexts] if output else None,
+        "relevant": quartet.relevant,
+        "missing": quartet.missing,
         "stance": quartet.stance,
         "reason": quartet.reason,
         "claims": [vars(claim) for claim in quartet.claims],

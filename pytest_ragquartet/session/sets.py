@@ -16,7 +16,7 @@ from pytest_ragquartet.gate.rule import Rule
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.golden.loader import load_cases
 from pytest_ragquartet.model import Case, Half, JudgeVersion, Snapshot
-from pytest_ragquartet.protocols import JUDGED, Judge, Metric
+from pytest_ragquartet.protocols import Judge, Metric
 from pytest_ragquartet.session import conftests
 from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.garbage import making_lasting_objects
@@ -100,7 +100,7 @@ def load_set(
         cases = load_cases(path, name, known)
     _check_applies(name, cases, known.values())
     judge, metrics = find_judge(hooks, settings.judge), chosen_metrics(known, settings)
-    is_judged = any(metric.needs in JUDGED for metric in metrics)
+    is_judged = any(metric.is_judged(case) for metric, case in product(metrics, cases))
     version = version_of(judge, settings) if is_judged else None
     baseline, obstacle = baselines.find(path, settings, version)
     return GoldenSet(

@@ -12,6 +12,7 @@ from pytest_ragquartet.store.formats import (
     UNREADABLE,
     expect,
     expect_one_of,
+    expect_positions,
     expect_scores,
     expect_texts,
     too_new,
@@ -34,8 +35,8 @@ def as_json(row: Snapshot) -> dict[str, Any]:
         **row.key._asdict(),
         "scores": row.scores,
         "low": row.low,
-        "wanted": row.wanted,
         "retrieved": [_present(**chunk._asdict()) for chunk in row.retrieved],
+        "relevant": row.relevant,
         "answer": row.answer and _present(**row.answer._asdict()),
         "claims": [_present(**said._asdict(), verdict=verdict) for said, verdict in row.claims],
         "inputs": row.inputs,
@@ -66,7 +67,7 @@ def from_json(fields: Mapping[str, Any]) -> Snapshot:
         judge=judge_version(fields["judge"]),
         scores={name: float(score) for name, score in expect_scores(fields["scores"]).items()},
         low=expect_texts(fields["low"]),
-        wanted=expect_texts(fields["wanted"]),
+        relevant=expect_positions(fields["relevant"], len(fields["retrieved"])),
         retrieved=tuple(
             Chunk(
                 expect(c.get("id"), _Name), expect(c.get("doc_id"), _Name), expect(c["hash"], str)

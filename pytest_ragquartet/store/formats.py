@@ -35,6 +35,12 @@ def expect_texts(values: Any) -> tuple[str, ...]:
     return tuple(expect(value, str) for value in expect(values, list))
 
 
+def expect_positions(values: Any, count: int) -> tuple[int, ...]:
+    if not all(expect(value, int) in range(count) for value in values):
+        raise ValueError("a position is out of range")
+    return tuple(values)
+
+
 def expect_scores(scores: Any) -> Any:
     if not all(score is None or is_score(score) for score in scores.values()):
         raise ValueError("a score is not a number from 0 to 1")

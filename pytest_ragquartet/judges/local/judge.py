@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading, Rulings
+from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 from pytest_ragquartet.judges.in_process import InProcessJudge
 from pytest_ragquartet.judges.local.catalog import ANSWERING, ENTAILMENT, RANKING
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (ANSWERING, RANKING),
     CheckClaims.kind: (ENTAILMENT, ANSWERING),
+    CheckReference.kind: (ENTAILMENT, ANSWERING, RANKING),
 }
 
 
