@@ -91,7 +91,7 @@ def test_the_rows_gate_still_blocks_old_failures(project):
 def test_no_baseline_is_an_error_that_gives_the_command(project, flag):
     project.golden(row("a"))
     assert_refused(
-        project.pytest("--rag", flag),
+        project.pytest("--rag", "-k", "a", flag, "--lf"),
         "*There is no baseline for golden.jsonl*",
         f"  pytest *--rag {flag} *--rag-update-baseline",
     )
@@ -152,6 +152,34 @@ def test_a_selection_changes_only_its_own_rows(gated):
     assert [line["id"] for line in gated.baseline] == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    ("top", "flags"),
+    [
+        ("pytest.importorskip('absent')", []),
+        ("", ["--ignore=test_mine.py"]),
+        ("", ["golden.jsonl"]),
+    ],
+)
+def test_a_test_that_was_not_collected_keeps_its_variants_lines(gated, top, flags):
+    own = """
+@pytest.fixture
+def rag_pipeline(): return lambda question, case: case.metadata["gives"]
+def test_it(quartet): pass
+"""
+    gated.tests(own)
+    gated.adopt(row("a"))
+    gated.tests(top + own)
+    assert gated.gate("--rag-update-baseline", *flags).ret == 0
+    assert [line["variant"] for line in gated.baseline] == [None, "test_mine.py"]
+
+
+def test_a_renamed_set_leaves_no_lines_behind(gated):
+    gated.adopt(row("a"))
+    (gated.path / "golden.jsonl").rename("new.jsonl")
+    result = gated.pytest("--rag-golden=new.jsonl", "--rag-update-baseline")
+    result.stdout.fnmatch_lines(["baseline: 1 row written to *, 1 removed. Commit it."])
+
+
 def test_other_sets_keep_their_lines(gated):
     gated.adopt(row("a"))
     gated.golden(row("z"), name="data/more.jsonl")
@@ -184,6 +212,7 @@ def test_without_text_it_holds_only_hashes(project):
     ("damage", "message"),
     [
         (lambda text: text[:60], "*baseline.jsonl:1 is damaged*"),
+        (lambda text: '{"question": "?"}', "*is not a line of a baseline*"),
         (lambda text: "[]", "*is damaged*"),
         (lambda text: text.replace('"low"', '"high"'), "*the field 'low' is missing*"),
         (lambda text: text.replace('recall": 1.0', 'recall": NaN'), "*not a number from 0 to 1*"),

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from project import GOOD, PAGES, invention, miss, row
+from project import GOOD, PAGES, distinct, invention, miss, row
 
 from pytest_ragquartet.reports.changes import word_diff, word_edits
 
@@ -51,14 +51,14 @@ def with_text(text, **fields):
             row("a"),
             invention("a", got=["returns", "x"]),
             "worse",
-            "both",
+            "either",
             "x came into the results",
         ),
         (
             row("a", got=["returns", "x"]),
             invention("a", got=["returns", "y"]),
             "worse",
-            "generation",
+            "either",
             'new unsupported claim: "Parking is free."',
         ),
         (
@@ -80,6 +80,17 @@ def test_the_stage_and_its_evidence(project, before, after, direction, stage, ev
     assert evidence in output
 
 
+def test_the_other_rows_show_whether_the_generator_changed(project):
+    def stage(*others):
+        project.golden(invention("a", got=["returns", "y"]), *others)
+        project.gate()
+        return project.column("change")["a"]["stage"]
+
+    project.adopt(row("a", got=["returns", "x"]), *distinct(5))
+    assert stage(*distinct(5)) == "retrieval"
+    assert stage(*distinct(5, answer="Keep the receipt.")) == "either"
+
+
 def test_a_new_verdict_on_the_same_output_is_the_judges(project, judge):
     project.adopt(row("a"))
     judge.tamper = lambda value, _: value | {"relevance": "slight"} if "stance" in value else value
@@ -95,7 +106,7 @@ def test_the_summary_is_short_unless_asked(project):
         [
             "  context_recall     1.000 [[]0.*, 1.00[]]  scored on 9 of 9  change +1.000",
             "  Since the baseline: 8 fixed (8 by retrieval), 1 new",
-            "    3 more fixed (-v shows them): r5, r6, r7",
+            "    5 more fixed (-v shows them): r3, r4, r5, r6, r7",
         ]
     )
     project.gate("-v").stdout.fnmatch_lines(["    r7: fixed, by retrieval: *"])

@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from judge_server import message
 from project import GOOD, distinct, examples, row
 
 MODEL = """
@@ -107,7 +108,7 @@ def test_changed_contexts_pay_for_their_own_rows(app):
         (lambda app: pipeline(app, "answer = generate(messages, heat=1)"), "its arguments *"),
         (
             lambda app: pipeline(app, function="functools.partial(model.complete, heat=1)"),
-            "the bound values changed",
+            "the value of heat changed",
         ),
     ],
 )
@@ -117,6 +118,110 @@ def test_no_stale_answer_is_replayed(app, change, cause):
     result = app.gate("--rag-cache=replay")
     result.assert_outcomes(errors=3)
     result.stdout.fnmatch_lines([f"*The cache has no result of complete for this row: {cause}*"])
+
+
+SHAPES = """
+import dataclasses, enum, functools, os, types
+import base
+
+def plain(messages, api_key=os.environ.get("ANTHROPIC_API_KEY")):
+    return base.note()
+
+@base.retrying
+def decorated(messages):
+    return base.note()
+
+class Model(enum.StrEnum):
+    USUAL = os.environ["NAME"]
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    config: object
+    apikey: str = os.environ.get("ANTHROPIC_API_KEY", "")
+
+    def __call__(self, messages):
+        return base.note()
+
+class Heir(base.Base):
+    pass
+"""
+BASE = f"""{MODEL}
+def retrying(function):
+    return lambda messages: function(messages)
+
+class Base:
+    def go(self, messages):
+        return note()
+"""
+NAME = 'model.os.environ["NAME"]'
+
+
+@pytest.mark.parametrize(
+    ("function", "depends_on", "edited"),
+    [
+        ("model.plain", "[]", "model.py"),
+        ("model.decorated", "[]", "model.py"),
+        ("model.decorated", "[]", "base.py"),
+        ("model.Heir().go", "[]", "model.py"),
+        ("model.plain", "[__import__('prompts')]", "prompts/system.py"),
+        ("model.plain", "[model.Model.USUAL]", None),
+        (f"model.Slotted({NAME})", "[]", None),
+        (f"model.Slotted(model.Slotted({NAME})).__call__", "[]", None),
+        (
+            f"functools.partial(model.plain, api_key=model.types.SimpleNamespace(a={NAME}))",
+            "[]",
+            None,
+        ),
+    ],
+)
+def test_each_shape_of_callable_replays_until_it_changes(
+    app, monkeypatch, function, depends_on, edited
+):
+    files = {
+        "model.py": SHAPES,
+        "base.py": BASE,
+        "prompts/__init__.py": "",
+        "prompts/system.py": "",
+    }
+    for name, text in files.items():
+        app.write(name, text)
+    pipeline(app, function=function, depends_on=depends_on)
+    monkeypatch.setenv("NAME", "good")
+    app.gate()
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    app.gate("--rag-cache=replay").assert_outcomes(passed=3)
+    if edited:
+        app.write(edited, files[edited] + "# edited\n")
+    else:
+        monkeypatch.setenv("NAME", "cheap")
+    app.gate("--rag-cache=replay").assert_outcomes(errors=3)
+
+
+def test_a_value_that_changes_by_itself_can_be_ignored(app):
+    function = "functools.partial(model.complete, run=model.random.SystemRandom().random())"
+    pipeline(app, function=function, depends_on='[], ignore=["run"]')
+    app.gate()
+    app.gate("--rag-cache=replay").assert_outcomes(passed=3)
+
+
+def test_a_test_that_mocks_the_model_records_nothing_for_the_real_rows(app):
+    app.tests("""
+        import model, types
+
+        @pytest.fixture
+        def fake(monkeypatch):
+            monkeypatch.setattr(model, "note", lambda: "Sorry, canned.")
+
+        def test_row(fake, rag_output):
+            assert rag_output.answer == "Sorry, canned."
+
+        def test_unit(fake, rag_pipeline):
+            case = types.SimpleNamespace(metadata={"gives": {"contexts": []}})
+            assert rag_pipeline("Why?", case)["answer"] == "Sorry, canned."
+    """)
+    app.gate("test_mine.py").assert_outcomes(passed=7)
+    app.gate("--rag-cache=replay").assert_outcomes(passed=7)
+    assert app.report["usage"]["answers_replayed"] == 6
 
 
 def test_the_key_ignores_line_ends_and_where_the_project_lies(app, monkeypatch, tmp_path):
@@ -213,28 +318,43 @@ def test_the_modes_that_ask_again(app, mode, replaced):
     assert (model_calls(app), app.column("answer")) == (3, second if replaced else first)
 
 
-def test_the_real_sdks_message_comes_back_as_one(app, judge):
+def through_the_sdk(app, judge, method, body):
+    reply = message({"text": GOOD})
+    reply.body["usage"]["service_tier"] = "newer than the SDK"
+    judge.always(reply)
+    app.settings('metrics = "context_recall"')
     more = """
-        import anthropic
+        import anthropic, pydantic
 
-        def create(messages):
-            model.note()
-            usage = {"input_tokens": 1, "output_tokens": 1}
-            return anthropic.types.Message(
-                id="1", model="m", role="assistant", type="message", usage=usage,
-                content=[{"type": "text", "text": "Returns take 30 days."}],
-            )
+        class Answer(pydantic.BaseModel):
+            text: str
+
+        OPTIONS = {"model": "m", "max_tokens": 9, "system": anthropic.omit}
     """
-    pipeline(app, "answer = generate(messages).content[0].text", more, function="create")
-    app.gate()
+    pipeline(app, body, more, function=f"anthropic.Anthropic().messages.{method}")
+    return app.gate()
+
+
+def test_the_real_sdks_message_comes_back_as_one(app, judge):
+    body = "answer = generate(messages=messages, **OPTIONS).content[0].text"
+    through_the_sdk(app, judge, "create", body)
     app.gate("--rag-cache=replay").assert_outcomes(passed=3)
-    assert model_calls(app) == 3
+    assert len(judge.requests) == 3
+
+
+def test_a_result_that_would_lose_a_field_is_refused(app, judge):
+    body = (
+        "answer = generate(messages=messages, output_format=Answer, **OPTIONS).parsed_output.text"
+    )
+    through_the_sdk(app, judge, "parse", body).stdout.fnmatch_lines(["*would not come back whole*"])
+    assert app.cache_files == []
 
 
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
         ({"depends_on": '["promt.txt"]'}, "*depends_on names promt.txt, and there is no such*"),
+        ({"depends_on": '"prompts/"'}, "*depends_on names prompts/, and there is no such*"),
         ({"depends_on": "[object()]"}, "*depends_on holds a value of type object*"),
         ({"function": "len"}, "*cannot find the source of*"),
         ({"body": "answer = generate(object())"}, "*complete was given a value of type object*"),

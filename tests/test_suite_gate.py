@@ -62,8 +62,13 @@ def test_a_set_on_which_the_test_could_not_fail_falls_back_too(project):
 
 
 def test_renaming_the_rows_does_not_turn_it_green(suite):
-    suite.golden(*rows(*range(20), question="Reworded?"))
+    suite.golden(*rows()[:8], *rows(*range(20), question="Reworded?")[8:])
     assert suite.gate().ret == 1
+
+
+def test_new_rows_that_the_test_leaves_out_are_named(suite):
+    suite.golden(*rows(0, 1), invention("added"))
+    suite.gate().stdout.fnmatch_lines(["  No drop in faithfulness*leaves out: added."])
 
 
 def test_skipping_rows_does_not_turn_it_green(suite):

@@ -52,16 +52,13 @@ class Court:
 
     def prune(self) -> dict[Path, Pruned]:
         """Another judge's entries stay, and so do recorded answers if this run asked for none."""
-        usage = self.meter.usage()
 
         def is_ours(folder: Path, request: Mapping[str, Any]) -> bool:
+            users = [project for project in self._projects if project[1].cache_path == folder]
             if request.get("task") == generations.KIND:
-                return usage.answers_replayed + usage.answers_generated > 0
-            return any(
-                (request.get("judge"), request.get("judge_label"), folder)
-                == (judge.name, settings.judge_label, settings.cache_path)
-                for judge, settings in self._projects
-            )
+                return any(self._recordings[settings.folder].was_asked for _, settings in users)
+            asked = request.get("judge"), request.get("judge_label")
+            return any(asked == (judge.name, settings.judge_label) for judge, settings in users)
 
         return {path: cache.prune(partial(is_ours, path)) for path, cache in self._caches.items()}
 

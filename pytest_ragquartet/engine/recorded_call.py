@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_ragquartet.engine.recordings import Recorder
 from pytest_ragquartet.errors import RowError
@@ -17,20 +17,27 @@ from pytest_ragquartet.text import digest
 
 __tracebackhide__ = True
 
-# Who keeps the results for the running test, and the variant that it runs.
-Scene = Callable[[], tuple[Recorder, str | None]]
+
+class Scene(NamedTuple):
+    """Who keeps the results for the running test, and what sets its calls apart from others'."""
+
+    recorder: Recorder
+    circumstances: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class RecordedCall:
     function: Callable[..., Any]
     description: Mapping[str, str]
-    scene: Scene
+    # None where calls are not recorded.
+    scene: Callable[[], Scene | None]
     takes: Takes
 
     def wrapper(self) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            recorder, request, found = self._look_up(args, kwargs)
+            if (scene := self.scene()) is None:
+                return self.function(*args, **kwargs)
+            recorder, (request, found) = scene.recorder, self._look_up(scene, args, kwargs)
             if found is None:
                 result = self.function(*args, **kwargs)
                 if inspect.isawaitable(result):
@@ -59,14 +66,18 @@ class RecordedCall:
             raise
 
     def _look_up(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Recorder, Fingerprint, Generation | None]:
-        recorder, variant = self.scene()
+        self, scene: Scene, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Fingerprint, Generation | None]:
         with self._faults("was given", "Wrap a function that takes only the messages and options."):
             arguments = digest([as_key(args), {name: as_key(v) for name, v in kwargs.items()}])
-            parts = {"task": KIND, **self.description, "variant": variant, "arguments": arguments}
+            parts = {
+                "task": KIND,
+                **self.description,
+                **scene.circumstances,
+                "arguments": arguments,
+            }
             request = Fingerprint.from_parts({**parts, "sample": self.takes.repeats(digest(parts))})
-            return recorder, request, recorder.replay(request)
+            return request, scene.recorder.replay(request)
 
     def _keep(
         self, recorder: Recorder, request: Fingerprint, result: object, *, awaited: bool
@@ -75,10 +86,7 @@ class RecordedCall:
             "Have it return the whole text, JSON values or a pydantic model. Streams are not kept."
         )
         with self._faults("returned", cure):
-            made = Generation(*stored_result(result), awaited=awaited)
-            # What cannot be replayed is not stored.
-            self._restore(made)
-            return recorder.record(request, made)
+            return recorder.record(request, Generation(*stored_result(result), awaited=awaited))
 
     async def _keep_later(
         self, recorder: Recorder, request: Fingerprint, pending: Awaitable[object]

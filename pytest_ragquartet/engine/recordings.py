@@ -27,9 +27,10 @@ class Recordings:
         self._made: dict[str, Generation] = {}
         self._writes = settings.cache_mode != "off" and not settings.dry_run
         self._lock = threading.Lock()
+        self.was_asked = False
 
     def replay(self, request: Fingerprint) -> Generation | None:
-        mode = self._settings.cache_mode
+        mode, self.was_asked = self._settings.cache_mode, True
         with self._lock:
             if made := self._made.get(request.key):
                 return made
@@ -50,6 +51,6 @@ class Recordings:
         self._meter.add(answers_generated=1)
         with self._lock:
             if self._writes and request.key not in self._made:
-                self._cache.put(request, Entry(made, official=True))
+                self._cache.put(request, Entry(made, official=None))
                 self._made[request.key] = made
             return self._made.get(request.key, made)

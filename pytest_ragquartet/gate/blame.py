@@ -1,7 +1,7 @@
 """How a row moved between two runs, and which stage moved it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,8 +10,9 @@ from pytest_ragquartet.gate.thresholds import meets
 from pytest_ragquartet.model import RECALL, Chunk, Half, RowResult, Said, Snapshot, Verdict
 
 Direction = Literal["worse", "fixed", "better"]
-Stage = Literal["retrieval", "generation", "both", "either", "scoring"]
+Stage = Literal["retrieval", "generation", "either", "scoring"]
 Scores = Mapping[str, float | None]
+_FEWEST_TO_SHOW_STEADINESS = 5
 
 
 def moved_scores(before: Scores, after: Scores) -> dict[str, tuple[float, float]]:
@@ -29,6 +30,8 @@ class Change:
     before: Snapshot
     after: Snapshot
     halves: Mapping[str, Half]
+    # Whether the other rows show that the generator gives the same answer to the same contexts.
+    steady_generator: bool = False
 
     @cached_property
     def moved(self) -> dict[str, tuple[float, float]]:
@@ -63,10 +66,9 @@ class Change:
         # What the generator does with more or less of what it needs is a symptom.
         if RECALL in deciding or halves == {"retriever"}:
             return "retrieval"
-        if "retriever" in halves:
-            return "both"
-        has_labels = RECALL in self.before.scores and RECALL in self.after.scores
-        return "generation" if self.same_text_retrieved or has_labels else "either"
+        if self.same_text_retrieved:
+            return "generation"
+        return "retrieval" if self.steady_generator else "either"
 
     @property
     def left(self) -> list[Chunk]:
@@ -96,6 +98,27 @@ def change_of(row: RowResult, halves: Mapping[str, Half]) -> Change | None:
     if row.before and row.is_scored and moved_scores(row.before.scores, row.quartet.scores):
         return Change(row.before, snapshot_of(row), halves)
     return None
+
+
+def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
+    """`pairs` are all the rows of a set and variant: each is blamed in the others' light."""
+    moved, repeated = [], []
+    for pair in pairs:
+        moved += [pair] if pair.moved else []
+        repeated += [pair.same_answer] if pair.same_text_retrieved else []
+    is_steady = len(repeated) >= _FEWEST_TO_SHOW_STEADINESS and all(repeated)
+    return [replace(pair, steady_generator=is_steady) for pair in moved]
+
+
+def changes_among(rows: Collection[RowResult], halves: Mapping[str, Half]) -> list[Change]:
+    """Since the baseline. `rows` are those of one set and variant."""
+    alone = [change for row in rows if (change := change_of(row, halves))]
+    if all(change.stage != "either" for change in alone):
+        return alone
+    known = (row for row in rows if row.is_scored)
+    return those_that_moved(
+        Change(row.before, snapshot_of(row), halves) for row in known if row.before
+    )
 
 
 def _hashes(chunks: Iterable[Chunk]) -> list[str]:

@@ -1,13 +1,15 @@
 """The suite gate: whether a mean has really dropped since the baseline."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pytest_ragquartet.gate.intervals import change_interval
 from pytest_ragquartet.gate.paired import PairedTest, fewest_pairs, paired_tests
 from pytest_ragquartet.gate.rule import Rule
 from pytest_ragquartet.gate.suite import by_group, check_name, unscored_rows
-from pytest_ragquartet.model import Check, Outcome, RowResult
+from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.model import Case, Check, Outcome, RowResult, Snapshot
+from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.text import counted, listing
 
 _FALLBACK = "Its rows are held to the baseline rule instead."
@@ -24,10 +26,17 @@ def differences(name: str, rows: Iterable[RowResult]) -> list[float]:
     ]
 
 
-def testable(pairs: Mapping[str, int]) -> list[str]:
-    """The metrics with enough pairs for the test to be able to fail."""
-    family = sum(count > 0 for count in pairs.values())
-    return [name for name, count in pairs.items() if count and count >= fewest_pairs(family)]
+def testable(
+    metrics: Sequence[Metric], cases: Sequence[Case], known: Sequence[Snapshot]
+) -> list[str]:
+    """The metrics on which the test can fail, and speaks for most rows. `known` have a pair."""
+    pairs = {metric.name: sum(metric.name in row.scores for row in known) for metric in metrics}
+    fewest = fewest_pairs(max(1, sum(map(bool, pairs.values()))))
+    return [
+        metric.name
+        for metric in metrics
+        if pairs[metric.name] >= max(fewest, sum(map(metric.applies, cases)) / 2)
+    ]
 
 
 def drop_checks(
@@ -41,7 +50,8 @@ def drop_checks(
             if any(metric.applies(row.case) for row in group) or not complete
         ]
         paired = {name: differences(name, group) for name in scored}
-        tested = testable({name: len(pairs) for name, pairs in paired.items()}) if complete else []
+        known = [row.before for row in group if row.before and row.is_scored]
+        tested = testable(rule.metrics, [row.case for row in group], known) if complete else []
         family = {name: pairs for name, pairs in paired.items() if pairs}
         tests = paired_tests(family, rule.settings.min_effect) if tested else {}
         for name, pairs in paired.items():
@@ -51,7 +61,8 @@ def drop_checks(
             elif unscored := unscored_rows(group):
                 finding = "error", f"The change in {name} is unknown, since {unscored}."
             elif name in tested:
-                finding = _finding(name, tests[name], pairs, rule.settings.min_effect)
+                outcome, message = _finding(name, tests[name], pairs, rule.settings.min_effect)
+                finding = outcome, message + _untested(name, group)
             else:
                 finding = "skipped", _too_small(name, len(pairs), len(family))
             yield Check(set_name, check_name(name, variant), *finding)
@@ -64,10 +75,17 @@ def drop_checks(
 
 
 def _too_small(name: str, pairs: int, family: int) -> str:
+    if pairs >= (fewest := fewest_pairs(max(family, 1))):
+        return f"Most rows have no {name} in the baseline, or were skipped. {_FALLBACK}"
     return (
         f"The set is too small to tell: with {counted(pairs, 'row')} to compare, it could detect "
-        f"no drop in {name} at all. That takes {fewest_pairs(max(family, 1))}. {_FALLBACK}"
+        f"no drop in {name} at all. That takes {fewest}. {_FALLBACK}"
     )
+
+
+def _untested(name: str, rows: Iterable[RowResult]) -> str:
+    new = [row.key.id for row in rows if row.before is None and name in Assessment.of(row).low]
+    return f" New rows under the threshold, which it leaves out: {listing(new)}." if new else ""
 
 
 def _finding(

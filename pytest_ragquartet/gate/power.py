@@ -1,6 +1,7 @@
 """How large a drop must be for the sign-flip test to find it."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Sequence
 from math import ceil, comb, fsum, log2, sqrt
 from statistics import NormalDist
@@ -28,7 +29,9 @@ def detectable_drop(differences: Sequence[float], level: float, min_effect: floa
         return None
     mean = fsum(differences) / rows
     noise = fsum((each - mean) * (each - mean) for each in differences) / (rows - 1)
-    still = 1 - len(moves(differences)) / rows
+    # Rows that all moved alike are as quiet as rows that stood still.
+    [(_, alike)] = Counter(round(each, 9) for each in differences).most_common(1)
+    still = max(1 - len(moves(differences)) / rows, alike / rows if alike > rows / 2 else 0.0)
     # How far a row falls. One added move of 1 decides it where few rows have moved.
     fall = (fsum(each * each for each in differences) + 1) / (fsum(map(abs, differences)) + 1)
     # A continuity correction, for a mean that moves in steps.

@@ -10,6 +10,7 @@ from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import Thresholds
 from pytest_ragquartet.text import counted, tell_apart
 
+# Unlike a row that another test ran, a check that was half skipped has not passed.
 _BEST_TO_WORST = ("passed", "skipped", "failed", "error")
 
 

@@ -4,73 +4,47 @@ import contextlib
 import hashlib
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.pipelines.introspection import (
+    bound_values,
+    is_a_library,
+    layers,
+    source_files,
+)
 from pytest_ragquartet.pipelines.plain_data import NotData, as_key
 from pytest_ragquartet.text import digest
 
-_FILE_NAME = re.compile(r"[^\s:]+\.(txt|md|j2|jinja2?|ya?ml|jsonl?|toml|py|prompty?|tmpl|tpl|xml)")
-# These differ between machines, and do not decide what a model says.
-_OF_THE_MACHINE = re.compile(r"(?i)(.*_)?(key|token|secret|password|url|endpoint|path|dir)")
+_PLAINLY_A_PATH = re.compile(
+    r"[^\s:]+(/|\.(txt|md|j2|jinja2?|ya?ml|jsonl?|toml|py|prompty?|tmpl|tpl|xml))|\.\.?/\S+"
+)
 
 
 def _content(file: Path) -> str:
     return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
-def _layers(function: Any) -> Iterator[Any]:
-    """The function, and all that it wraps."""
-    while function is not None:
-        yield function
-        function = getattr(
-            function, "func" if isinstance(function, partial) else "__wrapped__", None
+def _sources(code: Any) -> list[Path]:
+    """The user's own files that `code` is made of or, if there are none, a library's."""
+    files = [file for layer in layers(code) for file in source_files(layer)]
+    if not files:
+        raise SetupError(
+            f"rag_record cannot find the source of {code!r}, so it could not tell when that "
+            "changes. Give it a function that is defined in a .py file."
         )
+    return list(dict.fromkeys(file for file in files if not is_a_library(file))) or files[:1]
 
 
-def _innermost(function: Any) -> Any:
-    *_, inner = _layers(function)
-    is_named = inspect.isroutine(inner) or inspect.isclass(inner) or inspect.ismodule(inner)
-    return inner if is_named else type(inner)
-
-
-def _source_file(code: Any) -> Path:
-    with contextlib.suppress(TypeError):
-        if (name := inspect.getsourcefile(_innermost(code))) and Path(name).is_file():
-            return Path(name)
-    raise SetupError(
-        f"rag_record cannot find the source of {code!r}, so it could not tell when that changes. "
-        "Give it a function that is defined in a .py file."
-    )
-
-
-def _bound_values(layer: Any) -> Iterator[tuple[str, object]]:
-    if isinstance(layer, partial):
-        yield from ((str(position), value) for position, value in enumerate(layer.args))
-        yield from layer.keywords.items()
-    elif inspect.isfunction(layer):
-        for name, cell in zip(layer.__code__.co_freevars, layer.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):
-                yield name, cell.cell_contents
-        yield from ((str(at), value) for at, value in enumerate(layer.__defaults__ or ()))
-        yield from (layer.__kwdefaults__ or {}).items()
-    else:
-        yield from getattr(getattr(layer, "__self__", layer), "__dict__", {}).items()
-
-
-def _settings_of(function: Any) -> Iterator[object]:
-    """The plain values that are built into it, as when two closures differ in their model."""
-    for layer in _layers(function):
-        for name, value in _bound_values(layer):
-            # Other lists and dicts are more often logs and counters than settings.
-            is_setting = isinstance(layer, partial) or isinstance(value, str | int | float)
-            if is_setting and not _OF_THE_MACHINE.fullmatch(name):
-                with contextlib.suppress(NotData):
-                    yield [name, as_key(value)]
+def _code_names(function: Any) -> list[tuple[str, int]]:
+    """The line tells lambdas apart."""
+    codes = [layer.__code__ for layer in layers(function) if inspect.isfunction(layer)]
+    own = [code for code in codes if not is_a_library(Path(code.co_filename))]
+    return [(code.co_qualname, code.co_firstlineno) for code in own]
 
 
 def _files(path: Path) -> object:
@@ -97,14 +71,15 @@ def _dependency(entry: Any, folders: Sequence[Path]) -> object:
     if isinstance(entry, PathLike) or (isinstance(entry, str) and entry.strip(" ./\\")):
         if found := _existing(entry, folders):
             is_portable_name = isinstance(entry, str) and not Path(entry).is_absolute()
-            return [entry if is_portable_name else None, _files(found)]
-        if isinstance(entry, PathLike) or _FILE_NAME.fullmatch(entry):
+            return [as_key(entry) if is_portable_name else None, _files(found)]
+        if isinstance(entry, PathLike) or _PLAINLY_A_PATH.fullmatch(entry):
             raise SetupError(
                 f"rag_record: depends_on names {entry}, and there is no such file or folder in "
                 f"{folders[0]}. Mend the path."
             )
     if inspect.ismodule(entry) or inspect.isclass(entry) or inspect.isroutine(entry):
-        return _content(_source_file(entry))
+        packages = [_files(Path(folder)) for folder in getattr(entry, "__path__", ())]
+        return packages or list(map(_content, _sources(entry)))
     if isinstance(entry, Mapping):
         return [[as_key(name), _dependency(each, folders)] for name, each in entry.items()]
     if isinstance(entry, list | tuple):
@@ -112,11 +87,16 @@ def _dependency(entry: Any, folders: Sequence[Path]) -> object:
     return as_key(entry)
 
 
-def describe(function: Callable[..., Any], depends_on: object, project: Path) -> dict[str, str]:
+def describe(
+    function: Callable[..., Any], depends_on: object, ignore: Collection[str], project: Path
+) -> dict[str, str]:
     """The parts of the cache key that all calls of `function` share."""
-    source, inner = _source_file(function), _innermost(function)
+    sources, named = _sources(function), function
+    while isinstance(named, partial):
+        named = named.func
     try:
-        dependencies = _dependency(depends_on, [project, source.parent, Path.cwd()])
+        folders = [project, *(source.parent for source in sources), Path.cwd()]
+        dependencies = _dependency(depends_on, folders)
     except NotData as unfit:
         raise SetupError(
             f"rag_record: depends_on holds a value of type {unfit}. List files, folders, modules "
@@ -124,11 +104,10 @@ def describe(function: Callable[..., Any], depends_on: object, project: Path) ->
         ) from None
     except OSError as error:
         raise SetupError(f"rag_record cannot read what depends_on names: {error}") from None
-    # The line tells lambdas apart.
-    line = getattr(getattr(inner, "__code__", None), "co_firstlineno", None)
+    values = bound_values(function, ignore)
     return {
-        "function": inner.__qualname__,
-        "source": digest([_content(source), line]),
-        "bound values": digest(list(_settings_of(function))),
+        "function": getattr(named, "__qualname__", type(named).__qualname__),
+        "source": digest([list(map(_content, sources)), _code_names(function)]),
+        **{f"value of {name}": digest(value) for name, value in values.items()},
         "depends_on": digest(dependencies),
     }

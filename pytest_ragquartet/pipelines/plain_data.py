@@ -1,5 +1,6 @@
 """The arguments and results of a model call as JSON values, which are the same on any machine."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -24,7 +25,7 @@ class NotData(Exception):
 def as_key(value: Any) -> object:
     """Never by `repr`, which may hold an address or hide a difference."""
     if isinstance(value, Enum):
-        return [type(value).__name__, value.name]
+        return [type(value).__name__, as_key(value.value)]
     if isinstance(value, str):
         return portable(value)
     if value is None or isinstance(value, int | float):
@@ -47,15 +48,29 @@ def as_key(value: Any) -> object:
     elif dataclasses.is_dataclass(value):
         fields = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
         return [type(value).__name__, as_key(fields)]
+    elif type(value).__name__ in ("Omit", "NotGiven"):
+        return {"absent": True}
     raise NotData(type(value).__name__)
+
+
+def _unfolded(value: Any) -> object:
+    """With the fields of a model that `model_dump` leaves out."""
+    if hasattr(value, "model_dump"):
+        return type(value).__name__, {name: _unfolded(each) for name, each in value}
+    if isinstance(value, Mapping):
+        return {name: _unfolded(each) for name, each in value.items()}
+    return list(map(_unfolded, value)) if isinstance(value, list | tuple) else value
 
 
 def stored_result(result: Any) -> tuple[Any, str | None]:
     """A JSON value that gives `result` back, and the name of its pydantic class if it has one."""
     if hasattr(result, "model_dump"):
-        home = type(result)
-        dumped = result.model_dump(mode="json", by_alias=True)
-        return dumped, f"{home.__module__}:{home.__qualname__}"
+        name = f"{type(result).__module__}:{type(result).__qualname__}"
+        with contextlib.suppress(RowError, ValueError):
+            dumped = result.model_dump(mode="json", by_alias=True, warnings=False)
+            if _unfolded(restored_result(dumped, name)) == _unfolded(result):
+                return dumped, name
+        raise NotData(f"{type(result).__name__}, which would not come back whole")
     try:
         stored = json.loads(json.dumps(result, allow_nan=False))
     except (TypeError, ValueError):
@@ -73,9 +88,13 @@ def restored_result(stored: Any, model_class: str | None) -> Any:
     try:
         # A name in the cache imports nothing.
         home: Any = reduce(getattr, name.split("."), sys.modules[module])
-        return home.model_validate(stored)
-    except (KeyError, AttributeError, ValueError):
+    except (KeyError, AttributeError):
         raise RowError(
             f"rag_record cannot turn a stored result back into a {model_class}.\n"
             "Import that class at the top of your module, or have the function return plain text."
         ) from None
+    try:
+        return home.model_validate(stored)
+    except ValueError:
+        # As the SDKs build a reply that has values newer than they are.
+        return home.model_construct(**stored)

@@ -47,7 +47,11 @@ class Takes:
     def _take(self) -> Take | None:
         # A long-lived task of the app's keeps the context of the call that created it.
         take = _current.get()
-        return take if take in self._open else None
+        if take in self._open:
+            return take
+        # A thread of the app's own has no context.
+        under_way = list(self._open)
+        return under_way[0] if len(under_way) == 1 else None
 
     def repeats(self, call: str) -> int:
         """How often this take has made the same call before, as when it samples or retries."""

@@ -10,12 +10,11 @@ from pytest_ragquartet.text import counted, listing, printable, quoted, shorten,
 STAGES = {
     "retrieval": "retrieval",
     "generation": "generation",
-    "both": "retrieval and generation",
     "either": "retrieval or generation",
     "scoring": "the judge or the metric",
 }
 # Of each direction, unless all are asked for.
-MOST_ROWS = 5
+MOST_ROWS = 3
 _MOST_CLAIMS = 5
 # Comparing takes quadratic time.
 _MOST_WORDS = 2000
@@ -45,7 +44,7 @@ def word_diff(old: str, new: str) -> str:
         head = words[:_WORDS_AROUND] if position else []
         tail = words[-_WORDS_AROUND:] if position < len(edits) - 1 else []
         parts += [*head, "...", *tail] if len(words) > len(head) + len(tail) + 1 else words
-    return shorten(" ".join(parts), 500)
+    return shorten(" ".join(parts), 300)
 
 
 def score_moves(change: Change) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.blame import Change, those_that_moved
 from pytest_ragquartet.model import Half, RowKey, Snapshot
 from pytest_ragquartet.reports.changes import change_lines, said_text, score_moves, tally
 from pytest_ragquartet.reports.means import Figures, decimal, signed
@@ -24,7 +24,7 @@ def comparison_lines(
         if any(pair.after.is_by_another(pair.before.judge) for pair in pairs):
             yield from _between_judges(pairs, most)
         else:
-            moved = [pair for pair in pairs if pair.moved]
+            moved = those_that_moved(pairs)
             yield from _means(pairs)
             yield f"  {tally(moved, unmoved=len(pairs) - len(moved))}"
             yield from change_lines(moved, most=most)

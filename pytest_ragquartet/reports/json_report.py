@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pytest_ragquartet.gate.blame import change_of
+from pytest_ragquartet.gate.blame import Change, changes_among
 from pytest_ragquartet.gate.suite import by_group
 from pytest_ragquartet.model import RowResult, RunResult
 from pytest_ragquartet.reports.changes import evidence
@@ -15,9 +15,15 @@ FORMAT = 1
 
 
 def json_report(run: RunResult) -> dict[str, Any]:
+    grouped = by_group(run.rows)
+    changes = {
+        change.after.key: change
+        for rows in grouped.values()
+        for change in changes_among(rows, run.metrics)
+    }
     groups = [
         {"set": set_name, "variant": variant, "summary": _summary(run, rows)}
-        for (set_name, variant), rows in by_group(run.rows).items()
+        for (set_name, variant), rows in grouped.items()
     ]
     return {
         "format": FORMAT,
@@ -26,7 +32,7 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "dry_run": run.dry_run,
         "metrics": run.metrics,
         "sets": [{**vars(each), "judge": each.judge and each.judge._asdict()} for each in run.sets],
-        "rows": [_row(run, row) for row in run.rows],
+        "rows": [_row(run, row, changes.get(row.key)) for row in run.rows],
         "summary": _summary(run, run.rows),
         "groups": groups,
         "checks": [asdict(check) for check in run.checks],
@@ -39,9 +45,8 @@ def _summary(run: RunResult, rows: Sequence[RowResult]) -> dict[str, Any]:
     return {name: vars(figures(name, rows)) for name in run.metrics}
 
 
-def _row(run: RunResult, row: RowResult) -> dict[str, Any]:
+def _row(run: RunResult, row: RowResult, change: Change | None) -> dict[str, Any]:
     case, quartet, output = row.case, row.quartet, row.output
-    change = change_of(row, run.metrics)
     return {
         **row.key._asdict(),
         "line": case.line,

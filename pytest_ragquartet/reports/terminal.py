@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_ragquartet.gate.blame import change_of, unmatched_ids
+from pytest_ragquartet.gate.blame import changes_among, unmatched_ids
 from pytest_ragquartet.gate.suite import by_group
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import RowResult, RunResult, SetResult
@@ -60,7 +60,7 @@ def _since_baseline(
     scored = [row for row in rows if row.is_scored]
     if not golden.compared or not scored:
         return
-    moved = [change for row in scored if (change := change_of(row, run.metrics))]
+    moved = changes_among(scored, run.metrics)
     new = sum(row.before is None for row in scored)
     unmoved = len(scored) - len(moved) - new
     tally = changes.tally(moved, unmoved=unmoved, new=new, removed=len(golden.gone))

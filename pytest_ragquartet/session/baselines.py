@@ -58,6 +58,6 @@ class Baselines:
         if is_needed and not (settings.update_baseline or settings.dry_run):
             raise SetupError(
                 f"{obstacle}\nOn the code that you want to compare with, run this and commit the "
-                f"file:\n  {same_command(config, UPDATE)}"
+                f"file:\n  {same_command(config, UPDATE, on_all_rows=True)}"
             )
         return None, f"{obstacle} Replace it with {UPDATE}." if other else None

@@ -12,14 +12,16 @@ from pytest_ragquartet.errors import RagError
 from pytest_ragquartet.model import RunResult
 from pytest_ragquartet.reports.json_report import json_report
 from pytest_ragquartet.reports.terminal import summary_lines
+from pytest_ragquartet.session.baseline_update import update_baselines
 from pytest_ragquartet.session.checks import report_check
 from pytest_ragquartet.session.commands import same_command
+from pytest_ragquartet.session.extent import Extent
 from pytest_ragquartet.session.header import header_lines
 from pytest_ragquartet.session.ledger import Ledger
 from pytest_ragquartet.session.paths import shown_path
+from pytest_ragquartet.session.pruning import prune
 from pytest_ragquartet.session.selection import Selection
 from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.session.upkeep import Upkeep
 from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.store.files import write_json
@@ -56,6 +58,10 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._ledger.add(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._ledger.uncollected.append(report)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -104,9 +110,9 @@ class Controller:
 
     def _do_upkeep(self, session: pytest.Session, result: RunResult) -> None:
         flags = session.config.option
-        upkeep = Upkeep(session.config, self._sets, self._plan, self._ledger, result)
-        jobs = [upkeep.update_baselines()] if flags.rag_update_baseline else []
-        jobs += [upkeep.prune(self._court)] if flags.rag_prune else []
+        extent = Extent(session.config, self._plan, self._ledger, result)
+        jobs = [update_baselines(self._sets, extent)] if flags.rag_update_baseline else []
+        jobs += [prune(self._sets, extent, self._court)] if flags.rag_prune else []
         for job in jobs:
             try:
                 self._notes += job

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import pytest
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
     from typing import Any, Protocol, TypeVar
 
     from pytest_ragquartet.model import Case, Quartet, RagOutput
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
     class Record(Protocol):
-        def __call__(self, function: Function, *, depends_on: object) -> Function: ...
+        def __call__(
+            self, function: Function, *, depends_on: object, ignore: Collection[str] = ()
+        ) -> Function: ...
 
 
 ROW = "_rag_row"
@@ -65,10 +67,14 @@ def quartet(_rag_row: RowTest, rag_pipeline: object) -> Quartet:
 def rag_record(pytestconfig: pytest.Config) -> Record:
     """`rag_record(call_model, depends_on=[...])` is `call_model` with its results cached."""
 
-    def record(function: Function, *, depends_on: object) -> Function:
+    def record(function: Function, *, depends_on: object, ignore: Collection[str] = ()) -> Function:
         __tracebackhide__ = True
         recording = pytestconfig.stash.get(RECORDING, None)
-        return cast("Function", recording.wrap(function, depends_on)) if recording else function
+        return (
+            cast("Function", recording.wrap(function, depends_on, ignore))
+            if recording
+            else function
+        )
 
     return record
 

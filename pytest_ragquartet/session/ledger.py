@@ -26,6 +26,8 @@ class Ledger:
         self._ran_to_the_end = self.was_stopped = False
         # Among all RAG tests, also those that own no row.
         self.has_errors = self.has_skips = False
+        # The reports of modules that failed or skipped as a whole.
+        self.uncollected: list[pytest.CollectReport] = []
         self.advice: dict[str, None] = {}
 
     def add(self, report: pytest.TestReport) -> None:

@@ -1,15 +1,17 @@
 """Stands behind the `rag_record` fixture while the gate is on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import pytest
 
 from pytest_ragquartet.engine.court import Desk
-from pytest_ragquartet.engine.recordings import Recorder
+from pytest_ragquartet.engine.recorded_call import RecordedCall, Scene
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.pipelines.dependencies import describe
 from pytest_ragquartet.pipelines.takes import Takes
 from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.row_test import RowTest
 from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.text import printable
 
@@ -22,26 +24,35 @@ class Recording:
         self._desks = desks
         self._takes = takes
         self._golden = sets[0]
-        self._variant: str | None = None
+        self._test: RowTest | None = None
+        self._in_another_test = False
 
-    # Rows that are started early have the running row's project and variant.
+    # Rows that are started early have the running row's project, variant and fixtures.
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        test = item.stash.get(ROW_TEST, None)
-        self._golden = test.row.golden if test else self._golden
-        self._variant = test.key.variant if test else None
+        self._test, self._in_another_test = item.stash.get(ROW_TEST, None), False
+        self._golden = self._test.row.golden if self._test else self._golden
 
-    def _scene(self) -> tuple[Recorder, str | None]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self._in_another_test = self._test is None
+
+    def _scene(self) -> Scene | None:
+        if self._in_another_test:
+            return None
+        recorder = self._desks[self._golden.name].recorder
         # A fixture that is being set up may serve any variant.
-        variant = self._variant if self._takes.any_open else None
-        return self._desks[self._golden.name].recorder, variant
+        if self._test is None or not self._takes.any_open:
+            return Scene(recorder, {"outside a row": True})
+        # Or a test that mocks the model would record its answers for the real rows.
+        patches = sorted(self._test.wiring.acting.keys() - self._test.wiring.pipeline.keys())
+        return Scene(recorder, {"variant": self._test.key.variant, "patching fixtures": patches})
 
-    def wrap(self, function: Callable[..., Any], depends_on: object) -> Callable[..., Any]:
-        from pytest_ragquartet.engine.recorded_call import RecordedCall
-        from pytest_ragquartet.pipelines.dependencies import describe
-
+    def wrap(
+        self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]
+    ) -> Callable[..., Any]:
         try:
-            description = describe(function, depends_on, self._golden.settings.folder)
+            description = describe(function, depends_on, ignore, self._golden.settings.folder)
         except SetupError as fault:
             message = printable(str(fault))
         else:

@@ -98,8 +98,7 @@ def _leave_to_suite_gates(tests: Sequence[RowTest], plan: Plan) -> None:
     for (golden, variant), group in groups.items():
         if plan.selects_all(golden):
             known = [row for case in golden.cases if (row := golden.before(case, variant))]
-            pairs = {m.name: sum(m.name in row.scores for row in known) for m in golden.metrics}
-            rule = replace(golden.rule, tested=testable(pairs))
+            rule = replace(golden.rule, tested=testable(golden.metrics, golden.cases, known))
             for test in group:
                 test.rule = rule
 

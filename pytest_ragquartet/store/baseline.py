@@ -89,6 +89,8 @@ def _parse_line(where: str, line: str) -> Snapshot:
         )
     try:
         fields = json.loads(line)
+        if "question" in fields or not {"format", "scores"} & fields.keys():
+            raise SetupError(f"{where} is not a line of a baseline. Is it the right file?")
         if newer := too_new(where, fields["format"], FORMAT):
             raise SetupError(newer)
         return from_json(fields)

@@ -28,7 +28,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Entry(Generic[T]):
     reply: T
-    official: bool
+    # Unknown for the user's own model.
+    official: bool | None
 
 
 class Pruned(NamedTuple):

@@ -31,4 +31,8 @@ class Fingerprint:
         return self.parts.get("question") or self.parts.get("claims") or self.parts.get("arguments")
 
     def differences(self, other: "Fingerprint") -> list[str]:
-        return [name for name, value in self.parts.items() if other.parts.get(name) != value]
+        return [
+            name
+            for name in {**self.parts, **other.parts}
+            if self.parts.get(name) != other.parts.get(name)
+        ]
