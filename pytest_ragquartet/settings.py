@@ -33,6 +33,7 @@ class Settings:
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str = FIXTURE
+    fields: Mapping[str, str] = field(default_factory=dict)
     budget: float = 5.0
     concurrency: int = 128
     judge_timeout: float = 50.0
@@ -155,6 +156,10 @@ def read_thresholds(where: str, value: object) -> dict[str, float]:
     return {name: _share(f"{where}.{name}", each) for name, each in _table(where, value).items()}
 
 
+def _fields(where: str, value: object) -> dict[str, str]:
+    return {name: _text(f"{where}.{name}", each) for name, each in _table(where, value).items()}
+
+
 def _tags(where: str, value: object) -> dict[str, Thresholds]:
     tags = _table(where, value)
     return {tag: read_thresholds(f"{where}.{tag}", table) for tag, table in tags.items()}
@@ -167,6 +172,7 @@ _READERS: Mapping[str, Callable[[str, object], Any]] = {
     "cache_dir": _text,
     "metrics": _texts,
     "pipeline": read_pipeline,
+    "fields": _fields,
     "budget": read_budget,
     "concurrency": _count,
     "judge_timeout": _seconds,
