@@ -63,7 +63,8 @@ def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
 def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
     flags = config.option
     if flags.rag_pipeline is not None:
-        settings = replace(settings, pipeline=read_pipeline("--rag-pipeline", flags.rag_pipeline))
+        pipeline = read_pipeline("--rag-pipeline", flags.rag_pipeline, settings.pipeline)
+        settings = replace(settings, pipeline=pipeline)
     if flags.rag_budget is not None:
         settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
     if flags.rag_baseline is not None:

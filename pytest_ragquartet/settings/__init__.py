@@ -1,0 +1,30 @@
+"""The `[tool.ragquartet]` table."""
+
+from pytest_ragquartet.settings.definition import (
+    GATES,
+    TABLE,
+    CacheMode,
+    Settings,
+    Thresholds,
+    unknown_metrics,
+)
+from pytest_ragquartet.settings.pipeline import FIXTURE, RECORDED, Endpoint, Target, read_pipeline
+from pytest_ragquartet.settings.pyproject import nearest_settings
+from pytest_ragquartet.settings.values import read_budget, read_thresholds
+
+__all__ = [
+    "FIXTURE",
+    "GATES",
+    "RECORDED",
+    "TABLE",
+    "CacheMode",
+    "Endpoint",
+    "Settings",
+    "Target",
+    "Thresholds",
+    "nearest_settings",
+    "read_budget",
+    "read_pipeline",
+    "read_thresholds",
+    "unknown_metrics",
+]

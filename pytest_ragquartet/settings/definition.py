@@ -1,0 +1,90 @@
+"""What can be set, and the defaults."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from os.path import abspath
+from pathlib import Path
+from typing import Literal
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import PASS_RATE
+from pytest_ragquartet.settings.pipeline import FIXTURE, Endpoint, Target
+from pytest_ragquartet.text import suggestion
+
+TABLE = "ragquartet"
+DOC_ID_FIELD = "source"
+
+CacheMode = Literal["auto", "replay", "refresh", "off"]
+GATES = ("rows", "baseline", "suite")
+Thresholds = Mapping[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`file` is the pyproject that they came from, and `folder` what paths are relative to."""
+
+    folder: Path
+    file: Path | None = None
+    golden: tuple[str, ...] = ()
+    judge: str = "claude-haiku-4-5"
+    judge_label: str | None = None
+    cache_dir: str = ".ragquartet/cache"
+    metrics: tuple[str, ...] | None = None
+    pipeline: str | Target | Endpoint = FIXTURE
+    doc_id_field: str = DOC_ID_FIELD
+    fields: Mapping[str, str] = field(default_factory=dict)
+    budget: float = 5.0
+    concurrency: int = 128
+    judge_timeout: float = 50.0
+    pipeline_workers: int = 1
+    pipeline_timeout: float = 300.0
+    thresholds: Thresholds = field(default_factory=dict)
+    tags: Mapping[str, Thresholds] = field(default_factory=dict)
+    suite: Thresholds = field(default_factory=dict)
+    gate: str = "rows"
+    baseline: str = ".ragquartet/baseline.jsonl"
+    baseline_text: bool = True
+    tolerance: float = 0.2
+    min_effect: float = 0.02
+    # Only flags set these.
+    flag_thresholds: Thresholds = field(default_factory=dict)
+    cache_mode: CacheMode = "auto"
+    dry_run: bool = False
+    update_baseline: bool = False
+
+    @property
+    def golden_paths(self) -> list[Path]:
+        return [Path(abspath(self.folder / name)) for name in self.golden]  # noqa: PTH100
+
+    @property
+    def cache_path(self) -> Path:
+        return self.folder / self.cache_dir
+
+    @property
+    def baseline_path(self) -> Path:
+        return self.folder / self.baseline
+
+    @property
+    def pipeline_name(self) -> str | None:
+        """For the header, with no secret in it. None for the fixture and for recorded rows."""
+        return None if isinstance(self.pipeline, str) else self.pipeline.name
+
+    def check_metric_names(self, known: Collection[str]) -> None:
+        """Metrics come from hooks, so their names are checked once the hooks have loaded."""
+        table = f"{self.file}: tool.{TABLE}"
+        faults = [
+            *unknown_metrics(f"{table}.metrics", self.metrics or (), known),
+            *unknown_metrics(f"{table}.thresholds", self.thresholds, known),
+            *unknown_metrics(f"{table}.suite", self.suite, [*known, PASS_RATE]),
+            *unknown_metrics("--rag-threshold", self.flag_thresholds, known),
+        ]
+        for tag, thresholds in self.tags.items():
+            faults += unknown_metrics(f"{table}.tags.{tag}", thresholds, known)
+        if faults:
+            raise SetupError("\n".join(faults))
+
+
+def unknown_metrics(where: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
+    for name in names:
+        if name not in known:
+            yield f'{where}: there is no metric "{name}". {suggestion(name, known)}'

@@ -1,0 +1,95 @@
+"""Checks single values. `where` names the key or the flag, for the message."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import is_score
+from pytest_ragquartet.text import shorten, suggestion
+
+Readers = Mapping[str, Callable[[str, object], Any]]
+
+
+def wrong(where: str, wanted: str, value: object) -> SetupError:
+    return SetupError(f"{where} must be {wanted}, not {shorten(repr(value), 60)}.")
+
+
+def read_text(where: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise wrong(where, "a string that is not empty", value)
+    return value
+
+
+def read_texts(where: str, value: object) -> tuple[str, ...]:
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list) or not values:
+        raise wrong(where, "a string, or a list of one or more", value)
+    return tuple(dict.fromkeys(read_text(f"{where} entry", entry) for entry in values))
+
+
+def read_table(where: str, value: object) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise wrong(where, "a table", value)
+    return value
+
+
+def _number(where: str, value: object, wanted: str, least: float, most: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
+        raise wrong(where, wanted, value)
+    return value
+
+
+def read_budget(where: str, value: object) -> float:
+    return _number(where, value, "a number of dollars, 0 or more", 0, math.inf)
+
+
+def read_seconds(where: str, value: object) -> float:
+    return _number(where, value, "a number of seconds from 0.01 to 86400", 0.01, 86_400)
+
+
+def read_count(where: str, value: object) -> int:
+    wanted = "a whole number from 1 to 1000"
+    if not isinstance(value, int):
+        raise wrong(where, wanted, value)
+    return int(_number(where, value, wanted, 1, 1000))
+
+
+def read_choice(where: str, value: object, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise wrong(where, " or ".join(f'"{choice}"' for choice in choices), value)
+    return str(value)
+
+
+def read_switch(where: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong(where, "true or false", value)
+    return value
+
+
+def read_share(where: str, value: object) -> float:
+    if not is_score(value):
+        raise wrong(where, "a number from 0 to 1", value)
+    return float(value)
+
+
+def read_thresholds(where: str, value: object) -> dict[str, float]:
+    return {
+        name: read_share(f"{where}.{name}", each) for name, each in read_table(where, value).items()
+    }
+
+
+def read_keys(where: str, table: object, readers: Readers) -> dict[str, Any]:
+    """Each value as its key's reader gives it. All the faults are reported together."""
+    values, faults = {}, []
+    for key, value in read_table(where, table).items():
+        if key not in readers:
+            faults.append(f"{where}.{key} is not a setting. {suggestion(key, readers)}")
+            continue
+        try:
+            values[key] = readers[key](f"{where}.{key}", value)
+        except SetupError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise SetupError("\n".join(faults))
+    return values
