@@ -7,8 +7,9 @@ from project import assert_refused, row
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.ids import row_ids
-from pytest_ragquartet.golden.loader import load_cases
+from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.model import QUARTET
+from pytest_ragquartet.settings import Settings
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def load(tmp_path):
     def load(content):
         path = tmp_path / "g.jsonl"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_cases(path, "g.jsonl", QUARTET)
+        return load_golden(path, "g.jsonl", QUARTET, Settings(folder=tmp_path)).cases
 
     return load
 
@@ -67,8 +68,8 @@ def test_a_missing_file(project, argument):
         ('{"question": "a", "thresholds": {"recall": 1}}', 'there is no metric "recall"'),
         ('{"question": "a", "known_bad": ["faithfulness"]}', '"known_bad" must be'),
         ('{"question": "a", "relevent_ids": []}', 'Did you mean "relevant_ids"?'),
-        ('{"question": "a", "relevantIds": []}', 'Did you mean "relevant_ids"?'),
-        ('{"Question": "a"}', 'Did you mean "question"?'),
+        ('{"question": "a", "expected_anwser": "b"}', 'Did you mean "reference"?'),
+        ('{"qestion": "a"}', 'Did you mean "question"?'),
         ('{"question": "a", "evidence": [" "]}', '"evidence" must be a list of quotes'),
     ],
 )

@@ -23,6 +23,18 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
+    check = command("check", "Validate a golden set, and describe what it can measure.")
+    convert = command("convert", "Write a golden set as JSON Lines in our own fields.")
+    for reader in (check, convert):
+        reader.add_argument("file", metavar="FILE", type=Path, help="a golden set in any format")
+        reader.add_argument(
+            "--recorded", action="store_true", help='read it as pipeline = "recorded" does'
+        )
+    convert.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, help="a new .jsonl file (default: stdout)"
+    )
+    convert.add_argument("--force", action="store_true", help="replace OUT if it exists")
+
     compare = command("compare", "Show what moved between two JSON reports or baselines.")
     compare.add_argument("old", metavar="A", type=Path, help="the earlier one")
     compare.add_argument("new", metavar="B", type=Path, help="the later one")

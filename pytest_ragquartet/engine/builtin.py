@@ -1,7 +1,9 @@
-"""The built-in judges and metrics, offered through the same hooks as anyone else's."""
+"""The built-in judges, metrics and formats, offered through the same hooks as anyone else's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
+from pytest_ragquartet.golden.formats import read_rows
 from pytest_ragquartet.hookspecs import hookimpl
 from pytest_ragquartet.judges.llm import LlmJudge
 from pytest_ragquartet.judges.providers import provider_and_model
@@ -22,3 +24,8 @@ def pytest_ragquartet_judge(name: str) -> Judge | None:
 @hookimpl(trylast=True)
 def pytest_ragquartet_metrics() -> Sequence[Metric]:
     return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS]
+
+
+@hookimpl(trylast=True)
+def pytest_ragquartet_golden_rows(path: Path, fields: Mapping[str, str]) -> Iterable[object] | None:
+    return read_rows(path, fields)

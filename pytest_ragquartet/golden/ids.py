@@ -13,13 +13,19 @@ from pytest_ragquartet.text import digest
 Row = Mapping[str, Any]
 
 
-def _derived(row: Row, *, with_labels: bool) -> str:
+def _evidence(row: Row) -> tuple[str, ...]:
+    return tuple(sorted(row.get("evidence") or ()))
+
+
+def _derived(row: Row, *, with_labels: bool, with_evidence: bool = False) -> str:
     content = [row["question"], row.get("history") or []]
     if with_labels:
         labels = sorted(labels_of(row) or ())
         content += [labels, row.get("reference"), row.get("answerable")]
         if grades := grades_of(row):
             content.append(sorted(grades.items()))
+    if with_evidence:
+        content.append(_evidence(row))
     plain = unicodedata.normalize("NFKD", row["question"]).encode("ascii", "ignore").decode()
     words = [word[:12] for word in re.findall(r"[a-z0-9]+", plain.lower())[:5]]
     return "-".join([*words, digest(content)[:8]])
@@ -27,15 +33,18 @@ def _derived(row: Row, *, with_labels: bool) -> str:
 
 def row_ids(rows: Sequence[Row]) -> list[str]:
     given = [canonical_id(row.get("id")) for row in rows]
-    first = [id_ or _derived(row, with_labels=False) for id_, row in zip(given, rows, strict=True)]
-    uses = Counter(first)
+    ids = [id_ or _derived(row, with_labels=False) for id_, row in zip(given, rows, strict=True)]
+    uses = Counter(ids)
+    clashing = [at for at, id_ in enumerate(ids) if given[at] is None and uses[id_] > 1]
+    quotes: dict[str, set[tuple[str, ...]]] = {}
+    for at in clashing:
+        ids[at] = _derived(rows[at], with_labels=True)
+        quotes.setdefault(ids[at], set()).add(_evidence(rows[at]))
     repeats: Counter[str] = Counter()
-    ids = []
-    for row, own, id_ in zip(rows, given, first, strict=True):
-        if own is None and uses[id_] > 1:
-            id_ = _derived(row, with_labels=True)
-            repeats[id_] += 1
-            if repeats[id_] > 1:
-                id_ = f"{id_}-{repeats[id_]}"
-        ids.append(id_)
+    for at in clashing:
+        id_ = ids[at]
+        if len(quotes[id_]) > 1:
+            id_ = _derived(rows[at], with_labels=True, with_evidence=True)
+        repeats[id_] += 1
+        ids[at] = id_ if repeats[id_] == 1 else f"{id_}-{repeats[id_]}"
     return ids

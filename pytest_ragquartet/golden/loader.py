@@ -1,47 +1,103 @@
 """Turns a golden file into cases, or reports all its faults at once."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.golden.columns import Columns, Layout
+from pytest_ragquartet.golden.formats import read_rows
 from pytest_ragquartet.golden.ids import row_ids
-from pytest_ragquartet.golden.jsonl import Fault, RawRow, read_jsonl
 from pytest_ragquartet.golden.labels import grades_of, labels_of
-from pytest_ragquartet.golden.validation import FIELDS, row_faults
+from pytest_ragquartet.golden.names import MESSAGES
+from pytest_ragquartet.golden.options import Options, check_fields
+from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable
+from pytest_ragquartet.golden.sources import read_source
+from pytest_ragquartet.golden.translation import Fields, Translator
+from pytest_ragquartet.golden.validation import row_faults
 from pytest_ragquartet.model import Case, canonical_id
+from pytest_ragquartet.settings import RECORDED, TABLE, Settings
+from pytest_ragquartet.text import listing
 
 MOST_FAULTS_SHOWN = 100
 
 
-def load_cases(path: Path, name: str, metrics: Collection[str]) -> list[Case]:
+class Golden(NamedTuple):
+    cases: list[Case]
+    # Lines that say how the file was read. There are none for one in our own shape.
+    reading: tuple[str, ...]
+
+
+def load_golden(
+    path: Path,
+    name: str,
+    metrics: Collection[str],
+    settings: Settings,
+    hook: Callable[..., Iterable[object] | None] = read_rows,
+) -> Golden:
     """`name` is how messages refer to the file, and `metrics` are the names that rows may use."""
-    rows, faults = [], []
-    for entry in read_jsonl(path, name):
-        if isinstance(entry, Fault):
-            faults.append(entry)
-        else:
-            rows.append(entry)
-            faults += [Fault(entry.line, fault) for fault in row_faults(entry.fields, metrics)]
-    faults += _repeated_ids(rows)
+    check_fields(settings.fields, f"{settings.file}: tool.{TABLE}.fields")
+    options, recorded = Options.of(settings.fields), settings.pipeline == RECORDED
+    try:
+        kind, rows, faults = read_source(path, settings.fields, hook)
+        columns = Columns(rows, options, recorded=recorded, is_jsonl=kind == "lines")
+        # The setting serves all of a project's sets, so it may be meant for another.
+        is_shared = bool(set(settings.golden_paths) - {path})
+        absences = list(_absences(columns, may_lack=is_shared)) if rows else []
+    except Unreadable as fault:
+        raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
+
+    translator = Translator(columns, options, is_typed=kind != "table")
+    layouts = [columns.layouts[tuple(row.fields)] for row in rows]
+    translated, told = [], set[str]()
+    for row, layout in zip(rows, layouts, strict=True):
+        fields, messages = translator.translate(row, layout)
+        translated.append(fields)
+        if "question" not in fields and not messages and "question" not in layout.faults:
+            messages.append('the row has no "question". Add one.')
+        messages += row_faults(fields, layout.columns, metrics)
+        # A table's names are wrong once, in its header.
+        messages += [fault for fault in layout.faults.values() if fault not in told]
+        told.update(() if columns.are_ours else layout.faults.values())
+        faults += [Fault(row.line, message) for message in messages]
+    faults += _repeated_ids(rows, translated, layouts)
     if faults:
         lines = [f"{name}:{line}: {message}" for line, message in sorted(faults)]
         if hidden := lines[MOST_FAULTS_SHOWN:]:
             lines[MOST_FAULTS_SHOWN:] = [f"{name}: and {len(hidden)} more faults."]
         raise SetupError("\n".join(lines))
-    ids = row_ids([row.fields for row in rows])
-    return [_case(id_, row) for id_, row in zip(ids, rows, strict=True)]
+    cases = list(map(_case, row_ids(translated), rows, translated, layouts))
+    return Golden(cases, (*columns.description(recorded=recorded), *absences, *translator.notes()))
 
 
-def _repeated_ids(rows: Sequence[RawRow]) -> Iterator[Fault]:
-    first_lines: dict[str, int] = {}
-    for line, fields in rows:
+def _absences(columns: Columns, *, may_lack: bool) -> Iterator[str]:
+    known = f"Its columns are: {listing(columns.names, 20)}."
+    for role, column in columns.lacking.items():
+        absence = f'fields.{role} names the column "{column}", which this file lacks'
+        if not may_lack:
+            raise Unreadable(f"{absence}. {known}")
+        yield absence
+    layouts = columns.layouts.values()
+    if not any({"question", MESSAGES} & {*each.columns, *each.faults} for each in layouts):
+        raise Unreadable(
+            f'this file has no "question". {known} Add a header or a key of that name, or name '
+            "the column in the setting fields.question.",
+        )
+
+
+def _repeated_ids(
+    rows: Sequence[RawRow], translated: Sequence[Fields], layouts: Sequence[Layout]
+) -> Iterator[Fault]:
+    firsts: dict[str, RawRow] = {}
+    for row, fields, layout in zip(rows, translated, layouts, strict=True):
         id_ = canonical_id(fields.get("id"))
-        if id_ is not None and (first := first_lines.setdefault(id_, line)) != line:
-            yield Fault(line, f'duplicate id "{id_}", first used on line {first}. Rename one.')
+        if id_ is not None and (first := firsts.setdefault(id_, row)) is not row:
+            cure = "Rename one" if layout.is_ours else 'Rename one, or set fields.id = "none"'
+            yield Fault(row.line, f'duplicate id "{id_}", first used on line {first.line}. {cure}.')
 
 
-def _case(id_: str, row: RawRow) -> Case:
-    given = {name: value for name, value in row.fields.items() if value is not None}
+def _case(id_: str, row: RawRow, fields: Mapping[str, Any], layout: Layout) -> Case:
+    given = {name: value for name, value in fields.items() if value is not None}
     turns = given.get("history", ())
     return Case(
         id=id_,
@@ -57,5 +113,5 @@ def _case(id_: str, row: RawRow) -> Case:
         thresholds={name: float(value) for name, value in given.get("thresholds", {}).items()},
         known_bad=given.get("known_bad", {}),
         recorded={name: given[name] for name in ("answer", "contexts") if name in given},
-        metadata={name: value for name, value in row.fields.items() if name not in FIELDS},
+        metadata={name: row.fields[name] for name in layout.metadata},
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+# No other plugin is likely to want these. For the other formats, see `claiming`.
 GOLDEN_SUFFIXES = (".jsonl", ".ndjson")
 OPTIONS: dict[str, dict[str, Any]] = {
     "--rag": {"action": "store_true", "help": "Run the golden sets named in [tool.ragquartet]."},
@@ -62,7 +63,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
 }
 
-_CHECK_ID = re.compile(rf"(.+(?:{'|'.join(map(re.escape, GOLDEN_SUFFIXES))}))::gate(\[.*\])?")
+_CHECK_ID = re.compile(r"(?:(?!::).)+(?<!\.py)::gate\[.*\]|.+\.(?:jsonl|ndjson)::gate")
+_ROW_ID = re.compile(r"test_rag\[.*\]", re.DOTALL)
+_GOLDEN_ARGUMENTS = pytest.StashKey[list[Path]]()
 _CONFIG_FILES = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
@@ -78,8 +81,24 @@ def argument_paths(config: pytest.Config) -> list[Path]:
     return [absolute(config, str(argument).partition("::")[0]) for argument in config.args]
 
 
+def _is_golden(config: pytest.Config, path: Path, node: str) -> bool:
+    if path.suffix.lower() in GOLDEN_SUFFIXES:
+        return True
+    if path.suffix == ".py" or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    if _ROW_ID.fullmatch(node):
+        return True
+    from pytest_ragquartet.session.claiming import is_golden
+
+    return node in ("", "test_rag") and is_golden(config, path)
+
+
 def golden_arguments(config: pytest.Config) -> list[Path]:
-    return [path for path in argument_paths(config) if path.suffix.lower() in GOLDEN_SUFFIXES]
+    if _GOLDEN_ARGUMENTS not in config.stash:
+        nodes = (str(argument).partition("::")[2] for argument in config.args)
+        pairs = zip(argument_paths(config), nodes, strict=True)
+        config.stash[_GOLDEN_ARGUMENTS] = [p for p, node in pairs if _is_golden(config, p, node)]
+    return config.stash[_GOLDEN_ARGUMENTS]
 
 
 def gate_is_asked_for(config: pytest.Config) -> bool:
@@ -126,10 +145,11 @@ def rerun_if_misread(config: pytest.Config) -> int | pytest.ExitCode | None:
     given, values = joined_options([str(argument) for argument in config.invocation_params.args])
     added, added_values = joined_options(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
     arguments = [
-        f"--rag-golden={check[1]}" if word in config.args and (check := _CHECK_ID.fullmatch(word))
+        f"--rag-golden={word.partition('::')[0]}"
+        if word in config.args and _CHECK_ID.fullmatch(word)
         else word
         for word in given
-    ]  # fmt: skip
+    ]
     if arguments == given and not _may_have_moved_rootdir(config, values + added_values):
         return None
     with pytest.MonkeyPatch.context() as patch:

@@ -25,6 +25,7 @@ def header_lines(config: pytest.Config, sets: Sequence[GoldenSet]) -> list[str]:
 
 def _details(config: pytest.Config, golden: GoldenSet) -> Iterator[str]:
     settings = golden.settings
+    yield from (f"  {line}" for line in golden.reading)
     source = shown_path(config, settings.file) if settings.file else "defaults"
     yield f"  settings: {source}"
     thresholds = run_thresholds(golden.metrics, settings).items()
@@ -37,6 +38,8 @@ def _details(config: pytest.Config, golden: GoldenSet) -> Iterator[str]:
         yield "  dry run: this calls the pipeline on each row, and sends nothing to the judge"
     if settings.pipeline == RECORDED:
         yield "  pipeline: recorded (the answers and contexts in the rows, not a live pipeline)"
+    elif settings.pipeline_name:
+        yield f"  pipeline: {settings.pipeline_name}"
     elif golden.served_from:
         conftest = shown_path(config, golden.served_from / "conftest.py")
         yield f"  pipeline: the rag_pipeline fixture ({conftest})"

@@ -14,7 +14,7 @@ from pytest_ragquartet.engine.registry import chosen_metrics, find_judge, find_m
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.rule import Rule
 from pytest_ragquartet.gate.snapshots import Baseline
-from pytest_ragquartet.golden.loader import load_cases
+from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.model import Case, Half, JudgeVersion, Snapshot
 from pytest_ragquartet.protocols import Judge, Metric
 from pytest_ragquartet.session import conftests
@@ -35,6 +35,8 @@ class GoldenSet:
     # None if no metric needs the judge.
     judge_version: JudgeVersion | None
     cases: Sequence[Case]
+    # How its columns were read, unless it is in our own shape.
+    reading: Sequence[str]
     # What the set is compared with, or why the baseline that exists is of no use.
     baseline: Baseline | None
     baseline_obstacle: str | None
@@ -97,8 +99,9 @@ def load_set(
     settings.check_metric_names(known)
     name = shown_path(config, path)
     with making_lasting_objects(config):
-        cases = load_cases(path, name, known)
-    _check_applies(name, cases, known.values())
+        read = hooks.pytest_ragquartet_golden_rows
+        cases, reading = load_golden(path, name, known, settings, read)
+    check_applies(name, cases, known.values())
     judge, metrics = find_judge(hooks, settings.judge), chosen_metrics(known, settings)
     is_judged = any(metric.is_judged(case) for metric, case in product(metrics, cases))
     version = version_of(judge, settings) if is_judged else None
@@ -112,6 +115,7 @@ def load_set(
         baseline=baseline,
         baseline_obstacle=obstacle,
         cases=cases,
+        reading=reading,
         known_metrics=known,
         metrics=metrics,
         served_from=served_from,
@@ -121,7 +125,7 @@ def load_set(
     )
 
 
-def _check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -> None:
+def check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -> None:
     for metric, case in product(metrics, cases):
         try:
             metric.applies(case)

@@ -1,0 +1,85 @@
+"""`ragquartet check FILE`."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pytest_ragquartet.cli.opening import open_golden
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.thresholds import idle_thresholds
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.settings import RECORDED
+from pytest_ragquartet.text import counted, listing, shorten
+
+_MOST_REPEATS = 10
+
+
+def _label(case: Case) -> str:
+    """What the retriever is scored on."""
+    if not case.answerable:
+        return "unanswerable"
+    if case.labels is not None:
+        return "evidence" if case.evidence else "relevant_ids"
+    return "reference only" if case.reference else "none"
+
+
+def _tally(counts: Counter[str]) -> str:
+    return listing((f"{name} {count}" for name, count in counts.most_common()), 12)
+
+
+def _contents(cases: Sequence[Case]) -> Iterator[str]:
+    yield f"labels: {_tally(Counter(map(_label, cases)))}"
+    if tags := Counter(tag for case in cases for tag in case.tags):
+        yield f"tags: {_tally(tags)}"
+    others = Counter(
+        name
+        for case in cases
+        for name in ("reference", "history", "thresholds", "known_bad")
+        if getattr(case, name)
+    )
+    others.update(f"recorded {name}" for case in cases for name in case.recorded)
+    if others:
+        yield f"rows with: {_tally(others)}"
+
+
+def _repeats(cases: Sequence[Case]) -> Iterator[str]:
+    alike: dict[tuple[str, ...], list[Case]] = {}
+    for case in cases:
+        said = (*(turn["content"] for turn in case.history), case.question)
+        alike.setdefault(tuple(" ".join(text.casefold().split()) for text in said), []).append(case)
+    groups = [group for group in alike.values() if len(group) > 1]
+    yield f"duplicate questions: {len(groups) or 'none'}"
+    for group in groups[:_MOST_REPEATS]:
+        lines = listing(str(case.line) for case in group)
+        yield f'  lines {lines}: "{shorten(group[0].question, 70)}"'
+
+
+def _coverage(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[str]:
+    yield "metrics:"
+    width = max(len(metric.name) for metric in metrics)
+    for metric in metrics:
+        scored = [case for case in cases if metric.applies(case)]
+        judged = sum(map(metric.is_judged, scored))
+        by = f", {judged} by the judge" if judged else ""
+        yield f"  {metric.name:{width}}  applies to {len(scored)} of {len(cases)}{by}"
+
+
+def run(options: Namespace) -> Iterator[str]:
+    (cases, reading), settings, metrics = open_golden(options)
+    recorded = settings.pipeline == RECORDED
+    pipeline = "recorded output" if recorded else "a live pipeline"
+    yield f"{options.file}: {counted(len(cases), 'row')}, read for {pipeline}"
+    lines = [*reading, *_contents(cases), *_repeats(cases), *_coverage(cases, metrics)]
+    yield from (f"  {line}" for line in lines)
+
+    # What would keep a run from being green, whatever the pipeline gives.
+    faults = list(idle_thresholds(cases, metrics, settings))
+    if not any(metric.applies(case) for metric in metrics for case in cases):
+        faults.append('No metric applies to any row. Add labels, or widen the "metrics" setting.')
+    needed = ["contexts", *(["answer"] if any(m.reads_answer for m in metrics) else [])]
+    for name in needed if recorded else ():
+        if lacking := [str(case.line) for case in cases if name not in case.recorded]:
+            faults.append(f'{options.file} has no recorded "{name}" on line {listing(lacking)}.')
+    if faults:
+        raise SetupError("\n".join(faults))

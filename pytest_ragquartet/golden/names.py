@@ -1,0 +1,151 @@
+"""The one table of what other tools and people call our fields."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# Roles that the rest of the file decides.
+SOME_ANSWER = "a reference or a generated answer"
+SOME_CONTEXTS = "gold or retrieved passages"
+GOLD_DOCUMENTS = "ids or passages"
+SOME_DOCUMENTS = "ids or passages, gold or retrieved"
+SOME_SOURCE = "files, or where the question came from"
+# Roles that feed another field.
+CONTEXT_IDS = "context_ids"
+UNANSWERABLE = "unanswerable"
+MESSAGES = "messages"
+
+
+def _each(firsts: str, seconds: str) -> str:
+    return " ".join(first + second for first in firsts.split() for second in seconds.split())
+
+
+def _plural(names: str) -> str:
+    return _each(names, "s")
+
+
+def _any_number(names: str) -> str:
+    return f"{names} {_plural(names)}"
+
+
+_GOLD = "expected reference ref gold golden groundtruth gt correct ideal true target"
+_WANTED = f"{_GOLD} relevant positive"
+_ACTUAL = "actual generated predicted bot llm rag ai system chatbot assistant"
+_ANSWER = "answer response output"
+_PASSAGES = _any_number("context passage quote snippet excerpt")
+_FILES = _any_number("doc document file filename filepath source article url")
+_PIECE_IDS = _any_number(_each("chunk context passage node", "id"))
+_FILE_IDS = _any_number(_each("doc document file source article page", "id"))
+
+# Of two columns with one role, the one on the earlier line wins. Names are as `fold` gives them.
+_TABLE: dict[str, tuple[str, ...]] = {
+    "question": (
+        "question",
+        "questions query queries userinput questiontext querytext "
+        + _each("user test customer eval", "question query"),
+        "input inputs inputtext prompt userprompt usermessage request q",
+    ),
+    MESSAGES: ("messages",),
+    "id": ("id", _each("question query case test testcase example sample", "id") + " qid", "ids"),
+    "reference": (
+        "reference",
+        f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey",
+        f"{_plural(_each(_GOLD, _ANSWER))} groundtruths",
+        "expected ideal gold target expectedfacts",
+    ),
+    SOME_ANSWER: ("answer", "answers answertext responses", "output outputs outputsresult a"),
+    "answer": (
+        "",
+        f"{_each(_ACTUAL, _ANSWER)} response modelresponse modeloutput outputtext",
+        f"{_plural(_each(_ACTUAL, _ANSWER))} prediction predictions completion generation",
+    ),
+    "evidence": (
+        "evidence",
+        _each(f"{_WANTED} source", _PASSAGES) + " evidencelist evidencetext positivectxs",
+        "quote quotes",
+    ),
+    SOME_CONTEXTS: ("contexts", "context", "passage passages"),
+    "contexts": (
+        "",
+        _each("retrieved retrieval actual", f"{_PASSAGES} chunks docs documents results texts"),
+    ),
+    CONTEXT_IDS: ("", _each("retrieved", f"ids {_PIECE_IDS}"), _each("retrieved", _FILE_IDS)),
+    "relevant_ids": (
+        "relevantids",
+        _each(_WANTED, f"ids {_PIECE_IDS}") + " relevantid qrels",
+        _each(_WANTED, _FILE_IDS),
+    ),
+    GOLD_DOCUMENTS: (
+        *("", "", ""),
+        _each(_WANTED, f"{_FILES} chunk chunks") + " expectedretrievedcontext",
+    ),
+    SOME_DOCUMENTS: (
+        *("", "", "", ""),
+        _PIECE_IDS,
+        _FILE_IDS,
+        _any_number(_each("source", "doc document file url chunk text") + " filepath filename"),
+        _any_number("document documentname docname chunk"),
+    ),
+    SOME_SOURCE: (*[""] * 8, "source sources file files doc docs"),
+    "answerable": ("answerable", "isanswerable"),
+    UNANSWERABLE: ("", "unanswerable isunanswerable isimpossible shouldrefuse"),
+    "history": ("history", "chathistory conversationhistory previousturns"),
+    "tags": ("tags", "tag", "category categories", "topic topics"),
+    "thresholds": ("thresholds",),
+    "known_bad": ("knownbad",),
+}
+
+# Objects that hold a row's fields. What the last ones hold is gold, whatever it is called.
+_INPUTS = "inputs|input|vars|item|data|request"
+_OUTPUTS = "outputs|output"
+_EXPECTED = "reference_?outputs|reference|expected_?output|expected|expectations|ground_?truth"
+ENVELOPE = re.compile(f"{_INPUTS}|{_OUTPUTS}|{_EXPECTED}", re.IGNORECASE)
+_INSIDE = re.compile(
+    rf"(?:{_INPUTS}|(?P<outputs>{_OUTPUTS})|(?P<gold>{_EXPECTED}))(?P<joint>[._])(?P<name>.+)",
+    re.IGNORECASE,
+)
+_AS_GOLD = {
+    SOME_ANSWER: "reference",
+    "answer": "reference",
+    SOME_CONTEXTS: "evidence",
+    SOME_DOCUMENTS: GOLD_DOCUMENTS,
+    SOME_SOURCE: GOLD_DOCUMENTS,
+}
+
+
+class Role(NamedTuple):
+    name: str
+    rank: int
+
+
+NAMES = {
+    name: Role(role, rank)
+    for role, ranks in _TABLE.items()
+    for rank, names in enumerate(ranks)
+    for name in names.split()
+}
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """ "Expected Answer(s)", `expected_answer` and `expectedAnswer` are one name."""
+    return re.sub(r"\((s|optional|required)\)|[\W_]", "", name.casefold())
+
+
+@lru_cache(maxsize=4096)
+def role_of(column: str) -> Role | None:
+    if known := NAMES.get(fold(column)):
+        return known
+    inside = _INSIDE.fullmatch(column[:200])
+    if not inside or not (role := role_of(inside["name"])):
+        return None
+    # `input_question` is a path as a CSV export writes it. `input_id` and `data_source` are not.
+    if inside["joint"] == "_" and role.name not in ("question", "answer", SOME_ANSWER):
+        return None
+    if inside["gold"]:
+        return None if role.name == "question" else Role(_AS_GOLD.get(role.name, role.name), 1)
+    if inside["outputs"]:
+        # A data set's outputs are what is expected, and an experiment's what was generated.
+        name = {"answer": SOME_ANSWER, "question": None}.get(role.name, role.name)
+        return Role(name, role.rank) if name else None
+    return role
