@@ -130,7 +130,7 @@ def test_a_fixture_that_raises_is_an_error_of_each_row(project):
 
 def test_a_fixture_that_gives_no_function(project):
     pipeline(project, "ask = None")
-    project.gate().stdout.fnmatch_lines(["*rag_pipeline fixture gave a value of type NoneType*"])
+    project.gate().stdout.fnmatch_lines(["*rag_pipeline fixture gave None.*"])
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_fixture_that_gives_no_function(project):
         ({"answer": ["x"], "contexts": []}, 'an "answer" that is not a string'),
         ({"answer": "x", "contexts": "text"}, '"contexts" that are not a list'),
         ({"answer": "x", "contexts": None}, '"contexts" that are not a list'),
-        ({"answer": "x", "contexts": [{"content": "x"}]}, 'a context with no "text" string'),
+        ({"answer": "x", "contexts": [{"body": "x"}]}, 'a context with no "text" string'),
         ({"answer": "x", "contexts": [None]}, 'a context with no "text" string'),
     ],
 )

@@ -14,9 +14,14 @@ from typing import Any, Literal
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.alarm import Hung, alarm
+from pytest_ragquartet.pipelines.frameworks import Ask, as_function
+from pytest_ragquartet.pipelines.named import NamedPipelines
 from pytest_ragquartet.pipelines.output import as_output
+from pytest_ragquartet.pipelines.responses import is_async_stream, read_to_the_end
+from pytest_ragquartet.pipelines.shapes import kind_of
+from pytest_ragquartet.pipelines.strain import Strained
 from pytest_ragquartet.pipelines.takes import Take, Takes
-from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.text import raised, users_frames
 
 # The exception is for the row's own turn to raise: a `RowError`, or one such as pytest's skip.
@@ -30,7 +35,7 @@ _HANGS_OF_A_DEAD_PIPELINE = 3
 
 
 class Crowded(RowError):
-    """The call timed out, perhaps only because it overlapped with other work. Call it alone."""
+    """The call failed, perhaps only because it overlapped with other work. Call it alone."""
 
 
 # "early" is before the row's turn, and "alone" with no other call under way.
@@ -52,6 +57,24 @@ class PipelineCaller:
         self._has_answered = False
         self.blocked_seconds = 0.0
         self.takes = Takes()
+        self._named = NamedPipelines()
+        self._latest: tuple[object, Ask] | None = None
+
+    def prepare(self, settings: Settings) -> None:
+        """Raises `SetupError` if the pipeline that they name cannot be had."""
+        self._named.load(settings)
+
+    def _function(self, pipeline: object, settings: Settings) -> Ask:
+        if not settings.uses_fixture:
+            pipeline = self._named.for_a_row(settings)
+        if self._latest is None or self._latest[0] is not pipeline:
+            if (function := as_function(pipeline)) is None:
+                raise RowError(
+                    f"The rag_pipeline fixture gave {kind_of(pipeline)}.\nIt must return a "
+                    "function that takes the question, or a retriever, chain, engine or pipeline."
+                )
+            self._latest = pipeline, function
+        return self._latest[1]
 
     def capacity(self, workers: int) -> int:
         return max(workers, ASYNC_CALLS) if self._is_async else workers
@@ -67,29 +90,28 @@ class PipelineCaller:
         loop: asyncio.AbstractEventLoop | None,
         timing: Timing,
     ) -> Call:
-        """`loop` is the one that the pipeline was made on, if it was made on one."""
-        if not callable(pipeline):
-            return RowError(
-                f"The rag_pipeline fixture gave a value of type {type(pipeline).__name__}.\n"
-                "It must return a function that takes the question."
-            )
+        """`pipeline` is the fixture's value, and `loop` the one that it was made on, if any."""
+        try:
+            function = self._function(pipeline, settings)
+        except Exception as error:
+            return self._fault(error, settings, crowded=False)
         if timing == "alone":
             self.finish_calls()
         with self.takes.begin() as take:
-            timeout, began = settings.pipeline_timeout, perf_counter()
-            ask = partial(_ask, pipeline, case)
-            if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(pipeline):
-                return self._task(self._in_a_thread(ask), take, timeout, loop, timing)
+            (_, timeout), began = settings.time_limit, perf_counter()
+            ask = partial(_ask, function, case, settings.doc_id_field)
+            if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(function):
+                return self._task(self._in_a_thread(ask), take, settings, loop, timing)
             try:
                 with alarm(timeout, for_another_row=timing == "early"):
                     returned = ask()
             except BaseException as error:
                 crowded = timing == "early" and isinstance(error, Hung)
-                return self._end(take, self._fault(error, timeout, crowded=crowded))
+                return self._end(take, self._fault(error, settings, crowded=crowded))
             self.blocked_seconds += perf_counter() - began
             self._is_async = not isinstance(returned, RagOutput)
             if not isinstance(returned, RagOutput):
-                return self._task(returned, take, timeout, loop, timing)
+                return self._task(returned, take, settings, loop, timing)
             return self._end(take, returned)
 
     def _end(self, take: Take, produced: Produced) -> Produced:
@@ -100,21 +122,25 @@ class PipelineCaller:
         self,
         pending: Awaitable[object],
         take: Take,
-        timeout: float,
+        settings: Settings,
         loop: asyncio.AbstractEventLoop | None,
         timing: Timing,
     ) -> Call:
         self._started += 1
         number, had_company = self._started, timing == "early" or bool(self._tasks)
+        _, timeout = settings.time_limit
 
         async def produce() -> Produced:
             try:
                 async with asyncio.timeout(timeout) as limit:
-                    output = as_output(await pending)
+                    returned = await pending
+                    if is_async_stream(returned):
+                        returned = await read_to_the_end(returned)
+                    output = as_output(returned, settings.doc_id_field)
             except BaseException as error:
                 hang = Hung().with_traceback((error.__cause__ or error).__traceback__)
                 crowded = had_company or self._started > number
-                fault = self._fault(hang if limit.expired() else error, timeout, crowded=crowded)
+                fault = self._fault(hang if limit.expired() else error, settings, crowded=crowded)
                 return self._end(take, fault)
             return self._end(take, output)
 
@@ -147,18 +173,22 @@ class PipelineCaller:
         returned = await asyncio.wrap_future(result)
         return returned if isinstance(returned, RagOutput) else await returned
 
-    def _fault(self, error: BaseException, timeout: float, *, crowded: bool) -> BaseException:
+    def _fault(self, error: BaseException, settings: Settings, *, crowded: bool) -> BaseException:
         if isinstance(error, KeyboardInterrupt | GeneratorExit):
             raise error
         # The pipeline's own time-outs, such as its HTTP client's, have no class in common.
-        if crowded and (isinstance(error, Hung) or "Timeout" in type(error).__name__):
+        if crowded and (isinstance(error, Hung | Strained) or "Timeout" in type(error).__name__):
             return Crowded()
+        if isinstance(error, Strained):
+            return error.fault
         if isinstance(error, Hung):
             self._hangs += 1
             is_dead = self._hangs >= _HANGS_OF_A_DEAD_PIPELINE and not self._has_answered
+            key, timeout = settings.time_limit
+            frames = "" if isinstance(settings.pipeline, Endpoint) else users_frames(error)
             return (RunStopped if is_dead else RowError)(
                 f"The pipeline gave no answer in {timeout:g} s.\nIf it is only slow, raise "
-                f'"pipeline_timeout".\n{users_frames(error)}'.rstrip()
+                f'"{key}".\n{frames}'.rstrip()
             )
         if isinstance(error, RowError):
             return error.again()
@@ -196,13 +226,18 @@ class PipelineCaller:
             loop.run_until_complete(until(loop))
 
     def close(self) -> None:
-        self._runner.close()
+        try:
+            self._own_loop.run_until_complete(self._named.close())
+        finally:
+            self._runner.close()
 
 
-def _ask(pipeline: Callable[..., object], case: Case) -> RagOutput | Awaitable[object]:
+def _ask(pipeline: Ask, case: Case, doc_id_field: str) -> RagOutput | Awaitable[object]:
     offered = {"case": case, "history": [dict(turn) for turn in case.history]}
     wanted = inspect.signature(pipeline).parameters
     returned = pipeline(
         case.question, **{name: offered[name] for name in offered if name in wanted}
     )
-    return returned if inspect.isawaitable(returned) else as_output(returned)
+    if is_async_stream(returned):
+        return read_to_the_end(returned)
+    return returned if inspect.isawaitable(returned) else as_output(returned, doc_id_field)

@@ -12,7 +12,9 @@ from pytest_ragquartet.session import internals
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW_TEST
 from pytest_ragquartet.session.garbage import making_lasting_objects
 from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.settings import RECORDED
+
+# What `rag_pipeline` gives where settings say what answers the questions.
+UNUSED = "rag_pipeline is not used: the pipeline setting takes its place"
 
 
 def test_rag(quartet: Quartet) -> None:
@@ -21,8 +23,8 @@ def test_rag(quartet: Quartet) -> None:
 
 @pytest.fixture(name=PIPELINE, scope="session")
 def _no_pipeline() -> str:
-    """It shadows the user's fixture, if any, so that recorded rows do not even set it up."""
-    return RECORDED
+    """It shadows the user's fixture, if any, so that the rows do not even set it up."""
+    return UNUSED
 
 
 class GoldenFile(pytest.Module):
@@ -32,7 +34,7 @@ class GoldenFile(pytest.Module):
     def _getobj(self) -> ModuleType:
         module = ModuleType(self.golden.path.stem)
         vars(module).update(__file__=str(self.golden.path), test_rag=test_rag)
-        if self.golden.settings.pipeline == RECORDED:
+        if not self.golden.settings.uses_fixture:
             vars(module)["no_pipeline"] = _no_pipeline
         return module
 

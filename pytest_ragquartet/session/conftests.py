@@ -11,7 +11,7 @@ import pytest
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.session import internals
 from pytest_ragquartet.session.arguments import argument_paths
-from pytest_ragquartet.settings import FIXTURE, Settings, nearest_settings
+from pytest_ragquartet.settings import Settings, nearest_settings
 from pytest_ragquartet.text import raised
 
 # Conftests are read, not imported: importing one of another project could do harm.
@@ -27,7 +27,7 @@ def project_folder(config: pytest.Config, settings: Settings) -> Path:
 def serving_folder(config: pytest.Config, golden: Path, settings: Settings) -> Path | None:
     """The folder of the conftest with the pipeline or, failing that, with our hooks."""
     above = internals.folders_down_to(config, golden.parent)[::-1]
-    for sign in (_PIPELINE, _HOOKS) if settings.pipeline == FIXTURE else (_HOOKS,):
+    for sign in (_PIPELINE, _HOOKS) if settings.uses_fixture else (_HOOKS,):
         for folder in above:
             if _conftest_shows(folder, sign):
                 return folder

@@ -8,13 +8,12 @@ import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.session import internals, markers
-from pytest_ragquartet.session.collection import GoldenFile
+from pytest_ragquartet.session.collection import UNUSED, GoldenFile
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW, ROW_TEST
 from pytest_ragquartet.session.row_test import RowTest
 from pytest_ragquartet.session.sets import GoldenSet, Row, covers_settings
 from pytest_ragquartet.session.variants import Wiring
 from pytest_ragquartet.session.workbench import Workbench
-from pytest_ragquartet.settings import RECORDED
 
 __tracebackhide__ = True
 
@@ -58,11 +57,10 @@ class Parametrizer:
             metafunc.parametrize(ROW, [_NO_ROWS], indirect=True)
             return
         metafunc.parametrize(ROW, rows, ids=_ids(rows), indirect=True)
-        all_recorded = all(golden.settings.pipeline == RECORDED for golden in sets)
         built_in = isinstance(metafunc.definition.parent, GoldenFile)
-        if all_recorded and PIPELINE in metafunc.fixturenames and not built_in:
+        if _shadow_the_fixture(sets) and PIPELINE in metafunc.fixturenames and not built_in:
             # Our module has a fixture to shadow the user's. Theirs gets this slower parameter.
-            metafunc.parametrize(PIPELINE, [pytest.param(RECORDED, id=pytest.HIDDEN_PARAM)])
+            metafunc.parametrize(PIPELINE, [pytest.param(UNUSED, id=pytest.HIDDEN_PARAM)])
             internals.drop_unneeded_fixtures(metafunc)
 
     @pytest.hookimpl(wrapper=True)
@@ -72,7 +70,8 @@ class Parametrizer:
         if not items or not hasattr(items[0], "callspec") or ROW not in items[0].callspec.params:
             return made
         # All the items of one function have the same fixtures.
-        wiring, built_in = Wiring.of(items[0]), isinstance(collector, GoldenFile)
+        wiring = Wiring.of(items[0], shadowed=_shadow_the_fixture(self._sets_for(items[0])))
+        built_in = isinstance(collector, GoldenFile)
         self._bench.fixture_loops.watched.update(wiring.pipeline)
         rag = pytest.mark.rag
         for item in items:
@@ -81,6 +80,10 @@ class Parametrizer:
                 item.stash[ROW_TEST] = RowTest(item, row, wiring, self._bench, built_in=built_in)
                 self.tests.append(item.stash[ROW_TEST])
         return made
+
+
+def _shadow_the_fixture(sets: Sequence[GoldenSet]) -> bool:
+    return not any(golden.settings.uses_fixture for golden in sets)
 
 
 def _ids(rows: Sequence[Row]) -> list[str]:

@@ -24,6 +24,7 @@ _NO_PIPELINE = """\
         return ask
 
 If you have one, its conftest.py must lie above the golden file or mention rag_pipeline by name.
+Or name a function or a service in [tool.ragquartet]: pipeline = "my_app:ask", or its URL.
 To score the answers and contexts that the rows hold instead, use --rag-pipeline=recorded."""
 
 
@@ -31,8 +32,13 @@ def refuse_faults(faults: Sequence[str], running: Sequence[RowTest]) -> None:
     if faults:
         raise SetupError("\n".join(dict.fromkeys(faults)))
     for test in running:
-        if PIPELINE in test.item.fixturenames and PIPELINE not in test.wiring.pipeline:
+        wiring = test.wiring
+        if not wiring.shadowed and test.needs_pipeline and PIPELINE not in wiring.pipeline:
             raise SetupError(_NO_PIPELINE.format(name=test.row.golden.name))
+    # An app may be slow to import. An xdist controller collects nothing, so it never gets here.
+    if running and not running[0].item.config.option.collectonly:
+        for test in running:
+            test.prepare_pipeline()
 
 
 def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) -> None:

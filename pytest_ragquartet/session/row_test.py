@@ -45,6 +45,15 @@ class RowTest:
         self._scoring = bench.scoring(row, None if is_recorded else wiring.identity(item))
         self.reset()
 
+    @property
+    def needs_pipeline(self) -> bool:
+        return PIPELINE in self.item.fixturenames
+
+    def prepare_pipeline(self) -> None:
+        settings = self.row.golden.settings
+        if settings.pipeline_name and self.needs_pipeline:
+            self._bench.caller.prepare(settings)
+
     def reset(self) -> None:
         """A plugin that reruns failures uses an item again."""
         if self.error is not None:
@@ -90,7 +99,7 @@ class RowTest:
         ]
         held_to = [metric for metric in golden.metrics if self.owns and metric.applies(case)]
         will_skip = not all(metric.applies(case) for metric in asked) or (self.owns and not held_to)
-        if will_skip or PIPELINE not in self.wiring.pipeline:
+        if will_skip or not self.needs_pipeline:
             return None
         return self._job(pipeline, [*held_to, *asked], early=True)
 
@@ -100,7 +109,7 @@ class RowTest:
 
         def call_pipeline(timing: Timing) -> Call:
             if settings.pipeline == RECORDED:
-                return recorded_output(case)
+                return recorded_output(case, settings.doc_id_field)
             loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
             return self._bench.caller.start(pipeline, case, settings, loop, timing)
 

@@ -1,7 +1,7 @@
 """Tells which pipeline an item runs, from its fixtures and their parameters."""
 
 import inspect
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,10 +31,14 @@ class Wiring:
     others: Functions
     # Those of the others that are set up for each test.
     per_test: tuple[str, ...]
+    # Whether settings name the pipeline, so that `rag_pipeline` is a mere stand-in.
+    shadowed: bool
 
     @classmethod
-    def of(cls, item: pytest.Function) -> "Wiring":
-        in_use = internals.fixture_definitions(item)
+    def of(cls, item: pytest.Function, *, shadowed: bool) -> "Wiring":
+        in_use = dict(internals.fixture_definitions(item))
+        if shadowed:
+            in_use.pop(PIPELINE, None)
         autouse = [name for name, chain in in_use.items() if internals.is_autouse(chain[-1])]
         acting = [name for name, chain in in_use.items() if _may_change_the_app(chain[-1])]
         ours = {name for name, chain in in_use.items() if ROW in chain[-1].argnames}
@@ -46,18 +50,21 @@ class Wiring:
         # Outside a class, a class-scoped fixture lasts for one test.
         short = ("function",) if item.cls else ("function", "class")
         return cls(
+            shadowed=shadowed,
             ours=frozenset(ours),
             others={name: (fixture.func,) for name, fixture in others.items()},
             per_test=tuple(name for name, fixture in others.items() if fixture.scope in short),
-            pipeline=_with_needs(item, [PIPELINE]),
-            varying=_with_needs(item, [PIPELINE, *autouse]),
-            acting=_with_needs(item, [PIPELINE, *sorted(acting)]),
+            pipeline=_with_needs(in_use, [PIPELINE]),
+            varying=_with_needs(in_use, [PIPELINE, *autouse]),
+            acting=_with_needs(in_use, [PIPELINE, *sorted(acting)]),
         )
 
     def variant(self, item: pytest.Function) -> str | None:
-        names, ids = list(item.callspec.params), internals.parameter_ids(item)
-        if self.varying.keys().isdisjoint(names):
+        if self.varying.keys().isdisjoint(item.callspec.params):
             return None
+        # The stand-in's parameter has no id.
+        names = [name for name in item.callspec.params if name != PIPELINE or not self.shadowed]
+        ids = internals.parameter_ids(item)
         if len(names) == len(ids):
             pairs = zip(names, ids, strict=True)
             return "-".join(id_ for name, id_ in pairs if name in self.varying)
@@ -99,8 +106,9 @@ def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:
     return not _PATCHERS.isdisjoint(fixture.argnames) or (undoes and fixture.scope != "session")
 
 
-def _with_needs(item: pytest.Function, roots: Iterable[str]) -> Functions:
-    definitions = internals.fixture_definitions(item)
+def _with_needs(
+    definitions: Mapping[str, Sequence[pytest.FixtureDef[Any]]], roots: Iterable[str]
+) -> Functions:
     found: dict[str, tuple[Hashable, ...]] = {}
     names = list(roots)
     for name in names:

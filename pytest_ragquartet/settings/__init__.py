@@ -1,6 +1,7 @@
 """The `[tool.ragquartet]` table."""
 
 from pytest_ragquartet.settings.definition import (
+    DOC_ID_FIELD,
     GATES,
     TABLE,
     CacheMode,
@@ -13,6 +14,7 @@ from pytest_ragquartet.settings.pyproject import nearest_settings
 from pytest_ragquartet.settings.values import read_budget, read_thresholds
 
 __all__ = [
+    "DOC_ID_FIELD",
     "FIXTURE",
     "GATES",
     "RECORDED",

@@ -65,6 +65,17 @@ class Settings:
         return self.folder / self.baseline
 
     @property
+    def uses_fixture(self) -> bool:
+        return self.pipeline == FIXTURE
+
+    @property
+    def time_limit(self) -> tuple[str, float]:
+        """The key that limits one call of the pipeline, and its seconds."""
+        if isinstance(self.pipeline, Endpoint) and self.pipeline.timeout is not None:
+            return "pipeline.timeout", self.pipeline.timeout
+        return "pipeline_timeout", self.pipeline_timeout
+
+    @property
     def pipeline_name(self) -> str | None:
         """For the header, with no secret in it. None for the fixture and for recorded rows."""
         return None if isinstance(self.pipeline, str) else self.pipeline.name

@@ -1,0 +1,1 @@
+"""A pipeline behind an HTTP endpoint. Only a run that has one imports this."""

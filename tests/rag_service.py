@@ -1,0 +1,68 @@
+"""A user's RAG service, on loopback."""
+
+import json
+import threading
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from judge_server import Raw
+from project import GOOD, PAGES
+
+HEALTHY = {"answer": GOOD, "contexts": [{"id": "returns", "text": PAGES["returns"]}]}
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    headers: Message
+    body: object
+
+
+class RagService(ThreadingHTTPServer):
+    """`reply` is a JSON value, a `Raw` response, or a function of the request that gives one."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.reply = HEALTHY
+        self.stopped = threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """A client that gives up is part of the tests."""
+
+    def stop(self):
+        self.stopped.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        request = Received(self.command, self.path, self.headers, json.loads(sent or "null"))
+        self.server.requests.append(request)
+        reply = self.server.reply(request) if callable(self.server.reply) else self.server.reply
+        raw = reply if isinstance(reply, Raw) else Raw(200, reply)
+        if raw.body is None:
+            self.close_connection = True
+            return
+        body = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
+        self.send_response(raw.status)
+        for name, value in {"content-length": len(body), **raw.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST
+
+    def log_message(self, *args):
+        pass
