@@ -22,6 +22,7 @@ from project import assert_refused, invention, row
         ("concurrency = 0", ".concurrency must be a whole number from 1*"),
         ("pipeline_workers = 2.5", ".pipeline_workers must be a whole number*"),
         ('judge_timeout = "5"', ".judge_timeout must be a number of seconds*"),
+        ('tolerance = "0.1"', ".tolerance must be a number*Leave out the quotes."),
         ("judge = 4", ".judge must be a string*"),
     ],
 )
@@ -51,6 +52,27 @@ def test_a_misspelt_table_is_not_ignored(project):
     project.golden(row("a"))
     project.write("pyproject.toml", "[tool.pytest-ragquartet.thresholds]\nfaithfulness = 1")
     assert_refused(project.pytest("golden.jsonl"), "*rename ?tool.pytest-ragquartet? to*")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[ragquartet]\nbudget = 1", "rename ?ragquartet? to*"),
+        ("[tools.ragquartet]\nbudget = 1", "rename ?tools.ragquartet? to*"),
+        ("[tool.ragquartet]\nbudget =\u00a01", "line 2*Retype the no-break space there."),
+        ("[tool.ragquartet]\ngate = \u201crows\u201d", "Retype the left double quotation mark*"),
+    ],
+)
+def test_a_mistyped_file_is_named(project, text, message):
+    project.golden(row("a"), name="bot/golden.jsonl")
+    project.write("bot/pyproject.toml", text)
+    assert_refused(project.pytest("--rag-golden=bot/golden.jsonl"), f"*{message}")
+
+
+def test_a_choice_may_have_capitals(project):
+    project.golden(row("a"))
+    project.settings('gate = "Rows"\npipeline = "Fixture"')
+    project.gate().assert_outcomes(passed=1)
 
 
 def test_rag_needs_a_set_in_settings(project):

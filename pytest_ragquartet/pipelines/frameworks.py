@@ -14,20 +14,22 @@ Ask = Callable[..., object]
 History = Sequence[Mapping[str, str]]
 
 _LANGCHAIN_INPUTS = ("input", "question", "query")
+_LLAMA_CHATS = ("chat", "achat", "stream_chat", "astream_chat")
 _HAYSTACK_INPUTS = ("query", "question", "queries", "text")
 
 
 def as_function(pipeline: Any) -> Ask | None:
     """An object is called by its sync method, which all have. A bound method picks another."""
-    owner, method = getattr(pipeline, "__self__", None), getattr(pipeline, "__name__", None)
+    owner, method = getattr(pipeline, "__self__", None), getattr(pipeline, "__name__", "")
     if _has(pipeline, "invoke", "get_input_jsonschema"):
         return _langchain(pipeline, pipeline.invoke)
     if method in ("invoke", "ainvoke") and _has(owner, "get_input_jsonschema"):
         return _langchain(owner, pipeline)
     if method in ("run", "run_async") and _has(owner, "inputs", "walk"):
         return _haystack_pipeline(owner, pipeline)
-    if method in ("chat", "stream_chat") and _has(owner, "achat", "reset"):
-        return _llama_chat(owner, pipeline)
+    if method in _LLAMA_CHATS and _has(owner, "achat", "reset"):
+        # The engine has one memory, so its calls cannot overlap anyway.
+        return _llama_chat(owner, getattr(owner, method.removeprefix("a")))
     if callable(pipeline):
         return cast("Ask", pipeline)
     if _has(pipeline, "run", "inputs", "walk"):

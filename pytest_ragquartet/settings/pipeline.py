@@ -95,7 +95,7 @@ def _body(where: str, value: object) -> object:
 
 
 def _method(where: str, value: object) -> str:
-    return read_choice(where, read_text(where, value).upper(), ("GET", "POST", "PUT"))
+    return read_choice(where, value, ("GET", "POST", "PUT"))
 
 
 def _expression(where: str, value: object) -> str:
@@ -149,8 +149,8 @@ def read_pipeline(where: str, value: object, replacing: object = None) -> str | 
     if not isinstance(value, str):
         return _endpoint(where, read_table(where, value))
     name = value.strip()
-    if name in (FIXTURE, RECORDED):
-        return name
+    if name.lower() in (FIXTURE, RECORDED):
+        return name.lower()
     if _URL_START.match(name):
         if isinstance(replacing, Endpoint):
             return _checked(where, replace(replacing, url=_url(where, name)))

@@ -1,8 +1,11 @@
 """Finds the pyproject that has our table, and reads it."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
+from typing import Any
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.settings.definition import GATES, TABLE, Settings, Thresholds
@@ -59,17 +62,39 @@ _READERS: Readers = {
 }
 
 
-def _our_table(file: Path) -> object | None:
+def _document(file: Path) -> dict[str, Any]:
+    text = ""
     try:
-        tools = tomllib.loads(file.read_text("utf-8-sig")).get("tool", {})
-    except (OSError, ValueError) as error:
-        raise SetupError(f"{file} cannot be read as UTF-8 TOML: {error}") from None
+        text = file.read_text("utf-8-sig")
+        return tomllib.loads(text)
+    except (OSError, ValueError, RecursionError) as error:
+        raise SetupError(
+            f"{file} cannot be read as UTF-8 TOML: {error}{_stray_character(text, str(error))}"
+        ) from None
+
+
+def _stray_character(text: str, error: str) -> str:
+    """Pasted text has spaces and quotes that look like the plain ones."""
+    if not (place := re.search(r"at line (\d+), column (\d+)", error)):
+        return ""
+    line, column = map(int, place.groups())
+    character = text.split("\n")[line - 1][column - 1 : column]
+    name = "" if character.isascii() else unicodedata.name(character, "")
+    return name and f". Retype the {name.lower()} there."
+
+
+def _our_table(file: Path) -> object | None:
+    document = _document(file)
     # A misspelt table would leave every threshold at its default, unnoticed.
-    for name in tools:
-        if name != TABLE and difflib.get_close_matches(name.lower(), [TABLE], cutoff=0.74):
-            raise SetupError(f"{file}: rename [tool.{name}] to [tool.{TABLE}].")
-    table: object | None = tools.get(TABLE)
-    return table
+    for parent in ("", "tool", "tools", "Tool"):
+        tables = document.get(parent) if parent else document
+        for name in tables if isinstance(tables, dict) else ():
+            is_like_ours = difflib.get_close_matches(name.lower(), [TABLE], cutoff=0.74)
+            if is_like_ours and (parent, name) != ("tool", TABLE):
+                title = f"{parent}.{name}".lstrip(".")
+                raise SetupError(f"{file}: rename [{title}] to [tool.{TABLE}].")
+    tools = document.get("tool")
+    return tools.get(TABLE) if isinstance(tools, dict) else None
 
 
 def nearest_settings(start: Path) -> Settings | None:

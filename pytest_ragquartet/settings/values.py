@@ -1,6 +1,7 @@
 """Checks single values. `where` names the key or the flag, for the message."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,10 +10,13 @@ from pytest_ragquartet.model import is_score
 from pytest_ragquartet.text import shorten, suggestion
 
 Readers = Mapping[str, Callable[[str, object], Any]]
+_BARE_VALUE = re.compile(r"\d+(\.\d+)?|true|false")
 
 
 def wrong(where: str, wanted: str, value: object) -> SetupError:
-    return SetupError(f"{where} must be {wanted}, not {shorten(repr(value), 60)}.")
+    is_quoted = isinstance(value, str) and _BARE_VALUE.fullmatch(value.strip())
+    hint = " Leave out the quotes." if is_quoted and not where.startswith("--") else ""
+    return SetupError(f"{where} must be {wanted}, not {shorten(repr(value), 60)}.{hint}")
 
 
 def read_text(where: str, value: object) -> str:
@@ -56,9 +60,10 @@ def read_count(where: str, value: object) -> int:
 
 
 def read_choice(where: str, value: object, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise wrong(where, " or ".join(f'"{choice}"' for choice in choices), value)
-    return str(value)
+    for choice in choices:
+        if isinstance(value, str) and value.strip().lower() == choice.lower():
+            return choice
+    raise wrong(where, " or ".join(f'"{choice}"' for choice in choices), value)
 
 
 def read_switch(where: str, value: object) -> bool:

@@ -73,10 +73,11 @@ def test_a_structured_response_is_its_json(passes):
     assert first["answer"] == value.model_dump_json()
 
 
-def test_a_chat_engine_gets_the_rows_history_and_no_other(project, passes):
+@pytest.mark.parametrize("pipeline", [chat, chat.achat], ids=["engine", "achat"])
+def test_a_chat_engine_gets_the_rows_history_and_no_other(project, passes, pipeline):
     project.golden(row("a", history=[{"role": "user", "content": "A tandem."}]), row("b"))
     prompts.clear()
-    passes(chat)
+    passes(pipeline)
     assert [("A tandem." in each, "about a?" in each) for each in prompts] == [
         (True, True),
         (False, False),
