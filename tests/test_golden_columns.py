@@ -74,6 +74,8 @@ ROWS = {
     "citation": ({"Question": Q, "Answer": A, "Reference": "returns.md"}, {**PAIR, **BY_ID}),
     "answer and contexts": ({"Question": Q, "Answer": A, "Contexts": GOLD}, LABELLED),
     "documents as text": ({"query": Q, "relevant_docs": GOLD}, {"question": Q, "evidence": GOLD}),
+    "numbered": ({"Question #": 1, "Query": Q}, {"question": Q}),
+    "documents of a run": ({"query": Q, "documents": GOT, "response": SAID, "truth": A}, RUN),
     "number": ({"question": Q, "reference": 308}, {"question": Q, "reference": "308"}),
     "switch": ({"Question": Q, "Answerable?": "No"}, {"question": Q, "answerable": False}),
 }

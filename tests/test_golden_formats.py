@@ -143,7 +143,9 @@ FAULTS = [
     ("csv", "question,contexts\na,\"['b', 'c\"", "starts as a list"),
     ("csv", "question,answer\na,#REF!", "the spreadsheet error #REF!"),
     ("json", '[\n{"question": "a"},\n{"id": 1}]', 'g.json:3: the row has no "question"'),
-    ("json", '[\n{"question": "a"},\n]', "not valid JSON"),
+    ("json", '[\n{"question": "a"},\n]', "a comma comes before the closing bracket"),
+    ("json", "// Ours\n[]", "JSON has no comments"),
+    ("csv", f"```csv\n{CLEAN}```", "g.csv:1: this is a Markdown fence"),
     ("json", '[{"id": 1, "question": "a"}, {"id": 1, "question": "b"}]', "g.json:2: duplicate id"),
     ("json", "[" * 100_000, "nested too deeply"),
     ("jsonl", '{"question": "a", "x": ' + "[" * 100 + "]" * 100 + "}", "nested too deeply"),
@@ -175,6 +177,16 @@ def test_limits_of_size(files, monkeypatch):
     assert "unpacked, is over the limit of 1 MB" in files.fault("xlsx", path.read_bytes())
     with pytest.raises(rows.Unreadable, match="over the limit"):
         next(rows.text_lines(path, most=10))
+
+
+def test_deep_groups_take_no_time(files):
+    text = '{"group": [' * 45 + '{"question": "a"}' + "]}" * 45
+    assert files.read("json", text) == [{"question": "a"}]
+
+
+def test_a_value_under_no_header_is_pointed_out(files):
+    *_, note = files.load("csv", "question,answer,\nWhy, then?,So").reading
+    assert note.startswith("unnamed column 3, in 1 row from line 2: a value has no header")
 
 
 def test_a_cell_may_be_long(files):

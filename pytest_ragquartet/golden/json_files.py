@@ -60,7 +60,13 @@ def _object_lines(text: str) -> list[int]:
 
 
 def _invalid(error: json.JSONDecodeError) -> str:
-    return f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
+    problem = error.msg.removesuffix(" at")
+    rest = error.doc[error.pos : error.pos + 2]
+    if rest.startswith(("//", "/*", "#")):
+        problem = "JSON has no comments, and there is one"
+    elif rest.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
+        problem = "a comma comes before the closing bracket"
+    return f"not valid JSON ({problem} at column {error.colno})."
 
 
 def _parse(number: int, line: str) -> RawRow | Fault:

@@ -49,7 +49,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "id": ("id", _each("question query case test testcase example sample", "id") + " qid", "ids"),
     "reference": (
         "reference",
-        f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey",
+        f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey generationgt",
         f"{_plural(_each(_GOLD, _ANSWER))} groundtruths",
         "expected ideal gold target expectedfacts",
     ),
@@ -61,8 +61,8 @@ _TABLE: dict[str, tuple[str, ...]] = {
     ),
     "evidence": (
         "evidence",
-        _each(f"{_WANTED} source", _PASSAGES) + " evidencelist evidencetext positivectxs",
-        "quote quotes",
+        _each(f"{_WANTED} source evidence", _PASSAGES) + " evidencelist evidencetext positivectxs",
+        _each("supporting", f"{_PASSAGES} evidence text") + " quote quotes",
     ),
     SOME_CONTEXTS: ("contexts", "context", "passage passages"),
     "contexts": (
@@ -129,7 +129,7 @@ NAMES = {
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """ "Expected Answer(s)", `expected_answer` and `expectedAnswer` are one name."""
-    return re.sub(r"\((s|optional|required)\)|[\W_]", "", name.casefold())
+    return re.sub(r"\((s|optional|required)\)|[\W_]", "", name.casefold().replace("#", "no"))
 
 
 @lru_cache(maxsize=4096)

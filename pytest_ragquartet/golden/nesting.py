@@ -11,12 +11,6 @@ Row = dict[str, Any]
 _TURNS = ("conversationturns", "turns", "conversation")
 
 
-def holds_question(value: object, options: Options) -> bool:
-    return isinstance(value, dict) and any(
-        any(map(options.asks, row)) for row in flat_rows(with_paths(value, options), options)
-    )
-
-
 def _object(value: object) -> object:
     """A table holds an object as text."""
     is_written = isinstance(value, str) and value.startswith("{")
@@ -53,17 +47,29 @@ def _opened(row: Row, options: Options) -> Row:
     return flat
 
 
-def flat_rows(row: Row, options: Options) -> Iterator[Row]:
-    """The row itself or, if it only groups others, those with what it says of them all."""
-    row = _opened(row, options)
-    lists = [
+def _groups(row: Row, options: Options) -> list[str]:
+    """The keys that hold lists of rows."""
+    return [
         name
         for name, value in row.items()
         if isinstance(value, list)
         and options.role(name) in (None, "question")
         and all(isinstance(each, dict) for each in value)
-        and any(holds_question(each, options) for each in value[:1])
+        and any(holds_question(each, options) for each in value)
     ]
+
+
+def holds_question(value: object, options: Options) -> bool:
+    if not isinstance(value, dict):
+        return False
+    row = _opened(with_paths(value, options), options)
+    return any(map(options.asks, row)) or bool(_groups(row, options))
+
+
+def flat_rows(row: Row, options: Options) -> Iterator[Row]:
+    """The row itself or, if it only groups others, those with what it says of them all."""
+    row = _opened(row, options)
+    lists = _groups(row, options)
     if not lists or any(options.asks(name) for name in row if name not in lists):
         yield row
         return

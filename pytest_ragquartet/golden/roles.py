@@ -81,13 +81,18 @@ def settle_roles(
         elif role == SOME_CONTEXTS:
             role, rank = "evidence" if are_gold else "contexts", rank + 10
         elif role in (GOLD_DOCUMENTS, SOME_DOCUMENTS, SOME_SOURCE):
-            # Beside generated answers, these may be what was retrieved.
-            if role != GOLD_DOCUMENTS and (generated or not values(column)):
+            if role != GOLD_DOCUMENTS and not values(column):
                 continue
             if role == SOME_SOURCE and not _most(values(column), _is_file):
                 continue
-            is_text = "id" not in fold(column) and _most(values(column), _is_passage)
-            role, rank = ("evidence", rank + 20) if is_text else ("relevant_ids", rank)
+            # Beside generated answers, these may be what was retrieved.
+            is_gold = role == GOLD_DOCUMENTS or not generated
+            if "id" not in fold(column) and _most(values(column), _is_passage):
+                role, rank = "evidence" if is_gold else "contexts", rank + 20
+            elif is_gold:
+                role = "relevant_ids"
+            else:
+                continue
         if role not in settled:
             roles[column] = Role(role, rank)
     return _as_ours(roles, recorded=recorded) if may_be_ours else roles

@@ -64,9 +64,16 @@ def text_lines(path: Path, most: int = MOST_BYTES) -> Iterator[str]:
     # Bytes that are not UTF-8 come through as surrogates, so that their line is known.
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, line in enumerate(file, 1):
-            if well_formed(line) != line or "\0" in line:
+            if well_formed(line) != line:
                 raise Unreadable(
                     'this is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").', number
                 )
+            if "\0" in line:
+                raise Unreadable(
+                    "this is not UTF-8 text, or holds a NUL character. Save it as plain UTF-8.",
+                    number,
+                )
+            if number == 1 and line.startswith("```"):
+                raise Unreadable("this is a Markdown fence. Remove it, and the last one.", 1)
             # Files that were joined end to end each bring their mark.
             yield line.removeprefix("\ufeff")

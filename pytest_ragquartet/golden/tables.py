@@ -9,6 +9,7 @@ from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable
 
 # How far down the header may be.
 TOP_ROWS = 50
+UNNAMED = "unnamed column"
 _INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _SPACE = re.compile(r"\A[\s\u200b]+|(?<![\s\u200b])[\s\u200b]+\Z")
 
@@ -81,6 +82,6 @@ def table_rows(
         for position, cell in enumerate(cells):
             name = names[position] if position < len(names) else ""
             if cell and name is not None:
-                fields[name or f"column {position + 1}"] = cell
+                fields[name or f"{UNNAMED} {position + 1}"] = cell
         if any(fields.values()):
             yield RawRow(line, fields)

@@ -9,6 +9,7 @@ from pytest_ragquartet.golden.contents import alternating, text_of
 from pytest_ragquartet.golden.names import CONTEXT_IDS, MESSAGES, UNANSWERABLE
 from pytest_ragquartet.golden.options import Options
 from pytest_ragquartet.golden.rows import RawRow, Unreadable
+from pytest_ragquartet.golden.tables import UNNAMED
 from pytest_ragquartet.golden.values import Column
 from pytest_ragquartet.text import counted
 
@@ -44,6 +45,9 @@ class Translator:
         if layout.is_ours:
             return _eased(row.fields), []
         self._line = row.line
+        for name in layout.metadata:
+            if name.startswith(UNNAMED):
+                self._note(name, "a value has no header. Check that the row's cells did not slip")
         fields, faults = {}, []
         for role, name in layout.columns.items():
             value, reader = row.fields[name], self._readers.get((name, role))

@@ -18,6 +18,7 @@ from pytest_ragquartet.golden.tables import TOP_ROWS, Line, find_header, table_r
 from pytest_ragquartet.text import listing, portable, shorten
 
 MOST_UNPACKED = 250 * MEGABYTE
+MOST_CELLS = 10_000_000
 _LAST_ROW = 1_048_576
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NEVER_COMPUTED = re.compile(
@@ -50,7 +51,13 @@ def _text(cell: Any) -> str:
 def _lines(sheet: Any) -> Iterator[Line]:
     # The size that a sheet declares is often wrong.
     sheet.reset_dimensions()
+    count = 0
     for line, cells in enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1):
+        if (count := count + len(cells)) > MOST_CELLS:
+            raise Unreadable(
+                f"this sheet is over the limit of {MOST_CELLS:,} cells. Delete the unused columns, "
+                "or split the set."
+            )
         yield line, list(map(_text, cells))
 
 
