@@ -80,6 +80,15 @@ def test_the_stage_and_its_evidence(project, before, after, direction, stage, ev
     assert evidence in output
 
 
+def test_the_same_text_under_another_id_is_no_new_chunk(project):
+    project.adopt(row("a"))
+    project.golden(
+        row("a", gives={"answer": GOOD, "contexts": [{"id": 7, "text": PAGES["returns"]}]})
+    )
+    project.gate()
+    assert project.column("change")["a"]["evidence"] == ["the same texts came under other ids"]
+
+
 def test_the_other_rows_show_whether_the_generator_changed(project):
     def stage(*others):
         project.golden(invention("a", got=["returns", "y"]), *others)

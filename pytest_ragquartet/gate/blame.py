@@ -81,8 +81,8 @@ class Change:
     @property
     def reworded(self) -> list[Chunk]:
         """The chunks that kept their names, but not their text."""
-        entered = self.entered
-        return [c for c in self.after.retrieved if c not in (*self.before.retrieved, *entered)]
+        texts, entered = _hashes(self.before.retrieved), self.entered
+        return [c for c in self.after.retrieved if c.hash not in texts and c not in entered]
 
     @property
     def newly_unsupported(self) -> list[tuple[Said, Verdict]]:
@@ -125,12 +125,10 @@ def _hashes(chunks: Iterable[Chunk]) -> list[str]:
     return [chunk.hash for chunk in chunks]
 
 
-def _only_in(these: Iterable[Chunk], those: Iterable[Chunk]) -> list[Chunk]:
-    def identity(chunk: Chunk) -> object:
-        return chunk if chunk.id is None else chunk.id
-
-    others = set(map(identity, those))
-    return [chunk for chunk in dict.fromkeys(these) if identity(chunk) not in others]
+def _only_in(these: Iterable[Chunk], those: Collection[Chunk]) -> list[Chunk]:
+    """The same text under another id is the same chunk: some indexes draw their ids at random."""
+    ids, texts = {chunk.id for chunk in those} - {None}, set(_hashes(those))
+    return [c for c in dict.fromkeys(these) if c.id not in ids and c.hash not in texts]
 
 
 def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[Said, Verdict]]:

@@ -89,8 +89,9 @@ def _retrieval(change: Change) -> Iterator[str]:
         ("{} came into the results", change.entered, change.after),
         ("the text of {} changed", change.reworded, change.after),
     ]
+    how = "under other ids" if change.same_text_retrieved else "in another order"
     lines = [words.format(_names(chunks, side)) for words, chunks, side in findings if chunks]
-    yield from lines or ["the same chunks came in another order"]
+    yield from lines or [f"the same texts came {how}"]
 
 
 def said_text(said: Said) -> str:

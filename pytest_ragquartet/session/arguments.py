@@ -20,7 +20,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--rag-pipeline": {
         "metavar": "NAME",
-        "help": 'What answers the questions: "fixture" (rag_pipeline) or "recorded" (the rows).',
+        "help": 'What answers the questions: "fixture" (rag_pipeline), "recorded" (the rows), '
+        "MODULE:CALLABLE or a URL.",
     },
     "--rag-judge": {"metavar": "NAME", "help": 'A Claude model id, "local", or a custom judge.'},
     "--rag-threshold": {
