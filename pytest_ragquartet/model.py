@@ -13,6 +13,8 @@ RELEVANCE = "answer_relevance"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+# The field of a labelled answer that says whether it should pass each metric.
+LABELS = {FAITHFULNESS: "faithful", RELEVANCE: "relevant"}
 
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
@@ -122,6 +124,24 @@ class Quartet:
     @property
     def answer_relevance(self) -> float | None:
         return self.scores.get(RELEVANCE)
+
+
+@dataclass(frozen=True)
+class LabelledAnswer:
+    """An answer to measure a judge on. `labels` say, by metric, whether it should pass."""
+
+    case: Case
+    output: RagOutput
+    labels: Mapping[str, bool]
+    group: str
+    # The parts of the answer that were labelled so.
+    unsupported: tuple[str, ...]
+
+
+class Judged(NamedTuple):
+    answer: LabelledAnswer
+    quartet: Quartet
+    error: str | None
 
 
 class RowKey(NamedTuple):

@@ -47,8 +47,11 @@ class Court:
             self._judging[folder] = Judging(sender, cache, settings, self.meter, loop, surroundings)
             self._recordings[folder] = Recordings(cache, settings, self.meter)
 
+    def judging(self, settings: Settings) -> Judging:
+        return self._judging[settings.folder]
+
     def desk(self, settings: Settings) -> Desk:
-        return Desk(self._judging[settings.folder], self._recordings[settings.folder])
+        return Desk(self.judging(settings), self._recordings[settings.folder])
 
     def prune(self) -> dict[Path, Pruned]:
         """Another judge's entries stay, and so do recorded answers if this run asked for none."""

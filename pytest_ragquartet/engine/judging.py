@@ -58,9 +58,9 @@ class Judging:
         self._answers: dict[str, Answer] = {}
         self._lock = threading.Lock()
 
-    def submit(self, task: Task) -> Answer:
+    def submit(self, task: Task, sample: int = 0) -> Answer:
         name, label = self.sender.judge.name, self._settings.judge_label
-        request = Fingerprint.of(task, name, label, self._recipes[task.kind])
+        request = Fingerprint.of(task, name, label, self._recipes[task.kind], sample)
         with self._lock:
             if request.key not in self._answers:
                 try:

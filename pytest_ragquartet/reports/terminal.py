@@ -10,7 +10,8 @@ from pytest_ragquartet.model import RowResult, RunResult, SetResult
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.advice import advice
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
-from pytest_ragquartet.text import counted, group_title, listing, printable, quoted, shorten
+from pytest_ragquartet.reports.usage import error_lines, estimate_line, usage_lines
+from pytest_ragquartet.text import counted, group_title, listing, printable, quoted
 
 # A few chosen rows may all miss by chance.
 _FEWEST_FOR_ID_ADVICE = 5
@@ -35,7 +36,7 @@ def summary_lines(run: RunResult, *, verbose: bool = False) -> list[str]:
             lines += _suite_gate(run, golden)
     if not run.complete:
         lines.append("This is a partial run: not every row was selected and reached.")
-    lines += [*_unrecorded(run, verbose), *_usage(run)]
+    lines += [*_unrecorded(run, verbose), *usage_lines(run.judge, run.usage)]
     return [printable(line) for line in lines]
 
 
@@ -104,9 +105,7 @@ def _failures(rows: Sequence[RowResult]) -> Iterator[str]:
 
 
 def _errors(rows: Sequence[RowResult]) -> Iterator[str]:
-    causes = Counter(row.error.partition("\n")[0] for row in rows if row.error)
-    for cause, count in causes.most_common(5):
-        yield f"  {counted(count, 'error')}: {shorten(cause, 160)}"
+    return error_lines(row.error for row in rows)
 
 
 def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
@@ -120,35 +119,7 @@ def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
 
 
-def _dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
-
-
 def _dry_run(run: RunResult) -> Iterator[str]:
-    usage = run.usage
     yield f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked."
     yield from _errors(run.rows)
-    misses, hits = counted(usage.misses, "miss", "misses"), counted(usage.cache_hits, "cache hit")
-    yield f"judge {run.judge}: {misses}, {hits}; estimated cost {_dollars(usage.estimated_cost)}"
-
-
-def _usage(run: RunResult) -> Iterator[str]:
-    usage = run.usage
-    requests, hits = counted(usage.requests, "request"), counted(usage.cache_hits, "cache hit")
-    line = f"judge {run.judge}: {requests}, {hits}"
-    if usage.input_tokens or usage.output_tokens or usage.cost != 0:
-        line += f"; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        line += f"; cost {_dollars(usage.cost)}"
-    yield line
-    if usage.answers_replayed or usage.answers_generated:
-        replayed = counted(usage.answers_replayed, "answer")
-        yield f"rag_record: {replayed} replayed, {usage.answers_generated} generated"
-    if usage.abandoned:
-        yield f"{counted(usage.abandoned, 'abandoned request')} got no reply, yet may be billed."
-    if usage.cost is None:
-        yield "The judge's price is unknown, so the budget did not apply."
-    if usage.unofficial:
-        replies = counted(usage.unofficial, "reply", "replies")
-        yield f"{replies} did not come from the provider's own endpoint."
+    yield estimate_line(run.judge, run.usage)

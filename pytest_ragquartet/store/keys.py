@@ -16,10 +16,12 @@ class Fingerprint:
     key: str
 
     @classmethod
-    def of(cls, task: Task, judge: str, label: str | None, recipe_digest: str) -> "Fingerprint":
+    def of(
+        cls, task: Task, judge: str, label: str | None, recipe_digest: str, sample: int = 0
+    ) -> "Fingerprint":
         inputs = {name: digest(value) for name, value in vars(task).items()}
         asked = {"task": task.kind, "judge": judge, "judge_label": label, "prompt": recipe_digest}
-        return cls.from_parts({**asked, **inputs, "sample": 0})
+        return cls.from_parts({**asked, **inputs, "sample": sample})
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, Any]) -> "Fingerprint":
