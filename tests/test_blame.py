@@ -115,7 +115,7 @@ def test_the_summary_is_short_unless_asked(project):
         [
             "  context_recall     1.000 [[]0.*, 1.00[]]  scored on 9 of 9  change +1.000",
             "  Since the baseline: 8 fixed (8 by retrieval), 1 new",
-            "    5 more fixed (-v shows them): r3, r4, r5, r6, r7",
+            "    5 more fixed (-v shows them): r3, r4, r5 and 2 more",
         ]
     )
     project.gate("-v").stdout.fnmatch_lines(["    r7: fixed, by retrieval: *"])

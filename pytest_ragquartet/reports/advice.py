@@ -1,6 +1,6 @@
 """What each diagnosis is called, and what to do about it."""
 
-from pytest_ragquartet.gate.verdict import LOW
+from pytest_ragquartet.gate.verdict import HEALTHY, LOW
 
 _WORDS = {
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
@@ -10,12 +10,21 @@ _WORDS = {
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
 }
+# What a row is called when it has no fault, or no scores to tell one by.
+_PLAIN = {HEALTHY: "Healthy", "error": "Not scored", "skipped": "Skipped"}
 
 
 def advice(diagnosis: str) -> str:
-    return _WORDS[diagnosis][1] if diagnosis in _WORDS else "a custom metric is under its threshold"
+    if diagnosis in _WORDS:
+        return _WORDS[diagnosis][1]
+    return "" if diagnosis in _PLAIN else "the score is under its threshold"
+
+
+def title(diagnosis: str) -> str:
+    if diagnosis in _WORDS:
+        return _WORDS[diagnosis][0]
+    return _PLAIN.get(diagnosis, f"Low {diagnosis.removeprefix(LOW)}")
 
 
 def headline(diagnosis: str) -> str:
-    title = _WORDS[diagnosis][0] if diagnosis in _WORDS else f"Low {diagnosis.removeprefix(LOW)}"
-    return f"{title}: {advice(diagnosis)}."
+    return f"{title(diagnosis)}: {advice(diagnosis)}."

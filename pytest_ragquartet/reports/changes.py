@@ -1,10 +1,10 @@
 """In words: how a row moved since the baseline, and the evidence."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from pytest_ragquartet.gate.blame import Change, change_of
-from pytest_ragquartet.model import Chunk, Half, RowResult, Said, Snapshot
+from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.model import Chunk, RowResult, Said, Snapshot
 from pytest_ragquartet.text import counted, listing, printable, quoted, shorten, tell_apart
 
 STAGES = {
@@ -56,15 +56,14 @@ def headline(change: Change) -> str:
     return f"{change.direction}, by {STAGES[change.stage]}: {score_moves(change)}"
 
 
-def evidence(change: Change) -> list[str]:
-    return [*_retrieval(change), *_claims(change), *_answer(change)]
+def evidence(change: Change, *, with_answer: bool = True) -> list[str]:
+    return [*_retrieval(change), *_claims(change), *(_answer(change) if with_answer else ())]
 
 
-def row_history(row: RowResult, halves: Mapping[str, Half]) -> list[str]:
+def row_history(row: RowResult, change: Change | None) -> list[str]:
     """For a scored row of a set that has a baseline."""
     if row.before is None:
         return ["the row is new, or its question or labels changed"]
-    change = change_of(row, halves)
     return [headline(change), *evidence(change)] if change else ["no score has moved"]
 
 
@@ -130,17 +129,20 @@ def change_lines(
 ) -> Iterator[str]:
     """The worst first. Rows whose keys are in `shown_already` get no evidence."""
     brief = set(shown_already)
+    if most is not None and len(changes) > 2 * most:
+        # Among many, good news needs no proof.
+        brief.update(change.after.key for change in changes if change.direction != "worse")
     for direction in ("worse", "fixed", "better"):
-        alike = sorted((c for c in changes if c.direction == direction), key=_size, reverse=True)
+        alike = sorted((c for c in changes if c.direction == direction), key=severity, reverse=True)
         for change in alike[:most]:
             yield printable(f"    {shorten(change.after.key.id, 80)}: {headline(change)}")
             if change.after.key not in brief:
                 yield from (printable(f"      {line}") for line in evidence(change))
         if rest := [change.after.key.id for change in alike[len(alike[:most]) :]]:
-            yield printable(f"    {len(rest)} more {direction} (-v shows them): {listing(rest, 5)}")
+            yield printable(f"    {len(rest)} more {direction} (-v shows them): {listing(rest, 3)}")
 
 
-def _size(change: Change) -> tuple[bool, float]:
+def severity(change: Change) -> tuple[bool, float]:
     crossed = set(change.after.low) != set(change.before.low)
     return crossed, max(abs(now - was) for was, now in change.moved.values())
 

@@ -1,10 +1,17 @@
 """The few lines that say why a row failed and what to fix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_ragquartet.gate.verdict import KNOWN_BAD, Assessment
-from pytest_ragquartet.model import FAITHFULNESS, PRECISION, RECALL, RELEVANCE, Context, RagOutput
-from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.model import (
+    FAITHFULNESS,
+    PRECISION,
+    RECALL,
+    RELEVANCE,
+    Context,
+    Half,
+    RagOutput,
+)
 from pytest_ragquartet.reports.advice import headline
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
@@ -18,7 +25,7 @@ def failure_message(
     place: str,
     found: Assessment,
     output: RagOutput,
-    metrics: Sequence[Metric],
+    halves: Mapping[str, Half],
     history: Sequence[str],
 ) -> str:
     """`history` is what there is to say about the row and the baseline."""
@@ -28,7 +35,7 @@ def failure_message(
     )
     lines = [
         f"{main:<{_HEADLINE_WIDTH}} {place}",
-        *_score_lines(found, metrics),
+        *_score_lines(found, halves),
         *(f"  {label:<8} {text}" for label, text in _evidence(found, output)),
         *(f"  also     {other}" for other in others),
         *(f"  {'' if number else 'baseline':<8} {text}" for number, text in enumerate(history)),
@@ -48,13 +55,15 @@ def xfail_reason(found: Assessment) -> str:
     return printable("; ".join(f"{why} {'; '.join(what)}" for why, what in by_excuse.items()))
 
 
-def _score_lines(found: Assessment, metrics: Sequence[Metric]) -> Iterator[str]:
+def _score_lines(found: Assessment, halves: Mapping[str, Half]) -> Iterator[str]:
     for half in ("retriever", "generator"):
-        names = [metric.name for metric in metrics if metric.half == half]
+        names = [name for name in halves if halves[name] == half]
         names.sort(key=lambda name: name not in found.low)
-        if names:
-            cells = (f"{_score_cell(found, name):<34}" for name in names)
-            yield f"  {half}   {'  '.join(cells)}".rstrip()
+        cells = [_score_cell(found, name) for name in names]
+        for first, *second in (cells[at : at + 2] for at in range(0, len(cells), 2)):
+            # Two low scores just fit 80 columns.
+            width = 35 if second and "<" in second[0] else 36
+            yield f"  {half}   {first + ' ':<{width}}{''.join(second)}".rstrip()
 
 
 def _score_cell(found: Assessment, name: str) -> str:

@@ -4,26 +4,21 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pytest_ragquartet.gate.blame import Change, changes_among
-from pytest_ragquartet.gate.suite import by_group
+from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.model import RowResult, RunResult
 from pytest_ragquartet.reports.changes import evidence
 from pytest_ragquartet.reports.means import figures
+from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.store import baseline
 
 FORMAT = 1
 
 
 def json_report(run: RunResult) -> dict[str, Any]:
-    grouped = by_group(run.rows)
-    changes = {
-        change.after.key: change
-        for rows in grouped.values()
-        for change in changes_among(rows, run.metrics)
-    }
+    view = Overview(run)
     groups = [
         {"set": set_name, "variant": variant, "summary": _summary(run, rows)}
-        for (set_name, variant), rows in grouped.items()
+        for (set_name, variant), rows in view.groups.items()
     ]
     return {
         "format": FORMAT,
@@ -32,7 +27,7 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "dry_run": run.dry_run,
         "metrics": run.metrics,
         "sets": [{**vars(each), "judge": each.judge and each.judge._asdict()} for each in run.sets],
-        "rows": [_row(run, row, changes.get(row.key)) for row in run.rows],
+        "rows": [_row(run, row, view.changes.get(row.key)) for row in run.rows],
         "summary": _summary(run, run.rows),
         "groups": groups,
         "checks": [asdict(check) for check in run.checks],

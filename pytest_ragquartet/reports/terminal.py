@@ -1,51 +1,86 @@
 """The summary at the end of a run."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from pytest_ragquartet.gate.blame import changes_among, unmatched_ids
-from pytest_ragquartet.gate.suite import by_group
+from pytest_ragquartet.gate.blame import unmatched_ids
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import RowResult, RunResult, SetResult
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.advice import advice
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
+from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
 from pytest_ragquartet.reports.usage import error_lines, estimate_line, usage_lines
-from pytest_ragquartet.text import counted, group_title, listing, printable, quoted
+from pytest_ragquartet.text import counted, group_title, listing, quoted
 
+Tone = Literal["title", "good", "bad", "warning"]
 # A few chosen rows may all miss by chance.
 _FEWEST_FOR_ID_ADVICE = 5
 
 
-def summary_lines(run: RunResult, *, verbose: bool = False) -> list[str]:
+class Line(NamedTuple):
+    text: str
+    tone: Tone | None = None
+
+
+def _toned(texts: Iterable[str], tone: Tone | None = None) -> Iterator[Line]:
+    return (Line(text, tone) for text in texts)
+
+
+def summary_lines(run: RunResult, verbosity: int) -> Iterator[Line]:
     if run.dry_run:
-        return [printable(line) for line in _dry_run(run)]
-    lines, groups = [], by_group(run.rows)
+        yield Line(f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked.", "warning")
+        yield from _toned(error_lines(row.error for row in run.rows), "bad")
+        yield Line(estimate_line(run.judge, run.usage))
+        return
+    view = Overview(run)
     for golden in run.sets:
-        variants = {
-            variant: rows for (name, variant), rows in groups.items() if name == golden.name
-        }
-        for variant, rows in variants.items():
-            lines.append(f"{group_title(golden.name, variant)}: {_outcomes(rows)}")
-            lines += [*mean_lines(run, rows), *_failures(rows), *_errors(rows), *_fixed(rows)]
-            lines += [*_id_scheme(run, rows), *_since_baseline(run, golden, rows, verbose)]
+        variants = {v: rows for (name, v), rows in view.groups.items() if name == golden.name}
+        for variant in variants:
+            yield from _group(view, (golden.name, variant), verbosity)
         if len(variants) > 1:
-            lines.append(f"{golden.name}, variants side by side:")
-            lines += side_by_side(run, {name or "default": rows for name, rows in variants.items()})
+            yield Line(f"{golden.name}, variants side by side:", "title")
+            yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
-            lines += _suite_gate(run, golden)
+            yield from _suite_gate(run, golden)
     if not run.complete:
-        lines.append("This is a partial run: not every row was selected and reached.")
-    lines += [*_unrecorded(run, verbose), *usage_lines(run.judge, run.usage)]
-    return [printable(line) for line in lines]
+        yield Line("This is a partial run: not every row was selected and reached.", "warning")
+    yield from _toned(_unrecorded(run, verbosity), "warning")
+    yield from _toned(usage_lines(run.judge, run.usage))
 
 
-def _outcomes(rows: Sequence[RowResult]) -> str:
-    tally = [
-        counted(count, "error") if outcome == "error" else f"{count} {outcome}"
-        for outcome, count in Counter(row.outcome for row in rows).most_common()
-    ]
-    return ", ".join([counted(len(rows), "row"), *tally])
+def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Iterator[Line]:
+    rows = view.groups[group]
+    yield Line(f"{group_title(*group)}: {outcome_tally(rows)}", "title")
+    yield from _toned(mean_lines(view.run, rows))
+    yield from _failures(rows)
+    yield from _toned(error_lines(row.error for row in rows), "bad")
+    yield from _toned(_fixed(rows), "good")
+    yield from _toned(_id_scheme(view.run, rows), "warning")
+    if since := view.since_baseline(*group):
+        yield Line(f"  Since the baseline: {since}")
+    if since and verbosity >= 0:
+        moved = [view.changes[row.key] for row in rows if row.key in view.changes]
+        failed = [row.key for row in rows if row.blocking and row.outcome == "failed"]
+        most = None if verbosity > 0 else changes.MOST_ROWS
+        yield from _toned(changes.change_lines(moved, most=most, shown_already=failed))
+
+
+def _failures(rows: Sequence[RowResult]) -> Iterator[Line]:
+    by_cause: dict[str | None, list[str]] = {}
+    for row in rows:
+        if row.outcome == "failed":
+            by_cause.setdefault(cause_of(row), []).append(row.key.id)
+    for cause, ids in sorted(by_cause.items(), key=lambda pair: -len(pair[1])):
+        what = f"{cause}: {advice(cause)}" if cause else "failed in the test's own body"
+        yield Line(f"  {len(ids)} {what}", "bad")
+        yield Line(f"    {listing(ids, 5)}")
+
+
+def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
+    known = (row for row in rows if row.case.known_bad)
+    if fixed := [f"{row.key.id} ({name})" for row in known for name in Assessment.of(row).fixed]:
+        yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
 
 
 def _id_scheme(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
@@ -55,71 +90,22 @@ def _id_scheme(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"    golden ids look like {wanted}, and retrieved ids like {retrieved}."
 
 
-def _since_baseline(
-    run: RunResult, golden: SetResult, rows: Sequence[RowResult], verbose: bool
-) -> Iterator[str]:
-    scored = [row for row in rows if row.is_scored]
-    if not golden.compared or not scored:
-        return
-    moved = changes_among(scored, run.metrics)
-    new = sum(row.before is None for row in scored)
-    unmoved = len(scored) - len(moved) - new
-    tally = changes.tally(moved, unmoved=unmoved, new=new, removed=len(golden.gone))
-    yield f"  Since the baseline: {tally}"
-    yield from changes.change_lines(
-        moved,
-        most=None if verbose else changes.MOST_ROWS,
-        shown_already=[row.key for row in scored if row.blocking and row.outcome == "failed"],
-    )
-
-
-def _suite_gate(run: RunResult, golden: SetResult) -> Iterator[str]:
+def _suite_gate(run: RunResult, golden: SetResult) -> Iterator[Line]:
     """pytest shows nothing of a check that passed, though it says what it could have missed."""
-    messages = {
-        line: None
+    lines = {
+        Line(f"  {text}", "bad" if check.outcome == "failed" else None): None
         for check in run.checks
         if check.set == golden.name and check.outcome != "error"
-        for line in check.message.splitlines()
+        for text in check.message.splitlines()
     }
-    if messages:
-        yield f"{golden.name}, suite gate:"
-        yield from (f"  {message}" for message in messages)
+    if lines:
+        yield Line(f"{golden.name}, suite gate:", "title")
+        yield from lines
 
 
-def _unrecorded(run: RunResult, verbose: bool) -> Iterator[str]:
+def _unrecorded(run: RunResult, verbosity: int) -> Iterator[str]:
     if ids := list(dict.fromkeys(row.key.id for row in run.rows if row.unrecorded)):
-        shown = listing(ids, len(ids) if verbose else 20)
+        shown = listing(ids, len(ids) if verbosity > 0 else 20)
         yield f"{counted(len(ids), 'row')} could not be judged from the cache: {shown}"
         yield "Someone who has the key can record them with this, and commit the cache:"
         yield f"  {run.record_command}"
-
-
-def _failures(rows: Sequence[RowResult]) -> Iterator[str]:
-    failed = [Assessment.of(row) for row in rows if row.outcome == "failed"]
-    counts = Counter(found.causes[0] if found.blocking else None for found in failed)
-    for diagnosis, count in counts.most_common():
-        if diagnosis is None:
-            yield f"  {count} failed in the test's own body"
-        else:
-            yield f"  {count} {diagnosis}: {advice(diagnosis)}"
-
-
-def _errors(rows: Sequence[RowResult]) -> Iterator[str]:
-    return error_lines(row.error for row in rows)
-
-
-def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
-    fixed = [
-        f"{row.key.id} ({name})"
-        for row in rows
-        if row.case.known_bad
-        for name in Assessment.of(row).fixed
-    ]
-    if fixed:
-        yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
-
-
-def _dry_run(run: RunResult) -> Iterator[str]:
-    yield f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked."
-    yield from _errors(run.rows)
-    yield estimate_line(run.judge, run.usage)

@@ -60,7 +60,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--rag-report": {
         "action": "append",
         "metavar": "PATH",
-        "help": "Write the results to this .json file. Repeatable.",
+        "help": "Write the results to this .json, .html or .md file. Repeatable.",
     },
 }
 

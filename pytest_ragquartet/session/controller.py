@@ -8,10 +8,11 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet.engine.court import Court
-from pytest_ragquartet.errors import RagError
+from pytest_ragquartet.errors import RagError, SetupError
 from pytest_ragquartet.model import RunResult
-from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.terminal import summary_lines
+from pytest_ragquartet.session import screen
 from pytest_ragquartet.session.baseline_update import update_baselines
 from pytest_ragquartet.session.checks import report_check
 from pytest_ragquartet.session.commands import same_command
@@ -24,8 +25,6 @@ from pytest_ragquartet.session.selection import Selection
 from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
 from pytest_ragquartet.store.cache import ReplyCache
-from pytest_ragquartet.store.files import write_json
-from pytest_ragquartet.text import printable
 
 # How long a run that stops early waits for the replies that it has paid for.
 _GRACE_SECONDS = 10.0
@@ -53,7 +52,8 @@ class Controller:
         ]
 
     def pytest_report_header(self, config: pytest.Config) -> list[str]:
-        return header_lines(config, self._sets)
+        lines = header_lines(config, self._sets)
+        return [piece for line in lines for piece in screen.wrapped(config, line)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -135,18 +135,19 @@ class Controller:
                 ]
         for path in self._report_paths:
             try:
-                write_json(path, json_report(self._result))
-            except OSError as error:
-                self._fail(session, f"the report {path} cannot be written: {error.strerror}")
+                write_report(path, self._result)
+            except SetupError as fault:
+                self._fail(session, str(fault))
             else:
                 self._notes.append(f"report: {shown_path(session.config, path)}")
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._result is not None:
             terminalreporter.section("ragquartet")
-            summary = summary_lines(self._result, verbose=terminalreporter.verbosity > 0)
-            for line in (*summary, *map(printable, self._notes)):
-                terminalreporter.line(line)
+            for line in summary_lines(self._result, terminalreporter.verbosity):
+                screen.write(terminalreporter, *line)
+            for note in self._notes:
+                screen.write(terminalreporter, note, "bad" if note.startswith("ERROR") else None)
 
     def pytest_unconfigure(self) -> None:
         # Frees the rows now, ahead of the last garbage collections.

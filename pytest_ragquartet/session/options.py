@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.reports.files import check_report_path
 from pytest_ragquartet.session.arguments import absolute, golden_arguments
 from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.settings import (
@@ -93,8 +94,5 @@ def _flag_threshold(flag: str) -> tuple[str, float]:
 
 
 def report_paths(config: pytest.Config) -> list[Path]:
-    paths = [absolute(config, path) for path in config.option.rag_report or ()]
-    for path in paths:
-        if path.suffix.lower() != ".json" or path.is_dir():
-            raise SetupError(f"--rag-report takes the name of a .json file, not {path}.")
-    return paths
+    paths = (absolute(config, path) for path in config.option.rag_report or ())
+    return [check_report_path("--rag-report", path) for path in paths]

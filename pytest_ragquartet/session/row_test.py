@@ -7,6 +7,7 @@ import pytest
 
 from pytest_ragquartet.engine.window import Job
 from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
+from pytest_ragquartet.gate.blame import change_of
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import Outcome, Quartet, RagOutput, RowKey, RowResult
@@ -62,6 +63,7 @@ class RowTest:
         self.scored = False
         self.error = None
         self.failure: str | None = None
+        self.cause: str | None = None
         # Whether it skipped because there is nothing to score.
         self.is_moot = False
         self._unrecorded = False
@@ -166,8 +168,10 @@ class RowTest:
         if found.outcome == "failed":
             golden, output = self.row.golden, self._scoring.output
             assert output is not None
-            history = changes.row_history(self._result, golden.halves) if golden.baseline else ()
-            self.failure = failure_message(self.row.place, found, output, golden.metrics, history)
+            change = change_of(self._result, golden.halves)
+            history = changes.row_history(self._result, change) if golden.baseline else ()
+            self.failure = failure_message(self.row.place, found, output, golden.halves, history)
+            self.cause = found.causes[0]
             raise _failure(self.failure)
         if found.outcome == "xfailed":
             pytest.xfail(xfail_reason(found))

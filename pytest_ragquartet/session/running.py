@@ -57,7 +57,9 @@ class Runner:
         if report.when == "call":
             # Subtests report before their test does.
             test.outcome = "failed" if test.outcome == "failed" else _call_outcome(report)
-            _tidy_headline(report, test.failure)
+            _tidy_headline(report, test, test.failure)
+            if test.cause and report.failed:
+                _news(report)["cause"] = test.cause
         elif call.excinfo and not call.excinfo.errisinstance(_OPTING_OUT):
             self._note_error(test, report)
         if report.skipped and not hasattr(report, "wasxfail") and not test.is_moot:
@@ -72,7 +74,7 @@ class Runner:
         report.outcome = "failed"
         test.outcome = "error"
         if test.error is not None:
-            _tidy_headline(report, test.error)
+            _tidy_headline(report, test, test.error)
         else:
             crash = getattr(report.longrepr, "reprcrash", None)
             test.error = printable(
@@ -99,7 +101,8 @@ def _call_outcome(report: pytest.TestReport) -> Outcome:
     return "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
 
 
-def _tidy_headline(report: pytest.TestReport, message: str | None) -> None:
+def _tidy_headline(report: pytest.TestReport, test: RowTest, message: str | None) -> None:
     """One line for the short summary, which under CI would repeat the whole message."""
     if message and (crash := getattr(report.longrepr, "reprcrash", None)):
         crash.message = " ".join(message.partition("\n")[0].split())
+        crash.path, crash.lineno = test.row.golden.name, test.row.case.line

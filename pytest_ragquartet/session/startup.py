@@ -10,12 +10,12 @@ from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session import distribution, options
 from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.collection import GoldenTree
+from pytest_ragquartet.session.condensing import Condensing
 from pytest_ragquartet.session.controller import Controller
 from pytest_ragquartet.session.fixtures import RECORDING
 from pytest_ragquartet.session.look_ahead import LookAhead
 from pytest_ragquartet.session.parametrizing import Parametrizer
 from pytest_ragquartet.session.recording import Recording
-from pytest_ragquartet.session.repeated_errors import RepeatedErrors
 from pytest_ragquartet.session.running import Runner
 from pytest_ragquartet.session.selection import Selection
 from pytest_ragquartet.session.sets import GoldenSet, load_set
@@ -66,7 +66,7 @@ def start_gate(session: pytest.Session) -> None:
     plugins += [bench.fixture_loops, bench.look_ahead]
     if court:
         controller = Controller(sets, selection, court, report_paths)
-        plugins += [controller, RepeatedErrors(), distribution.ToWorkers(sets, desks, loop)]
+        plugins += [controller, Condensing(), distribution.ToWorkers(sets, desks, loop)]
     else:
         plugins.append(distribution.ToController(selection))
     for plugin in plugins:

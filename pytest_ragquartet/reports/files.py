@@ -1,0 +1,31 @@
+"""The kinds of report file, by their suffix."""
+
+from pathlib import Path
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import RunResult
+from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.store.files import write_json, write_text
+
+
+def check_report_path(option: str, path: Path) -> Path:
+    if path.suffix.lower() not in (".json", ".html", ".md") or path.is_dir():
+        raise SetupError(f"{option} takes the name of a .json, .html or .md file, not {path}.")
+    return path
+
+
+def write_report(path: Path, run: RunResult) -> None:
+    try:
+        match path.suffix.lower():
+            case ".html":
+                from pytest_ragquartet.reports.page.document import html_report
+
+                write_text(path, html_report(run))
+            case ".md":
+                from pytest_ragquartet.reports.markdown import markdown_report
+
+                write_text(path, markdown_report(run))
+            case _:
+                write_json(path, json_report(run))
+    except OSError as error:
+        raise SetupError(f"the report {path} cannot be written: {error.strerror}") from None

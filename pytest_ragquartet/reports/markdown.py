@@ -1,0 +1,167 @@
+"""The report for a pull request's comment or a job's summary.
+
+Users' text appears only as code: elsewhere GitHub would act on a mention or a link, escaped or not.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.verdict import LOW, Assessment
+from pytest_ragquartet.model import RowKey, RowResult, RunResult
+from pytest_ragquartet.reports import changes
+from pytest_ragquartet.reports.advice import headline
+from pytest_ragquartet.reports.failure import failure_message
+from pytest_ragquartet.reports.means import decimal, figures, signed
+from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
+from pytest_ragquartet.reports.usage import usage_lines
+from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
+
+_SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}
+# In bytes. With the headings they stay well under the 65,536 characters of a comment.
+_ROOM_FOR_ROWS, _ROOM_FOR_MEANS, _ROOM = 20_000, 10_000, 3_000
+_ROWS_IN_FULL, _ROWS_LISTED = 10, 25
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str, limit: int = 120) -> str:
+    line = printable(shorten(text, limit)) or " "
+    padding = " " if "`" in line else ""
+    return f"{_fence(line, 1)}{padding}{line}{padding}{_fence(line, 1)}"
+
+
+def _block(text: str, limit: int = 2_500) -> str:
+    shown = printable(text)
+    shown = shown if len(shown) <= limit else f"{shown[:limit]}..."
+    return f"{_fence(shown, 3)}text\n{shown}\n{_fence(shown, 3)}\n"
+
+
+def _table_row(cells: Iterable[str]) -> str:
+    return "| {} |".format(" | ".join(cell.replace("|", r"\|") for cell in cells))
+
+
+def _within(room: int, parts: Iterable[str], count: int, noun: str) -> Iterator[str]:
+    """As many whole parts as fit, then how many of `count` are left out."""
+    for part in parts:
+        room -= len(part.encode())
+        if room < 0:
+            break
+        count -= 1
+        yield part
+    if count:
+        yield f"\nAnd {counted(count, f'more {noun}')}: see the HTML or JSON report."
+
+
+def _title(view: Overview, key: RowKey) -> str:
+    where = f" in {_code(group_title(key.set, key.variant))}" if len(view.groups) > 1 else ""
+    return _code(key.id) + where
+
+
+def _failed_row(view: Overview, row: RowResult) -> str:
+    title = f"**{_title(view, row.key)}**"
+    if cause_of(row) is None or row.output is None:
+        return f"{title} failed in the test's own body.\n"
+    is_compared = any(each.compared and each.name == row.key.set for each in view.run.sets)
+    history = changes.row_history(row, view.changes.get(row.key)) if is_compared else ()
+    place = f"{row.key.set}:{row.case.line}"
+    message = failure_message(place, Assessment.of(row), row.output, view.run.metrics, history)
+    block = _block(message)
+    if row is view.failed[0]:
+        return f"{title}\n\n{block}"
+    # The summary line is HTML, so it has none of the user's text.
+    return f"{title}\n\n<details><summary>Evidence</summary>\n\n{block}\n</details>\n"
+
+
+def _failures(view: Overview) -> Iterator[str]:
+    if not view.failed:
+        return
+    is_compared = any(each.compared for each in view.run.sets)
+    yield f"### {'Regressions' if is_compared else 'Failing rows'}\n"
+    causes = Counter(map(cause_of, view.failed))
+    lines = (f"- **{count}** {_advice(cause)}" for cause, count in causes.most_common())
+    yield from _within(_ROOM, lines, len(causes), "cause")
+    yield ""
+    rows = (_failed_row(view, row) for row in view.failed[:_ROWS_IN_FULL])
+    yield from _within(_ROOM_FOR_ROWS, rows, len(view.failed), "failing row")
+
+
+def _advice(cause: str | None) -> str:
+    if cause is None:
+        return "Failed in the test's own body."
+    # A metric's name is the user's.
+    return _code(headline(cause)) if cause.startswith(LOW) else headline(cause)
+
+
+def _checks(view: Overview) -> Iterator[str]:
+    if checks := view.failed_checks:
+        yield "### Suite checks\n"
+        blocks = (_block(f"{c.set}::gate[{c.name}]\n{c.message}", 600) for c in checks)
+        yield from _within(_ROOM, blocks, len(checks), "check")
+
+
+def _errors(view: Overview) -> Iterator[str]:
+    if not view.errors:
+        return
+    yield "### Could not be scored\n"
+    by_cause: dict[str, list[str]] = {}
+    for row in view.errors:
+        by_cause.setdefault((row.error or "").partition("\n")[0], []).append(row.key.id)
+    lines = (
+        f"- {_code(cause, 200)}: {_code(listing(ids), 300)}" for cause, ids in by_cause.items()
+    )
+    yield from _within(_ROOM, lines, len(by_cause), "cause")
+    if view.run.record_command:
+        yield "\nSomeone who has the key can record them with this, and commit the cache:\n"
+        yield _block(view.run.record_command, 600)
+
+
+def _group_means(view: Overview, group: tuple[str, str | None]) -> str:
+    rows, since = view.groups[group], view.since_baseline(*group)
+    lines = [f"{_code(group_title(*group))}: {outcome_tally(rows)}."]
+    lines += [f"Since the baseline: {since}."] if since else []
+    heads = ["Metric", "Mean", "95% interval", *(["Change"] if since else []), "Rows"]
+    lines += ["", _table_row(heads), _table_row(["---", *["---:"] * (len(heads) - 1)])]
+    for name in view.run.metrics:
+        found = figures(name, rows)
+        interval = "{:.2f} to {:.2f}".format(*found.interval) if found.interval else ""
+        change = ["" if found.change is None else signed(found.change)] if since else []
+        cells = [_code(name), decimal(found.mean), interval, *change, str(found.scored)]
+        lines.append(_table_row(cells))
+    return "\n".join(lines) + "\n"
+
+
+def _moved(view: Overview, title: str, moved: Sequence[Change]) -> Iterator[str]:
+    if moved:
+        yield f"\n<details><summary>{title} ({len(moved)})</summary>\n"
+        ordered = sorted(moved, key=changes.severity, reverse=True)[:_ROWS_LISTED]
+        lines = (
+            f"- {_title(view, c.after.key)}: {_code(changes.headline(c), 200)}" for c in ordered
+        )
+        yield from _within(_ROOM, lines, len(moved), "row")
+        yield "\n</details>"
+
+
+def markdown_report(run: RunResult) -> str:
+    view = Overview(run)
+    failed = {row.key for row in view.failed}
+    others = [change for key, change in view.changes.items() if key not in failed]
+    means = (_group_means(view, group) for group in view.groups)
+    sections = [
+        [f"## {_SIGNS[view.state]} RAG gate. {view.verdict}"],
+        _failures(view),
+        _checks(view),
+        _errors(view),
+        ["### Means\n", *_within(_ROOM_FOR_MEANS, means, len(view.groups), "group")]
+        if view.groups
+        else [],
+        _moved(view, "Worse, but not blocking", [c for c in others if c.direction == "worse"]),
+        _moved(view, "Fixed", [change for change in others if change.direction == "fixed"]),
+        [] if run.complete or run.dry_run else ["This is a partial run: some rows did not run."],
+        [_block("\n".join(usage_lines(run.judge, run.usage)), 600)],
+    ]
+    texts = ("\n".join(section).strip() for section in sections)
+    return "\n\n".join(filter(None, texts)) + "\n"

@@ -1,0 +1,95 @@
+"""What a reviewer reads first: whether the run blocks the merge, and why."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal
+
+from pytest_ragquartet.gate.blame import Change, changes_among
+from pytest_ragquartet.gate.suite import by_group
+from pytest_ragquartet.gate.verdict import Assessment
+from pytest_ragquartet.model import RowKey, RowResult, RunResult
+from pytest_ragquartet.reports.changes import severity, tally
+from pytest_ragquartet.text import counted
+
+State = Literal["passed", "blocked", "unchecked"]
+
+
+def cause_of(row: RowResult) -> str | None:
+    """The diagnosis that a failed row is blocked by, or None if its test's own body failed."""
+    found = Assessment.of(row)
+    return found.causes[0] if found.blocking else None
+
+
+def outcome_tally(rows: Iterable[RowResult]) -> str:
+    outcomes = Counter(row.outcome for row in rows)
+    parts = [
+        counted(count, "error") if outcome == "error" else f"{count} {outcome}"
+        for outcome, count in outcomes.most_common()
+    ]
+    return ", ".join([counted(outcomes.total(), "row"), *parts])
+
+
+class Overview:
+    def __init__(self, run: RunResult) -> None:
+        self.run = run
+        self.groups = by_group(run.rows)
+        self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
+        self.errors = [row for row in run.rows if row.outcome == "error"]
+
+    @cached_property
+    def changes(self) -> dict[RowKey, Change]:
+        by_rows = (changes_among(rows, self.run.metrics) for rows in self.groups.values())
+        return {change.after.key: change for changes in by_rows for change in changes}
+
+    @cached_property
+    def failed(self) -> list[RowResult]:
+        """Regressions first, the largest on top."""
+
+        def rank(row: RowResult) -> tuple[bool, float]:
+            change = self.changes.get(row.key)
+            return severity(change) if change and change.direction == "worse" else (False, 0.0)
+
+        return sorted(
+            (row for row in self.run.rows if row.outcome == "failed"), key=rank, reverse=True
+        )
+
+    def since_baseline(self, set_name: str, variant: str | None) -> str | None:
+        [golden] = [each for each in self.run.sets if each.name == set_name]
+        scored = [row for row in self.groups[set_name, variant] if row.is_scored]
+        if not golden.compared or not scored:
+            return None
+        moved = [self.changes[row.key] for row in scored if row.key in self.changes]
+        new = sum(row.before is None for row in scored)
+        return tally(
+            moved, unmoved=len(scored) - len(moved) - new, new=new, removed=len(golden.gone)
+        )
+
+    @property
+    def state(self) -> State:
+        if self.failed or self.errors or self.failed_checks:
+            return "blocked"
+        is_checked = self.run.complete and any(row.is_scored for row in self.run.rows)
+        return "passed" if is_checked else "unchecked"
+
+    @property
+    def verdict(self) -> str:
+        scored = sum(row.is_scored for row in self.run.rows)
+        if self.state == "blocked":
+            return f"Blocked: {', '.join(self._blockers(scored))}"
+        if self.run.dry_run:
+            return "Dry run: nothing was checked"
+        if self.state == "unchecked":
+            return f"Partial run: {counted(scored, 'row')} checked, and none blocks"
+        excused = sum(row.outcome == "xfailed" for row in self.run.rows)
+        return f"Passed: {counted(scored, 'row')} checked" + (
+            f", {excused} low but not blocking" if excused else ""
+        )
+
+    def _blockers(self, scored: int) -> Iterator[str]:
+        if self.failed:
+            yield f"{len(self.failed)} of {counted(scored, 'row')} failed"
+        if self.errors:
+            yield f"{counted(len(self.errors), 'row')} could not be scored"
+        if checks := sum(check.outcome == "failed" for check in self.failed_checks):
+            yield f"{counted(checks, 'suite check')} failed"
