@@ -1,9 +1,14 @@
 """A small user's project, written and run through pytester."""
 
 import json
+import os
 import re
+import shutil
+import sys
 import textwrap
 from pathlib import Path
+
+import pytest
 
 PAGES = {
     "returns": "Returns take 30 days. Keep the receipt.",
@@ -24,7 +29,16 @@ def answer(question, case):
 def rag_pipeline():
     return answer
 """
+# With this environment's programs, though it may not be activated.
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 OPTIONAL_PLUGINS = ("randomly", "asyncio", "hypothesispytest", "anyio", "xdist", "rerunfailures")
+
+
+def program(name):
+    """Skips the test if it is missing, except in CI, which installs it."""
+    if not (found := shutil.which(name, path=PATH)):
+        (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {name}")
+    return found
 
 
 def examples(page, language):

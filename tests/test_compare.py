@@ -1,10 +1,8 @@
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from project import GOOD, assert_refused, invention, miss, row
+from project import GOOD, assert_refused, invention, miss, program, row
 
 
 def keep(project, name):
@@ -75,7 +73,7 @@ def test_a_bad_report_gets_a_clear_message(project, ragquartet, damage, message)
 
 
 def test_the_installed_command(project):
-    command = shutil.which("ragquartet", path=Path(sys.executable).parent)
+    command = program("ragquartet")
     done = subprocess.run([command, "compare", "a.jsonl", "b"], capture_output=True, text=True)
     assert (done.returncode, done.stderr.partition(". ")[0]) == (
         4,

@@ -1,27 +1,24 @@
 """The HTML report, in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
-from project import GOOD, invention, miss, row
+from project import GOOD, invention, miss, program, row
 
 from pytest_ragquartet.model import Claim
 from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.json_reader import read_report
 from pytest_ragquartet.reports.marking import marked
 
-pytestmark = pytest.mark.browser
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"> $data &amp; \u2028'
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, 'Install Chromium, or leave these tests out with -m "not browser".'
+    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

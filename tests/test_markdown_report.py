@@ -66,3 +66,15 @@ def test_it_always_fits_a_comment(project):
     text = markdown_report(replace(run, rows=rows, checks=checks, record_command="`" * 2000))
     assert len(text.encode()) < 65_536
     assert "more failing rows" in text
+
+
+def test_the_command_renders_what_the_run_would_have(project, ragquartet):
+    project.adopt(row("a"), miss("b", evidence=["Frames last"]), row("c", tags=["x"]))
+    project.golden(invention("a"), row("b", evidence=["Frames last"]), row("c", gives=None))
+    text = markdown(project, "--rag-report=report.html")
+    assert ragquartet("report", "report.json").stdout.str() == text.rstrip()
+    ragquartet("report", "report.json", "-o", "again.html", "-o", "again.md")
+    for suffix in ("html", "md"):
+        first, again = (project.path / f"{name}.{suffix}" for name in ("report", "again"))
+        assert first.read_bytes() == again.read_bytes()
+    assert ragquartet("report", "report.json", "-o", "report.json").ret == 4

@@ -131,7 +131,9 @@ def test_users_text_cannot_drive_the_terminal(project):
 
 def test_a_report_of_an_unknown_kind_is_refused(project):
     project.golden(row("a"))
-    assert_refused(project.gate("--rag-report=golden.jsonl"), "*takes the name of a .json, .html or .md file*")
+    assert_refused(
+        project.gate("--rag-report=golden.jsonl"), "*takes the name of a .json, .html or .md file*"
+    )
 
 
 def test_a_report_that_cannot_be_written_is_not_green(project):

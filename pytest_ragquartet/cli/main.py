@@ -7,11 +7,17 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from pytest_ragquartet.errors import RagError
+from pytest_ragquartet.errors import RagError, RowError
 from pytest_ragquartet.text import printable
 
-# As pytest's, for bad input.
-_USAGE_ERROR = 4
+# As pytest's.
+_NOT_SCORED, _INTERRUPTED, _USAGE_ERROR = 1, 2, 4
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError("takes a whole number from 1 to 1000")
+    return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -22,6 +28,9 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
+
+    init = command("init", "Add settings, a starter golden set and a starter pipeline.")
+    init.add_argument("--ci", choices=["github"], help="add a workflow too")
 
     check = command("check", "Validate a golden set, and describe what it can measure.")
     convert = command("convert", "Write a golden set as JSON Lines in our own fields.")
@@ -39,6 +48,30 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("old", metavar="A", type=Path, help="the earlier one")
     compare.add_argument("new", metavar="B", type=Path, help="the later one")
     compare.add_argument("-v", "--verbose", action="store_true", help="list every row that moved")
+
+    report = command("report", "Render a JSON report as HTML or Markdown.")
+    report.add_argument("file", metavar="REPORT", type=Path, help="from --rag-report=NAME.json")
+    report.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        type=Path,
+        action="append",
+        default=[],
+        help="a .html or .md file; repeatable (default: Markdown on stdout)",
+    )
+
+    calibrate = command("calibrate", "Measure a judge on answers that you have labelled.")
+    option = calibrate.add_argument
+    option("file", metavar="LABELLED", type=Path, help='JSON Lines with "faithful" or "relevant"')
+    option("--judge", metavar="NAME", help="default: that of the settings")
+    option("--repeat", metavar="N", type=_count, default=1, help="judge each answer N times")
+    option(
+        "--worst", metavar="N", type=_count, default=3, help="disagreements to show of each kind"
+    )
+    option("--budget", metavar="USD", type=float, help="default: that of the settings")
+    option("--cache", choices=["auto", "replay", "refresh", "off"], default="auto")
+    option("--dry-run", action="store_true", help="count and price the requests, and send none")
     return parser
 
 
@@ -51,7 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(printable(line))
     except RagError as fault:
         print(printable(f"ERROR: {fault}"), file=sys.stderr)
-        return _USAGE_ERROR
+        return _NOT_SCORED if isinstance(fault, RowError) else _USAGE_ERROR
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         sys.stdout = None

@@ -11,15 +11,13 @@ from pytest_ragquartet.golden.ids import row_ids
 from pytest_ragquartet.golden.labels import grades_of, labels_of
 from pytest_ragquartet.golden.names import MESSAGES
 from pytest_ragquartet.golden.options import Options, check_fields
-from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable
+from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable, refusal
 from pytest_ragquartet.golden.sources import read_source
 from pytest_ragquartet.golden.translation import Fields, Translator
 from pytest_ragquartet.golden.validation import row_faults
 from pytest_ragquartet.model import Case, canonical_id
 from pytest_ragquartet.settings import RECORDED, TABLE, Settings
 from pytest_ragquartet.text import listing
-
-MOST_FAULTS_SHOWN = 100
 
 
 class Golden(NamedTuple):
@@ -62,10 +60,7 @@ def load_golden(
         faults += [Fault(row.line, message) for message in messages]
     faults += _repeated_ids(rows, translated, layouts)
     if faults:
-        lines = [f"{name}:{line}: {message}" for line, message in sorted(faults)]
-        if hidden := lines[MOST_FAULTS_SHOWN:]:
-            lines[MOST_FAULTS_SHOWN:] = [f"{name}: and {len(hidden)} more faults."]
-        raise SetupError("\n".join(lines))
+        raise refusal(name, faults)
     cases = list(map(_case, row_ids(translated), rows, translated, layouts))
     return Golden(cases, (*columns.description(recorded=recorded), *absences, *translator.notes()))
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.text import well_formed
 
 MEGABYTE = 1_000_000
 MOST_BYTES = 1000 * MEGABYTE
 MOST_ROWS = 1_000_000
 MOST_LEVELS = 100
+MOST_FAULTS_SHOWN = 100
 TOO_DEEP = f"nested too deeply (over {MOST_LEVELS} levels). Flatten the row."
 EXAMPLE_ROW = '{"question": "How long do I have to return a bike?", "relevant_ids": ["returns"]}'
 
@@ -47,6 +49,13 @@ class Source:
 
     def __iter__(self) -> Iterator[RawRow | Fault]:
         return iter(self.entries)
+
+
+def refusal(name: str, faults: Iterable[Fault]) -> SetupError:
+    lines = [f"{name}:{line}: {message}" for line, message in sorted(faults)]
+    if hidden := lines[MOST_FAULTS_SHOWN:]:
+        lines[MOST_FAULTS_SHOWN:] = [f"{name}: and {len(hidden)} more faults."]
+    return SetupError("\n".join(lines))
 
 
 def check_size(size: int, most: int, what: str = "this file") -> None:

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.verdict import LOW, Assessment
 from pytest_ragquartet.model import RowKey, RowResult, RunResult
-from pytest_ragquartet.reports import changes
-from pytest_ragquartet.reports.advice import headline
+from pytest_ragquartet.reports import advice, changes
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
@@ -62,9 +61,9 @@ def _title(view: Overview, key: RowKey) -> str:
 
 
 def _failed_row(view: Overview, row: RowResult) -> str:
-    title = f"**{_title(view, row.key)}**"
-    if cause_of(row) is None or row.output is None:
-        return f"{title} failed in the test's own body.\n"
+    title = f"**{_title(view, row.key)}** {_code(row.case.question)}"
+    if (cause := cause_of(row)) is None or row.output is None:
+        return f"{title}: failed in the test's own body.\n"
     is_compared = any(each.compared and each.name == row.key.set for each in view.run.sets)
     history = changes.row_history(row, view.changes.get(row.key)) if is_compared else ()
     place = f"{row.key.set}:{row.case.line}"
@@ -72,8 +71,9 @@ def _failed_row(view: Overview, row: RowResult) -> str:
     block = _block(message)
     if row is view.failed[0]:
         return f"{title}\n\n{block}"
-    # The summary line is HTML, so it has none of the user's text.
-    return f"{title}\n\n<details><summary>Evidence</summary>\n\n{block}\n</details>\n"
+    # This line is HTML, so it has none of the user's text.
+    what = "Low score" if cause.startswith(LOW) else advice.title(cause)
+    return f"{title}\n\n<details><summary>{what}</summary>\n\n{block}\n</details>\n"
 
 
 def _failures(view: Overview) -> Iterator[str]:
@@ -93,7 +93,7 @@ def _advice(cause: str | None) -> str:
     if cause is None:
         return "Failed in the test's own body."
     # A metric's name is the user's.
-    return _code(headline(cause)) if cause.startswith(LOW) else headline(cause)
+    return _code(advice.headline(cause)) if cause.startswith(LOW) else advice.headline(cause)
 
 
 def _checks(view: Overview) -> Iterator[str]:

@@ -1,0 +1,63 @@
+"""`ragquartet calibrate LABELLED.jsonl`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pytest_ragquartet.cli.plugins import plugin_manager
+from pytest_ragquartet.engine.calibration import judge_all
+from pytest_ragquartet.engine.registry import find_judge, find_metrics
+from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.gate.thresholds import run_thresholds
+from pytest_ragquartet.golden.labelled import read_labelled
+from pytest_ragquartet.model import LABELS
+from pytest_ragquartet.reports.calibration import metric_lines
+from pytest_ragquartet.reports.usage import estimate_line, usage_lines
+from pytest_ragquartet.settings import Settings, nearest_settings, read_budget
+from pytest_ragquartet.text import counted
+
+
+def _settings(options: Namespace) -> Settings:
+    settings = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
+    budget = settings.budget if options.budget is None else options.budget
+    return replace(
+        settings,
+        judge=options.judge or settings.judge,
+        budget=read_budget("--budget", budget),
+        # Apart from the gate's entries, where pruning would take them for unused.
+        cache_dir=f"{settings.cache_dir}/calibration",
+        cache_mode=options.cache,
+        dry_run=options.dry_run,
+    )
+
+
+def run(options: Namespace) -> Iterator[str]:
+    answers, unlabelled = read_labelled(options.file)
+    settings = _settings(options)
+    hooks = plugin_manager(settings.folder, Path.cwd()).hook
+    judge, metrics = find_judge(hooks, settings.judge), find_metrics(hooks)
+    left_out = f" ({unlabelled} with no label left out)" if unlabelled else ""
+    yield f"{options.file}: {counted(len(answers), 'labelled answer')}{left_out}"
+    total = len(answers) * options.repeat
+    with tqdm(total=total, unit="answer", leave=False, disable=None) as progress:
+        rounds, usage = judge_all(
+            answers, metrics, judge, settings, options.repeat, progress.update
+        )
+    if settings.dry_run:
+        yield "Dry run: nothing was measured."
+        yield estimate_line(judge.name, usage)
+        return
+    thresholds = run_thresholds(metrics.values(), settings)
+    for name in LABELS:
+        if any(name in answer.labels for answer in answers):
+            yield from metric_lines(name, thresholds[name], rounds, options.worst)
+    yield from usage_lines(judge.name, usage)
+    if failed := [judged for each in rounds for judged in each if judged.error]:
+        count, first = len({judged.answer.case.line for judged in failed}), failed[0]
+        raise RowError(
+            f"{counted(count, 'answer')} could not be scored, and the figures leave them out. "
+            f"The first is on line {first.answer.case.line}:\n{first.error}"
+        )

@@ -1,0 +1,113 @@
+"""`ragquartet init`. It asks nothing and overwrites nothing."""
+
+import os
+import tomllib
+from argparse import Namespace
+from collections.abc import Iterator
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+
+from pytest_ragquartet.cli.starter import starter_text
+from pytest_ragquartet.cli.starter.workflow import github_workflow
+from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.settings import TABLE, Settings, nearest_settings
+
+_RETRIEVER_ALONE = """\
+# Remove this line to score answers too. That needs ANTHROPIC_API_KEY, or judge = "local" with the
+# `local` extra installed.
+metrics = ["context_precision", "context_recall"]
+"""
+
+
+def _free_name(folder: Path, stem: str, suffix: str) -> Path:
+    names = (f"{stem}{f'_{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(folder / name for name in names if not os.path.lexists(folder / name))
+
+
+def _judge_at_hand() -> str | None:
+    """Whoever installed the extra wants it, and it costs nothing."""
+    if all(map(find_spec, ("onnxruntime", "sentencex", "tokenizers"))):
+        return "local"
+    return Settings.judge if os.environ.get("ANTHROPIC_API_KEY", "").strip() else None
+
+
+def _table(golden: Path, module: Path, judge: str | None) -> str:
+    usual = [m for m in pytest_ragquartet_metrics() if not m.optional]
+    thresholds = [f"{m.name} = {m.threshold}\n" for m in usual if m.half == "retriever" or judge]
+    return (
+        f"[tool.{TABLE}]\n"
+        f'golden = "{golden.name}"\n'
+        f'pipeline = "{module.stem}:ask"\n'
+        f'judge = "{judge or Settings.judge}"\n'
+        f"budget = {Settings.budget}  # dollars of judging that a run may spend\n"
+        f"{'' if judge else _RETRIEVER_ALONE}\n"
+        f"[tool.{TABLE}.thresholds]\n{''.join(thresholds)}"
+    )
+
+
+def _addition(pyproject: Path, table: str) -> str:
+    """What to append. The rest stays byte for byte, so its comments do too."""
+    before = pyproject.read_bytes().decode("utf-8-sig") if pyproject.exists() else ""
+    gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
+    addition = (gap + table).replace("\n", "\r\n" if "\r\n" in before else "\n")
+    try:
+        tomllib.loads(before + addition)
+    except ValueError:
+        raise SetupError(
+            f"{pyproject} has `tool` as an inline table, which cannot be added to. "
+            "Write it as [tool.NAME] tables, and run this again."
+        ) from None
+    return addition
+
+
+def _write(path: Path, text: str, mode: str) -> str:
+    done = "updated" if path.exists() else "created"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode, encoding="utf-8", newline="") as file:
+            file.write(text)
+    except OSError as error:
+        raise SetupError(f"{path} cannot be written ({error.strerror}).") from None
+    return f"{done} {os.path.relpath(path)}"
+
+
+def _start(folder: Path, steps: list[str]) -> Iterator[str]:
+    golden, module = (
+        _free_name(folder, "golden", ".jsonl"),
+        _free_name(folder, "rag_starter", ".py"),
+    )
+    pyproject, judge = folder / "pyproject.toml", _judge_at_hand()
+    addition = _addition(pyproject, _table(golden, module, judge))
+    yield _write(golden, starter_text("golden"), "x")
+    yield _write(module, starter_text("pipeline"), "x")
+    yield _write(pyproject, addition, "a")
+    steps += [
+        f"So far it tests a stand-in. Call your system in {module.name}, or remove the "
+        '"pipeline" setting to use a rag_pipeline fixture.',
+        f'Put your questions in {golden.name}, or name your own file in the "golden" setting.',
+    ]
+    if judge == "local":
+        steps[0] += "  (the first run downloads the judge's models)"
+    elif judge is None:
+        steps.append("There is no judge here yet, so answers are not scored: see pyproject.toml.")
+
+
+def run(options: Namespace) -> Iterator[str]:
+    folder, steps = Path.cwd(), ["pytest --rag"]
+    if (found := nearest_settings(folder)) and found.folder == folder:
+        yield f"kept    pyproject.toml, which has [tool.{TABLE}] already"
+    else:
+        yield from _start(folder, steps)
+    if options.ci:
+        settings = nearest_settings(folder)
+        assert settings is not None
+        workflow = github_workflow(folder, settings.judge)
+        if os.path.lexists(workflow.path):
+            yield f"kept    {os.path.relpath(workflow.path)}, which exists"
+        else:
+            yield _write(workflow.path, workflow.text, "x")
+            steps += workflow.chores
+    yield "\nNext:"
+    yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))

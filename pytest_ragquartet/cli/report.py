@@ -1,0 +1,21 @@
+"""`ragquartet report REPORT.json [-o OUT]`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.reports.files import write_report
+from pytest_ragquartet.reports.json_reader import read_report
+from pytest_ragquartet.reports.markdown import markdown_report
+
+
+def run(options: Namespace) -> Iterator[str]:
+    for path in options.output:
+        if path.suffix.lower() not in (".html", ".md"):
+            raise SetupError(f"--output takes the name of a .html or .md file, not {path}.")
+    result = read_report(options.file)
+    if not options.output:
+        yield markdown_report(result).rstrip()
+    for path in options.output:
+        write_report(path, result)
+        yield f"report: {path}"

@@ -1,0 +1,81 @@
+"""The GitHub workflow, fitted to the project."""
+
+import json
+import re
+import shlex
+import sys
+import tomllib
+from importlib.metadata import distribution
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from pytest_ragquartet.cli.starter import starter_text
+
+_NAME = "pytest-ragquartet"
+_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
+_SECRETS = {
+    "claude-": ["ANTHROPIC_API_KEY"],
+    "openai:": ["OPENAI_API_KEY"],
+    "bedrock:": ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"],
+}
+_MODEL_CACHE = """\
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/huggingface
+          key: ragquartet-models"""
+
+
+class _Template(Template):
+    delimiter = "@@"
+
+
+class Workflow(NamedTuple):
+    path: Path
+    text: str
+    # What the user has yet to do for it.
+    chores: list[str]
+
+
+def _own_requirement(extra: str) -> str | None:
+    """Where this copy came from, if CI can reach that. By name alone it may get a stranger's."""
+    origin = json.loads(distribution(_NAME).read_text("direct_url.json") or "{}")
+    vcs, url = origin.get("vcs_info"), origin.get("url", "")
+    if not vcs or not url.startswith("https://"):
+        return None
+    return f"{_NAME}{extra} @ {vcs['vcs']}+{re.sub(r'//[^/]*@', '//', url)}@{vcs['commit_id']}"
+
+
+def _install_arguments(project: Path) -> list[str]:
+    arguments = [
+        word for name in _REQUIREMENTS if (project / name).is_file() for word in ("-r", name)
+    ]
+    pyproject = project / "pyproject.toml"
+    tables = tomllib.loads(pyproject.read_text("utf-8-sig")) if pyproject.is_file() else {}
+    return arguments + (["-e", "."] if "project" in tables else [])
+
+
+def github_workflow(project: Path, judge: str) -> Workflow:
+    root = next((each for each in (project, *project.parents) if (each / ".git").exists()), project)
+    extra = judge.partition(":")[0] if re.match("local$|(openai|bedrock|vertex):", judge) else None
+    own = _own_requirement(f"[{extra}]" if extra else "")
+    arguments = _install_arguments(project) + ([own] if own else ["-r", "requirements-rag.txt"])
+    secrets = [
+        name for start, names in _SECRETS.items() if judge.startswith(start) for name in names
+    ]
+    variables = [f"          {name}: ${{{{ secrets.{name} }}}}" for name in secrets]
+    text = _Template(starter_text("workflow")).substitute(
+        folder=json.dumps(project.relative_to(root).as_posix()),
+        python="{}.{}".format(*sys.version_info),
+        install=f">-\n          python -m pip install {shlex.join(arguments)}",
+        model_cache=_MODEL_CACHE if judge == "local" else "",
+        secrets="\n".join(["        env:", *variables]) if secrets else "",
+    )
+    chores = [f"Add {name} to the repository's secrets." for name in secrets]
+    if not own:
+        line = f"{_NAME}{f'[{extra}]' if extra else ''} @ git+https://HOST/PATH"
+        chores.append(f"Say in requirements-rag.txt where CI gets the plugin: {line}")
+    # The steps that this judge does not need leave blank lines.
+    head, marker, steps = text.partition("steps:")
+    text = head + marker + re.sub(r"\n+", "\n", steps)
+    return Workflow(root / ".github/workflows/ragquartet.yml", text, chores)
