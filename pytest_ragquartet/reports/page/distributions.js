@@ -14,7 +14,9 @@ function histogram(group, name) {
   const x = (score) => BARS.left + score * 10 * BARS.width;
   const threshold = group.thresholds[name];
   const low = bars.reduce((sum, bar) => sum + bar.low, 0);
-  const finding = threshold > 0 || low ? `${low} under ${threshold}` : "no threshold";
+  const varies = group.items.some((row) => has(row.scores[name]) && row.thresholds[name] !== threshold);
+  const usual = threshold > 0 ? `${low} under ${threshold}` : "no threshold";
+  const finding = varies ? `${low} under their thresholds` : usual;
   const column = (index, kind, count) => svg("rect", {
     class: kind, x: x(index / 10) + 2, width: BARS.width - 4, y: BARS.floor - height(count), height: height(count),
   });

@@ -37,7 +37,7 @@ function meanCard(group, name) {
     el("p", { class: "figure" }, el("strong", {}, fixed(found.mean, 3)), has(found.change) && delta(found.change, 3)),
     intervalBar(found),
     el("p", { class: "quiet" }, found.interval ? `95%: ${range(found.interval, 2)}, on ${counted(found.scored, "row")}` : "Scored on no row"),
-    found.change_interval && el("p", { class: "quiet" }, `Change: ${range(found.change_interval, 3)}`));
+    found.change_interval && el("p", { class: "quiet" }, `Since \u25cb baseline: ${range(found.change_interval, 3)}`));
 }
 
 function sliceTable(card, heading, slices, choose) {
