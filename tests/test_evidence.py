@@ -37,6 +37,22 @@ def match(evidence, *chunks):
             ["\u81ea\u8ee2\u8eca\u306f\u8fd4\u54c1\u3067\u304d\u307e\u3059\u304b"],
         ),
         ("\U0001f6b2", ["A \U0001f6b2."]),
+        (
+            QUOTE,
+            ["> You can [return](https://x.invalid/1) a bike.[2]\n> within <b>30&nbsp;days</b>"],
+        ),
+        (QUOTE, ["Returns: You can return", "Returns: a bike within 30 days."]),
+        (QUOTE, [f"No. {QUOTE}"]),
+        ("You can return ... within 30 days", [QUOTE]),
+        ("an Acme bike", ["an Acme\u2122 bike"]),
+        ("https://x.invalid/a", ["See [this](https://x.invalid/a)."]),
+        ("the fee is 12.50 euros", ["the fee is 12", ".50 euros"]),
+        ("the fee is 12.50 euros", ["the fee is 12.", "50 euros"]),
+        ("it takes 3-5 days", ["it takes 3", "-5 days"]),
+        ("5 days", ["it takes 3 \u2013 5 days"]),
+        ("\u0130ade", ["iade"]),
+        ("30일 이내에 반품", ["30일 이내에 반품할 수"]),
+        ("截至2023", ["截至2023\uff0c5家"]),
         (PASSAGE, [PASSAGE[:170]]),
         (PASSAGE, [PASSAGE[100:200], PASSAGE[:100]]),
         (PASSAGE, [PASSAGE.replace("workshops", "shops")]),
@@ -65,6 +81,23 @@ def test_found(quote, chunks):
         ("at 5 degrees", ["at -5 degrees"]),
         ("valid abroad", ["invalid abroad"]),
         ("\u0915\u093e\u092e", ["\u0915\u092e"]),
+        ("takes 35 days", ["takes 3-5 days"]),
+        ("take 5 mg", ["take .5 mg"]),
+        ("at 20 degrees", ["at \u201320 degrees", "at **-20** degrees"]),
+        ("2 hours", ["\u00bd hours"]),
+        ("about 105 cells", ["about 10\u2075 cells"]),
+        ("三十天内退货", ["一百三十天内退货"]),
+        ("可以退货", ["不可以退货"]),
+        ("refundable for a year", ["non-refundable for a year", "not refundable for a year"]),
+        ("you can", ["you can't"]),
+        (
+            "The warranty lasts 5 years",
+            ["Ask how long the warranty lasts.", "5 years ago we began."],
+        ),
+        (f"{PASSAGE} It costs 15.", [f"{PASSAGE} It costs 95."]),
+        (f"30 days on, {PASSAGE}", [f"90 days on, {PASSAGE}"]),
+        (f"It costs $15. {PASSAGE}", [f"It costs \u20ac15. {PASSAGE}"]),
+        (PASSAGE, [f"Not {PASSAGE}"]),
         (PASSAGE, [PASSAGE[:110]]),
         (PASSAGE, [PASSAGE.replace("5 years", "2 years")]),
         (PASSAGE, [PASSAGE.replace("5 years", "two years")]),
@@ -88,6 +121,13 @@ def test_a_sentence_is_found_just_when_its_words_were_retrieved(start, size, wid
     got = data.draw(st.lists(st.sampled_from(spans), max_size=10))
     quote, *chunks = (" ".join(WORDS[at] for at in span) for span in [wanted, *got])
     assert (not match(quote, *chunks).missing) == set(wanted).issubset(set().union(*got))
+
+
+def test_chunks_of_two_documents_do_not_join():
+    case = Case(id="a", question="?", evidence=(QUOTE,))
+    for other, missing in (("bikes", ()), ("gloves", (QUOTE,))):
+        chunks = [Context(QUOTE[:14], 1, "bikes"), Context(QUOTE[14:], 2, other)]
+        assert match_labels(case, chunks).missing == missing
 
 
 def test_the_scores_and_the_message(project, judge):

@@ -33,7 +33,7 @@ def _sighting(quote: Wording, chunks: Sequence[Wording]) -> Sighting:
 
 
 def _by_evidence(evidence: Sequence[str], chunks: Sequence[Context]) -> Matches:
-    texts = [Wording(chunk.text) for chunk in chunks]
+    texts = [Wording(chunk.text, chunk.doc_id) for chunk in chunks]
     distinct = {quote.letters or quote.text: quote for quote in map(Wording, evidence)}
     seen = {quote.text: _sighting(quote, texts) for quote in distinct.values()}
     by_chunk = [

@@ -1,11 +1,11 @@
 """Finds most of a gold passage in retrieved chunks, unless they say it otherwise."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_ragquartet.metrics.quotes import Sighting
-from pytest_ragquartet.metrics.wording import Wording
+from pytest_ragquartet.metrics.wording import HAN_NUMBER, NEGATIONS, SIGN, Wording
 
 _FEWEST_WORDS, _MOST_WORDS_OF_A_SENTENCE = 25, 120
 # The end of a line or a sentence, but not the dot of "St. Louis" or "J. Smith".
@@ -14,10 +14,9 @@ _BREAK = re.compile(
 )
 # So many words in a row are no stock phrase, and so many in all are no coincidence.
 _RUN, _SUBSTANTIAL = 5, 20
-# "t" is what is left of "can't".
-_NEGATIONS = frozenset(("no", "not", "t", "never", "cannot", "without", "non", "neither", "nor"))
 _NUMBER_WORDS = re.compile(
-    r"-?\d.*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
+    rf"{HAN_NUMBER}|{SIGN}|[-.]*\d.*"
+    r"|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
     r"|(twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|[mb]illion"
 )
 # How far past the end of a run a difference is looked for, as in "is | ALSO NOT | free".
@@ -26,7 +25,7 @@ _REACH = 2
 
 def is_passage(quote: Wording) -> bool:
     """As opposed to a sentence or a phrase, which must be found whole."""
-    size = len(quote.words)
+    size = quote.size
     return size > _MOST_WORDS_OF_A_SENTENCE or (
         size >= _FEWEST_WORDS and _BREAK.search(quote.text.strip()) is not None
     )
@@ -60,18 +59,30 @@ def _clash(wanted: Sequence[str], got: Sequence[str]) -> bool:
         return False
     numbers = [list(filter(_NUMBER_WORDS.fullmatch, words))[:1] for words in (wanted, got)]
     other_number = all(numbers) and numbers[0] != numbers[1]
-    return other_number or _NEGATIONS.isdisjoint(wanted) != _NEGATIONS.isdisjoint(got)
+    return other_number or NEGATIONS.isdisjoint(wanted) != NEGATIONS.isdisjoint(got)
 
 
-def _clashes(passage: Sequence[str], chunk: Sequence[str], run: _Run) -> Iterator[int]:
+def _clash_at_border(
+    wanted: Sequence[str], got: Sequence[str], is_cut: Callable[[str, str], bool]
+) -> bool:
+    """The same, but the last word of a chunk may be a piece of the wanted one: "no" of "note"."""
+    if 0 < len(got) <= min(_REACH, len(wanted)) and is_cut(wanted[len(got) - 1], got[-1]):
+        got = got[:-1]
+    return _clash(wanted[: min(_REACH, len(got))], got[:_REACH])
+
+
+def _clashes(passage: Sequence[str], chunk: Wording, run: _Run) -> Iterator[int]:
     """The ends of the run at which the chunk says something else."""
     start, end, at = run
-    after = at + end - start
-    # Not the words at the chunk's borders, which may be cut: "it" would leave a "t".
-    ahead, behind = chunk[after:-1][:_REACH], chunk[1:at][::-1][:_REACH]
-    if _clash(passage[end : end + len(ahead)], ahead):
+    after, words = at + end - start, chunk.words
+    if _clash_at_border(
+        passage[end : end + _REACH], words[after : after + _REACH + 1], str.startswith
+    ):
         yield end
-    if _clash(passage[:start][::-1][: len(behind)], behind):
+    before, behind = passage[:start][::-1], words[max(0, at - _REACH - 1) : at][::-1]
+    if _clash_at_border(before, behind, str.endswith) or (
+        not start and chunk.is_negated_at(chunk.starts[at])
+    ):
         yield start
 
 
@@ -86,7 +97,7 @@ def find_passage(passage: Wording, chunks: Sequence[Wording]) -> Sighting:
         shared = {at for run in own for at in range(run.start, run.end)}
         if not shared or len(shared) < min(_SUBSTANTIAL, len(chunk.words) / 2, len(words) / 4):
             continue
-        if any(at not in bridged for run in own for at in _clashes(words, chunk.words, run)):
+        if any(at not in bridged for run in own for at in _clashes(words, chunk, run)):
             is_altered = True
         else:
             covered |= shared

@@ -1,41 +1,103 @@
 """Text without the differences that do not change what it says: case, spacing and punctuation."""
 
+import html
 import re
 import unicodedata
+from bisect import bisect_left
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice, pairwise
 
-# Scripts that put no spaces between words. Each of their characters counts as one.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Scripts in which words run together, or take endings. Each of their characters is a "word" here.
+_LETTERS_OF_THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_UNSPACED = f"{_LETTERS_OF_THAI}\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Vowel signs and other marks, which `\w` leaves out.
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+HAN_NUMBER = "[零一二两三四五六七八九十百千万亿]+"
+SIGN = r"[%$+<>=\u00a2-\u00a5\u20a0-\u20bf\u2260\u2264\u2265]"
 _WORD = re.compile(
-    rf"(?:(?<![^\s(])-)?\d+(?:[.,:/]\d+)*|[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+"
-    r"|[%$+<>=\u00a2-\u00a5\u20a0-\u20bf\u2260\u2264\u2265]"
+    rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+|(?:(?<![\w)%.-])(?:-\.?|\.))?\d+(?:[.,:/]\d+)*"
+    rf"|{HAN_NUMBER}|[{_UNSPACED}]|{SIGN}"
 )
+NEGATIONS = frozenset(
+    ("no", "not", "never", "cannot", "without", "non", "neither", "nor", "不", "没", "非", "未")
+)
+_MARKUP = re.compile(
+    r"</?(?:a|b|i|u|p|em|br|li|ul|ol|td|th|tr|h\d|div|span|code|mark|strong)(?: [^<>]{0,300})?/?>"
+    r"|\]\([^\s()]{1,500}\)|\[(?<=[.,;:!?\s]\[)\d{1,3}\]|^[ \t]*(?:> ?)+(?![\d=])",
+    re.MULTILINE,
+)
+# Before NFKC, which would run these into the number or the word beside them.
+_APART = re.compile(
+    "(?=[\u00bc-\u00be\u2150-\u215e])|(?<=\\d)(?=[\u00b2\u00b3\u00b9\u2070-\u2079])"
+)
+_PLAINER = str.maketrans("\u2122\uff0c\u2212\u2013\u2019\u0130\u0131", " ;--'ii")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
+_PAUSE = re.compile("[.!?,;:\u3002\u3001|]|\n")
 _HEADING_LINES = 3
+# Between two numbers, so that "3-5" is not "35".
+BETWEEN_NUMBERS = "#"
+
+
+def _plain(text: str) -> str:
+    text = html.unescape(_MARKUP.sub(" ", text))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _APART.sub(" ", text).translate(_PLAINER))
+    return _THOUSANDS.sub("", text.casefold().replace("\u2044", "/").replace("n't", " not"))
 
 
 def words_of(text: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
-    return _WORD.findall(_THOUSANDS.sub("", plain))
+    return _WORD.findall(_plain(text))
+
+
+def _spelt(words: list[str]) -> list[str]:
+    return [
+        word + BETWEEN_NUMBERS if word[-1].isdigit() and following[-1].isdigit() else word
+        for word, following in pairwise([*words, " "])
+    ]
 
 
 class Wording:
-    def __init__(self, text: str) -> None:
+    """Positions are in `letters`, which are its words with nothing between them."""
+
+    def __init__(self, text: str, document: object = None) -> None:
         self.text = text
-        self.words = words_of(text)
-        self.letters = "".join(self.words)
+        self.document = document
+        self._plain = _plain(text)
+        self.words = _WORD.findall(self._plain)
+        self._spelt = _spelt(self.words)
+        self.letters = "".join(self._spelt)
+
+    @property
+    def size(self) -> float:
+        """In words of English, roughly."""
+        thai, unspaced = (
+            len(re.findall(f"[{s}]", self.letters)) for s in (_LETTERS_OF_THAI, _UNSPACED)
+        )
+        return len(self.words) - unspaced / 2 - thai / 3
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Of each word, and then the end."""
+        return [0, *accumulate(map(len, self._spelt))]
 
     @cached_property
     def word_edges(self) -> set[int]:
-        """Positions in `letters`."""
-        return {0, *accumulate(map(len, self.words))}
+        ends = (start + len(word) for start, word in zip(self.starts, self.words, strict=False))
+        return {*self.starts, *ends}
+
+    @cached_property
+    def pauses(self) -> set[int]:
+        """Where punctuation or a line break stood."""
+        gaps = _WORD.split(self._plain)
+        return {at for at, gap in zip(self.starts, gaps, strict=True) if _PAUSE.search(gap)}
+
+    def is_negated_at(self, position: int) -> bool:
+        index = bisect_left(self.starts, position)
+        return index > 0 and self.words[index - 1] in NEGATIONS and position not in self.pauses
 
     @cached_property
     def beginnings(self) -> list[int]:
-        """Where in `letters` a chunk's own text may begin: many have a heading put before it."""
-        lines = [line for line in self.text.split("\n", 2 * _HEADING_LINES)[:-1] if line.strip()]
-        sizes = (sum(map(len, words_of(line))) for line in lines[:_HEADING_LINES])
-        return [0, *accumulate(sizes)]
+        """Where a chunk's own text may begin: many have a heading put before it."""
+        breaks = islice(re.finditer(r"\S\s*\n|: ", self.text[:500]), _HEADING_LINES)
+        counts = (len(words_of(self.text[: found.end()])) for found in breaks)
+        return [0, *(self.starts[count] for count in counts if count < len(self.starts))]
