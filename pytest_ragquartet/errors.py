@@ -30,7 +30,7 @@ class CacheMiss(RowError):
     def of(cls, missing: str, cause: str, cache_dir: str) -> Self:
         return cls(
             f"The cache has no {missing} for this row: {cause}.\n"
-            "To record it, run the same pytest command with --rag-cache=auto, then commit "
+            "To record it, run the same command with --rag-cache=auto, then commit "
             f"{cache_dir}."
         )
 

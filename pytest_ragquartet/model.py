@@ -210,6 +210,8 @@ class RowResult:
     # The low metrics that the gate does not excuse.
     blocking: tuple[str, ...] = ()
     error: str | None = None
+    # How the body of the user's test failed, if it did.
+    failure: str | None = None
     # Whether the error is that the cache lacks what the row needs.
     unrecorded: bool = False
     # The row in the baseline, unless it is new.
@@ -278,3 +280,17 @@ class RunResult:
     usage: Usage
     # What records the rows that the cache lacks, if there are any.
     record_command: str | None = None
+    # All else that made the run red, such as tests that own no row. A line for each.
+    other_failures: Sequence[str] = ()
+
+    @classmethod
+    def refused(cls, why: str) -> "RunResult":
+        nothing: dict[str, Any] = {"metrics": {}, "sets": (), "rows": (), "checks": ()}
+        return cls(
+            judge="none",
+            complete=False,
+            dry_run=False,
+            usage=Usage(),
+            other_failures=[why],
+            **nothing,
+        )

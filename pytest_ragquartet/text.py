@@ -14,6 +14,8 @@ from pytest_ragquartet.credentials import without_credentials
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# GitHub Actions obeys a line of the log that starts so.
+_CI_COMMAND = re.compile(r"^([ \t]*)::", re.MULTILINE)
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b")
 
@@ -37,7 +39,8 @@ def digest(value: object) -> str:
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey instead of showing."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CI_COMMAND.sub(r"\1: :", text) if "::" in text else text
 
 
 def shorten(text: str, limit: int) -> str:

@@ -136,6 +136,11 @@ def test_intervals_hold_the_truth_when_groups_err_together(measure):
     assert sum(each.low <= truth <= each.high for each in trials) >= 0.88 * len(trials)
 
 
+def test_the_suggested_threshold_lies_in_the_middle_of_the_gap():
+    apart = [Point(0.9 if n % 2 else 0.2, n % 2 == 1, str(n // 2)) for n in range(8)]
+    assert [agreement.suggest(apart, present).threshold for present in (1, 0.7)] == [0.55, 0.7]
+
+
 def test_the_suggested_threshold_is_not_scored_where_it_was_picked():
     chance, gains = Random(2), []
     for _ in range(40):

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 import yaml
-from project import PATH, assert_refused, program
+from project import PATH, assert_refused, miss, program
 
 from pytest_ragquartet.cli import init
 
@@ -58,13 +58,27 @@ def test_with_the_local_extra(empty, ragquartet, judge):
 )
 def test_nothing_is_overwritten(empty, ragquartet, no_extra, before):
     (empty.path / "pyproject.toml").write_bytes(before)
-    mine = [empty.write(name, "mine") for name in ("golden.jsonl", "rag_starter.py")]
+    mine = [empty.write(name, "mine") for name in ("golden.jsonl", "tests/rag_starter.py")]
     ragquartet("init", "--ci", "github")
     after = files(empty)
     assert after[empty.path / "pyproject.toml"].startswith(before)
     assert [after[path] for path in mine] == [b"mine"] * 2
     ragquartet("init", "--ci", "github").stdout.fnmatch_lines(["kept*toml*", "kept*.yml*"])
     assert files(empty) == after
+    assert empty.gate().ret == 0
+
+
+def test_a_pipeline_that_the_project_has_is_the_one_that_is_gated(project, ragquartet, no_extra):
+    (project.path / "pyproject.toml").unlink()
+    project.golden(miss("mine"))
+    ragquartet("init").stdout.fnmatch_lines(["kept    your rag_pipeline fixture"])
+    project.gate()
+    assert project.column("outcome") == {"mine": "failed"}
+
+
+def test_the_settings_suit_rows_without_labels(empty, ragquartet, no_extra):
+    ragquartet("init")
+    empty.golden({"question": "Within how many days can I return a bike?"})
     assert empty.gate().ret == 0
 
 
@@ -84,7 +98,7 @@ def test_the_workflow(empty, ragquartet, monkeypatch, judge_name):
     empty.write("my app/requirements.txt", "")
     monkeypatch.chdir("my app")
     ragquartet("init", "--ci=github")
-    path = empty.path / ".github/workflows/ragquartet.yml"
+    path = empty.path / ".github/workflows/ragquartet-my app.yml"
     job = yaml.safe_load(path.read_text())["jobs"]["gate"]
     assert job["defaults"]["run"]["working-directory"] == "my app"
     assert "pip install -r requirements.txt " in job["steps"][2]["run"]

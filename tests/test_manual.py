@@ -44,7 +44,7 @@ def test_getting_started(project, ragquartet, monkeypatch):
         path.unlink()
     _, first_run, own_rows, adoption = examples("getting-started.md", "sh")
     run_commands(project, ragquartet, first_run)
-    project.write("rag_starter.py", *examples("getting-started.md", "python"))
+    project.write("tests/rag_starter.py", *examples("getting-started.md", "python"))
     project.write(
         "my_app.py",
         f"""

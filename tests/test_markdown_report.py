@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pytest
 from markdown_it import MarkdownIt
 from project import invention, miss, row
 
@@ -31,6 +32,35 @@ def test_regressions_come_first_and_the_largest_on_top(project):
         "- `d`: `fixed, by retrieval",
     ]
     assert sorted(order, key=text.index) == order
+
+
+@pytest.mark.parametrize(
+    ("test", "flags", "shown"),
+    [
+        ("def test_x(faithfulness): assert faithfulness > 1", [], "test_x[a]: assert 1.0 > 1"),
+        ("def test_x(quartet): assert 1 > 2", [], "test_x[a]: assert 1 > 2"),
+        ("def test_x(): assert 1 > 2", [], "test_x: assert 1 > 2"),
+        ("import absent", [], "No module named 'absent'"),
+        ("import absent", ["--continue-on-collection-errors"], "No module named 'absent'"),
+        ("", ["--rag-prune", "golden.jsonl"], "The cache was not pruned"),
+        ("", ["--rag-gate=baseline"], "There is no baseline"),
+        ("@pytest.mark.rag_thresholds(x=1)\ndef test_x(quartet): pass", [], "before any test"),
+    ],
+)
+def test_a_red_run_is_never_called_passed(project, test, flags, shown):
+    project.golden(row("a"))
+    project.tests(test)
+    text = markdown(project, *flags)
+    assert ("RAG gate. Blocked" in text, shown in text) == (True, True)
+
+
+def test_the_rows_behind_a_drop_are_regressions(project):
+    project.settings('gate = "suite"')
+    project.adopt(*(row(f"r{n}") for n in range(9)))
+    project.golden(*(miss(f"r{n}") for n in range(9)))
+    text = markdown(project)
+    assert "- **9** Retrieval miss" in text
+    assert "not blocking" not in text
 
 
 def test_users_text_is_only_ever_code(project):

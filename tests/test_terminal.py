@@ -37,6 +37,19 @@ def test_they_are_all_shown_on_request(many):
     assert shown(many.gate("-v"))[0] == 41
 
 
+def test_a_rare_kind_of_error_is_not_hidden_by_a_common_one(project):
+    project.conftest("""
+        def answer(question, case):
+            raise MemoryError("rare\\n::error::x") if case.id == "r19" else KeyError(case.id)
+    """)
+    project.golden(*(row(f"r{n}") for n in range(20)))
+    project.write("pytest.ini", "[pytest]\naddopts = -ra")
+    result = project.gate()
+    result.stdout.fnmatch_lines(["  19 errors such as: *KeyError*", "  1 error: *MemoryError*"])
+    result.stdout.no_re_match_line(r"\s*::")
+    assert sum(line.startswith("ERROR") for line in result.stdout.lines) == 3
+
+
 def test_other_plugins_see_every_failure(many):
     many.conftest("""
         def pytest_terminal_summary(terminalreporter):

@@ -66,7 +66,7 @@ def test_the_worst_of_several_owners_counts(project):
 def test_a_failing_body_fails_the_row(project):
     project.golden(row("a"))
     project.tests("def test_it(quartet): assert quartet.stance == 'declined'")
-    project.gate().stdout.fnmatch_lines(["  1 failed in the test's own body"])
+    project.gate().stdout.fnmatch_lines(["  1 own_test: it failed in the test's own body"])
     assert project.column("outcome") == {"a": "failed"}
 
 

@@ -49,15 +49,16 @@ def run(options: Namespace) -> Iterator[str]:
     if settings.dry_run:
         yield "Dry run: nothing was measured."
         yield estimate_line(judge.name, usage)
-        return
-    thresholds = run_thresholds(metrics.values(), settings)
-    for name in LABELS:
-        if any(name in answer.labels for answer in answers):
-            yield from metric_lines(name, thresholds[name], rounds, options.worst)
-    yield from usage_lines(judge.name, usage)
-    if failed := [judged for each in rounds for judged in each if judged.error]:
-        count, first = len({judged.answer.case.line for judged in failed}), failed[0]
+    else:
+        thresholds = run_thresholds(metrics.values(), settings)
+        for name in LABELS:
+            if any(name in answer.labels for answer in answers):
+                yield from metric_lines(name, thresholds[name], rounds, options.worst)
+        yield from usage_lines(judge.name, usage)
+    if errors := {one.answer.case.line: one.error for each in rounds for one in each if one.error}:
+        # This command's flags are pytest's without their prefix.
+        advice = errors[min(errors)].replace("--rag-", "--")
         raise RowError(
-            f"{counted(count, 'answer')} could not be scored, and the figures leave them out. "
-            f"The first is on line {first.answer.case.line}:\n{first.error}"
+            f"{counted(len(errors), 'answer')} could not be scored, and the figures leave them "
+            f"out. The first is on line {min(errors)}:\n{advice}"
         )

@@ -12,6 +12,8 @@ from pytest_ragquartet.cli.starter import starter_text
 from pytest_ragquartet.cli.starter.workflow import github_workflow
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.golden.formats import FORMATS
+from pytest_ragquartet.session.conftests import has_pipeline_fixture
 from pytest_ragquartet.settings import TABLE, Settings, nearest_settings
 
 _RETRIEVER_ALONE = """\
@@ -33,22 +35,26 @@ def _judge_at_hand() -> str | None:
     return Settings.judge if os.environ.get("ANTHROPIC_API_KEY", "").strip() else None
 
 
-def _table(golden: Path, module: Path, judge: str | None) -> str:
-    usual = [m for m in pytest_ragquartet_metrics() if not m.optional]
-    thresholds = [f"{m.name} = {m.threshold}\n" for m in usual if m.half == "retriever" or judge]
-    return (
-        f"[tool.{TABLE}]\n"
-        f'golden = "{golden.name}"\n'
-        f'pipeline = "{module.stem}:ask"\n'
-        f'judge = "{judge or Settings.judge}"\n'
-        f"budget = {Settings.budget}  # dollars of judging that a run may spend\n"
-        f"{'' if judge else _RETRIEVER_ALONE}\n"
-        f"[tool.{TABLE}.thresholds]\n{''.join(thresholds)}"
-    )
+def _table(golden: Path, module: Path | None, judge: str | None) -> str:
+    usual = [metric for metric in pytest_ragquartet_metrics() if not metric.optional]
+    lines = [
+        f"[tool.{TABLE}]",
+        f'golden = "{golden.name}"',
+        *([f'pipeline = "{module.parent.name}.{module.stem}:ask"'] if module else []),
+        f'judge = "{judge or Settings.judge}"',
+        f"budget = {Settings.budget}  # dollars of judging that a run may spend",
+        "" if judge else _RETRIEVER_ALONE,
+        # As comments, since a threshold that is set must apply to some row.
+        f"[tool.{TABLE}.thresholds]  # these are the defaults",
+        *(f"# {metric.name} = {metric.threshold}" for metric in usual),
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _addition(pyproject: Path, table: str) -> str:
     """What to append. The rest stays byte for byte, so its comments do too."""
+    if pyproject.is_dir():
+        raise SetupError(f"{pyproject} is a folder. Rename it.")
     before = pyproject.read_bytes().decode("utf-8-sig") if pyproject.exists() else ""
     gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
     addition = (gap + table).replace("\n", "\r\n" if "\r\n" in before else "\n")
@@ -73,21 +79,28 @@ def _write(path: Path, text: str, mode: str) -> str:
     return f"{done} {os.path.relpath(path)}"
 
 
+def _has_fixture(folder: Path) -> bool:
+    places = [folder, *folder.glob("*/"), *folder.glob("test*/*/")]
+    return any(has_pipeline_fixture(place) for place in places)
+
+
 def _start(folder: Path, steps: list[str]) -> Iterator[str]:
-    golden, module = (
-        _free_name(folder, "golden", ".jsonl"),
-        _free_name(folder, "rag_starter", ".py"),
-    )
+    """A pipeline that the project has is never displaced by the stand-in."""
+    # Beside the app, a module would break setuptools' discovery of it.
+    module = None if _has_fixture(folder) else _free_name(folder / "tests", "rag_starter", ".py")
+    own_sets = [path for suffix in FORMATS if (path := folder / f"golden{suffix}").is_file()]
+    golden = own_sets[0] if own_sets and not module else _free_name(folder, "golden", ".jsonl")
     pyproject, judge = folder / "pyproject.toml", _judge_at_hand()
     addition = _addition(pyproject, _table(golden, module, judge))
-    yield _write(golden, starter_text("golden"), "x")
-    yield _write(module, starter_text("pipeline"), "x")
+    if module:
+        yield _write(module, starter_text("pipeline"), "x")
+        steps.append(f"So far it tests a stand-in. Call your system in tests/{module.name}.")
+    else:
+        yield "kept    your rag_pipeline fixture"
+    if golden not in own_sets:
+        yield _write(golden, starter_text("golden"), "x")
+        steps.append(f'Put your questions in {golden.name}, or set "golden" to your own file.')
     yield _write(pyproject, addition, "a")
-    steps += [
-        f"So far it tests a stand-in. Call your system in {module.name}, or remove the "
-        '"pipeline" setting to use a rag_pipeline fixture.',
-        f'Put your questions in {golden.name}, or name your own file in the "golden" setting.',
-    ]
     if judge == "local":
         steps[0] += "  (the first run downloads the judge's models)"
     elif judge is None:
@@ -98,12 +111,14 @@ def run(options: Namespace) -> Iterator[str]:
     folder, steps = Path.cwd(), ["pytest --rag"]
     if (found := nearest_settings(folder)) and found.folder == folder:
         yield f"kept    pyproject.toml, which has [tool.{TABLE}] already"
+        if not found.golden:
+            steps.insert(0, 'Name your golden set there, as in golden = "golden.jsonl".')
     else:
         yield from _start(folder, steps)
     if options.ci:
         settings = nearest_settings(folder)
         assert settings is not None
-        workflow = github_workflow(folder, settings.judge)
+        workflow = github_workflow(settings)
         if os.path.lexists(workflow.path):
             yield f"kept    {os.path.relpath(workflow.path)}, which exists"
         else:

@@ -3,7 +3,7 @@
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -14,10 +14,13 @@ from pytest_ragquartet.text import printable
 _NOT_SCORED, _INTERRUPTED, _USAGE_ERROR = 1, 2, 4
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1000:
-        raise argparse.ArgumentTypeError("takes a whole number from 1 to 1000")
-    return int(text)
+def _count_from(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= 1000:
+            raise argparse.ArgumentTypeError(f"takes a whole number from {least} to 1000")
+        return int(text)
+
+    return count
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -65,9 +68,15 @@ def _parser() -> argparse.ArgumentParser:
     option = calibrate.add_argument
     option("file", metavar="LABELLED", type=Path, help='JSON Lines with "faithful" or "relevant"')
     option("--judge", metavar="NAME", help="default: that of the settings")
-    option("--repeat", metavar="N", type=_count, default=1, help="judge each answer N times")
     option(
-        "--worst", metavar="N", type=_count, default=3, help="disagreements to show of each kind"
+        "--repeat", metavar="N", type=_count_from(1), default=1, help="judge each answer N times"
+    )
+    option(
+        "--worst",
+        metavar="N",
+        type=_count_from(0),
+        default=3,
+        help="disagreements to show of each kind",
     )
     option("--budget", metavar="USD", type=float, help="default: that of the settings")
     option("--cache", choices=["auto", "replay", "refresh", "off"], default="auto")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, hypot, sqrt
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import NamedTuple
 
 from pytest_ragquartet.gate.intervals import mean_interval
@@ -35,7 +35,7 @@ _Sample = Sequence[tuple[float, str]]
 
 def _students_t(freedom: int) -> float:
     """The 97.5% quantile, by the first terms of its series."""
-    return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 5.55 / freedom**3
+    return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 3.0 / freedom**3 + 2.55 / freedom**6
 
 
 def _estimate(samples: Sequence[_Sample], weight: float) -> Estimate:
@@ -121,10 +121,13 @@ def suggest(points: Sequence[Point], present: float) -> Suggestion | None:
         return None
     sides = _sides(picking)
 
-    def badness(threshold: float) -> tuple[float, float]:
-        errors = sum(fmean(disagrees(point, threshold) for point in side) for side in sides)
-        return round(errors, 9), abs(threshold - present)
-
-    best = min((present, *(step / 100 for step in range(1, 101))), key=badness)
+    errors = {
+        threshold: round(sum(fmean(disagrees(p, threshold) for p in side) for side in sides), 9)
+        for threshold in (present, *(step / 100 for step in range(1, 101)))
+    }
+    fewest = min(errors.values())
+    equals = sorted(threshold for threshold, count in errors.items() if count == fewest)
+    # The middle one leaves the most room for a judge that wobbles.
+    best = present if present in equals else median_low(equals)
     accuracies = (balanced_accuracy(scoring, threshold) for threshold in (best, present))
     return Suggestion(best, len(picking), len(scoring), *accuracies)

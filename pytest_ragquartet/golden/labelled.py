@@ -46,7 +46,7 @@ def _answer(line: int, row: Mapping[str, Any]) -> LabelledAnswer:
         raise Unreadable('each of "contexts" must be a string, or have a "text".')
     spans = _field(row, "unsupported", list, "a list of strings") or ()
     case = Case(
-        id=str(row.get("id") or "no id"),
+        id="no id" if row.get("id") is None else str(row["id"]),
         question=question or SUMMARISE,
         line=line,
         history=_history(row),

@@ -2,7 +2,10 @@
 
 from pytest_ragquartet.gate.verdict import HEALTHY, LOW
 
+# The cause of a row that failed though its scores did not.
+OWN_TEST = "own_test"
 _WORDS = {
+    OWN_TEST: ("Your own test", "it failed in the test's own body"),
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),

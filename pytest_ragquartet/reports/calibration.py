@@ -34,6 +34,8 @@ def metric_lines(
     points = [point for _, point in scored]
     groups = counted(len({point.group for point in points}), "group")
     yield f"{name} at threshold {threshold:g}: scored on {len(scored)} of {len(labelled)}, {groups}"
+    if len({point.group for point in points}) == 1 < len(points):
+        yield "  With one group, the intervals treat its answers as independent."
     yield from _error_rates(LABELS[name], points, threshold)
     if agreement.has_both_labels(points):
         yield _figure("balanced accuracy", agreement.balanced_accuracy(points, threshold))

@@ -30,7 +30,8 @@ def failure_message(
 ) -> str:
     """`history` is what there is to say about the row and the baseline."""
     main, *others = (
-        headline(name) + (f" ({excuse})" if (excuse := found.excuse(name)) else "")
+        headline(name)
+        + (f" ({excuse})" if found.blocking and (excuse := found.excuse(name)) else "")
         for name in found.causes
     )
     lines = [
@@ -76,7 +77,7 @@ def _score_cell(found: Assessment, name: str) -> str:
     return f"{name:<18} {shown}  < {threshold}"
 
 
-def _chunk_name(chunks: Sequence[Context], index: int) -> str:
+def chunk_name(chunks: Sequence[Context], index: int) -> str:
     chunk = chunks[index]
     if chunk.id is not None and chunk.doc_id not in (None, chunk.id):
         return f"{chunk.id} (of {chunk.doc_id})"
@@ -105,7 +106,7 @@ def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
 
 def _retrieval_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
     case, quartet = found.case, found.quartet
-    names = [_chunk_name(chunks, index) for index in range(len(chunks))]
+    names = [chunk_name(chunks, index) for index in range(len(chunks))]
     if RECALL in found.low:
         by_id = case.labels is not None and not case.evidence
         if by_id:
@@ -130,7 +131,7 @@ def _claim_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Li
         if claim.verdict == "contradicted" and claim.context is not None and claim.quote:
             yield (
                 "",
-                f"{shorten(_chunk_name(chunks, claim.context), 80)} says {quoted(claim.quote)}",
+                f"{shorten(chunk_name(chunks, claim.context), 80)} says {quoted(claim.quote)}",
             )
         elif claim.reason:
             yield "", claim.reason

@@ -1,5 +1,7 @@
 """The kinds of report file, by their suffix."""
 
+import contextlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
@@ -29,3 +31,10 @@ def write_report(path: Path, run: RunResult) -> None:
                 write_json(path, json_report(run))
     except OSError as error:
         raise SetupError(f"the report {path} cannot be written: {error.strerror}") from None
+
+
+def report_refusal(paths: Iterable[Path], why: str) -> None:
+    """So that no earlier run's report stays in its place. The refusal matters more than this."""
+    for path in paths:
+        with contextlib.suppress(SetupError):
+            write_report(path, RunResult.refused(why))

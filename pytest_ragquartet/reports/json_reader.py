@@ -67,6 +67,7 @@ def _run(report: Json) -> RunResult:
         usage=Usage(
             **{n: expect(v, int | float | None if "cost" in n else int) for n, v in counts.items()}
         ),
+        other_failures=expect_texts(report["other_failures"]),
         record_command=expect(report["record_command"], _Text),
     )
 
@@ -133,6 +134,7 @@ def _row(row: Json) -> RowResult:
         diagnoses=expect_texts(row["diagnoses"]),
         blocking=expect_texts(row["blocking"]),
         error=expect(row["error"], _Text),
+        failure=expect(row["failure"], _Text),
         unrecorded=expect(row["unrecorded"], bool),
         before=row["baseline"] and baseline.from_json(row["baseline"]),
     )

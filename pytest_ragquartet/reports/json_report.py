@@ -31,6 +31,7 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "summary": _summary(run, run.rows),
         "groups": groups,
         "checks": [asdict(check) for check in run.checks],
+        "other_failures": run.other_failures,
         "usage": asdict(run.usage),
         "record_command": run.record_command,
     }
@@ -70,6 +71,7 @@ def _row(run: RunResult, row: RowResult, change: Change | None) -> dict[str, Any
         "reason": quartet.reason,
         "claims": [vars(claim) for claim in quartet.claims],
         "error": row.error,
+        "failure": row.failure,
         "unrecorded": row.unrecorded,
         "baseline": row.before and baseline.as_json(row.before),
         "change": change

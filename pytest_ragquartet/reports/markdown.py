@@ -11,6 +11,7 @@ from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.verdict import LOW, Assessment
 from pytest_ragquartet.model import RowKey, RowResult, RunResult
 from pytest_ragquartet.reports import advice, changes
+from pytest_ragquartet.reports.errors import error_groups
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
@@ -62,14 +63,14 @@ def _title(view: Overview, key: RowKey) -> str:
 
 def _failed_row(view: Overview, row: RowResult) -> str:
     title = f"**{_title(view, row.key)}** {_code(row.case.question)}"
-    if (cause := cause_of(row)) is None or row.output is None:
-        return f"{title}: failed in the test's own body.\n"
+    if (cause := cause_of(row)) == advice.OWN_TEST or row.output is None:
+        return f"{title}\n\n{_block(row.failure or '')}"
     is_compared = any(each.compared and each.name == row.key.set for each in view.run.sets)
     history = changes.row_history(row, view.changes.get(row.key)) if is_compared else ()
     place = f"{row.key.set}:{row.case.line}"
     message = failure_message(place, Assessment.of(row), row.output, view.run.metrics, history)
     block = _block(message)
-    if row is view.failed[0]:
+    if row is view.culprits[0]:
         return f"{title}\n\n{block}"
     # This line is HTML, so it has none of the user's text.
     what = "Low score" if cause.startswith(LOW) else advice.title(cause)
@@ -77,21 +78,19 @@ def _failed_row(view: Overview, row: RowResult) -> str:
 
 
 def _failures(view: Overview) -> Iterator[str]:
-    if not view.failed:
+    if not view.culprits:
         return
     is_compared = any(each.compared for each in view.run.sets)
     yield f"### {'Regressions' if is_compared else 'Failing rows'}\n"
-    causes = Counter(map(cause_of, view.failed))
+    causes = Counter(map(cause_of, view.culprits))
     lines = (f"- **{count}** {_advice(cause)}" for cause, count in causes.most_common())
     yield from _within(_ROOM, lines, len(causes), "cause")
     yield ""
-    rows = (_failed_row(view, row) for row in view.failed[:_ROWS_IN_FULL])
-    yield from _within(_ROOM_FOR_ROWS, rows, len(view.failed), "failing row")
+    rows = (_failed_row(view, row) for row in view.culprits[:_ROWS_IN_FULL])
+    yield from _within(_ROOM_FOR_ROWS, rows, len(view.culprits), "failing row")
 
 
-def _advice(cause: str | None) -> str:
-    if cause is None:
-        return "Failed in the test's own body."
+def _advice(cause: str) -> str:
     # A metric's name is the user's.
     return _code(advice.headline(cause)) if cause.startswith(LOW) else advice.headline(cause)
 
@@ -103,17 +102,19 @@ def _checks(view: Overview) -> Iterator[str]:
         yield from _within(_ROOM, blocks, len(checks), "check")
 
 
+def _other_failures(view: Overview) -> Iterator[str]:
+    if others := view.run.other_failures:
+        yield "### Other failures\n"
+        yield from _within(_ROOM, (_block(line, 1000) for line in others), len(others), "failure")
+
+
 def _errors(view: Overview) -> Iterator[str]:
     if not view.errors:
         return
     yield "### Could not be scored\n"
-    by_cause: dict[str, list[str]] = {}
-    for row in view.errors:
-        by_cause.setdefault((row.error or "").partition("\n")[0], []).append(row.key.id)
-    lines = (
-        f"- {_code(cause, 200)}: {_code(listing(ids), 300)}" for cause, ids in by_cause.items()
-    )
-    yield from _within(_ROOM, lines, len(by_cause), "cause")
+    groups = error_groups(view.errors)
+    lines = (f"- {_code(line, 200)} in {_code(listing(ids), 300)}" for line, ids in groups)
+    yield from _within(_ROOM, lines, len(groups), "kind")
     if view.run.record_command:
         yield "\nSomeone who has the key can record them with this, and commit the cache:\n"
         yield _block(view.run.record_command, 600)
@@ -147,7 +148,7 @@ def _moved(view: Overview, title: str, moved: Sequence[Change]) -> Iterator[str]
 
 def markdown_report(run: RunResult) -> str:
     view = Overview(run)
-    failed = {row.key for row in view.failed}
+    failed = {row.key for row in view.culprits}
     others = [change for key, change in view.changes.items() if key not in failed]
     means = (_group_means(view, group) for group in view.groups)
     sections = [
@@ -155,6 +156,7 @@ def markdown_report(run: RunResult) -> str:
         _failures(view),
         _checks(view),
         _errors(view),
+        _other_failures(view),
         ["### Means\n", *_within(_ROOM_FOR_MEANS, means, len(view.groups), "group")]
         if view.groups
         else [],

@@ -9,16 +9,19 @@ from pytest_ragquartet.gate.blame import Change, changes_among
 from pytest_ragquartet.gate.suite import by_group
 from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import RowKey, RowResult, RunResult
+from pytest_ragquartet.reports.advice import OWN_TEST
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]
 
 
-def cause_of(row: RowResult) -> str | None:
-    """The diagnosis that a failed row is blocked by, or None if its test's own body failed."""
+def cause_of(row: RowResult) -> str:
+    """What to blame a row on: the diagnosis that blocks, if one does."""
     found = Assessment.of(row)
-    return found.causes[0] if found.blocking else None
+    if found.blocking:
+        return found.causes[0]
+    return OWN_TEST if row.outcome == "failed" else row.diagnosis or row.outcome
 
 
 def outcome_tally(rows: Iterable[RowResult]) -> str:
@@ -35,6 +38,7 @@ class Overview:
         self.run = run
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
+        self.failed = [row for row in run.rows if row.outcome == "failed"]
         self.errors = [row for row in run.rows if row.outcome == "error"]
 
     @cached_property
@@ -42,17 +46,23 @@ class Overview:
         by_rows = (changes_among(rows, self.run.metrics) for rows in self.groups.values())
         return {change.after.key: change for changes in by_rows for change in changes}
 
+    def _is_worse(self, row: RowResult) -> bool:
+        return row.key in self.changes and self.changes[row.key].direction == "worse"
+
     @cached_property
-    def failed(self) -> list[RowResult]:
-        """Regressions first, the largest on top."""
+    def culprits(self) -> list[RowResult]:
+        """The rows that failed, or lie behind a failed suite check. The worst regression first."""
+        blocked = {check.set for check in self.failed_checks if check.outcome == "failed"}
+        behind = [
+            row
+            for row in self.run.rows
+            if row.outcome == "xfailed" and row.key.set in blocked and self._is_worse(row)
+        ]
 
         def rank(row: RowResult) -> tuple[bool, float]:
-            change = self.changes.get(row.key)
-            return severity(change) if change and change.direction == "worse" else (False, 0.0)
+            return severity(self.changes[row.key]) if self._is_worse(row) else (False, 0.0)
 
-        return sorted(
-            (row for row in self.run.rows if row.outcome == "failed"), key=rank, reverse=True
-        )
+        return sorted([*self.failed, *behind], key=rank, reverse=True)
 
     def since_baseline(self, set_name: str, variant: str | None) -> str | None:
         [golden] = [each for each in self.run.sets if each.name == set_name]
@@ -67,7 +77,7 @@ class Overview:
 
     @property
     def state(self) -> State:
-        if self.failed or self.errors or self.failed_checks:
+        if self.failed or self.errors or self.failed_checks or self.run.other_failures:
             return "blocked"
         is_checked = self.run.complete and any(row.is_scored for row in self.run.rows)
         return "passed" if is_checked else "unchecked"
@@ -81,10 +91,14 @@ class Overview:
             return "Dry run: nothing was checked"
         if self.state == "unchecked":
             return f"Partial run: {counted(scored, 'row')} checked, and none blocks"
-        excused = sum(row.outcome == "xfailed" for row in self.run.rows)
-        return f"Passed: {counted(scored, 'row')} checked" + (
-            f", {excused} low but not blocking" if excused else ""
-        )
+        outcomes = Counter(row.outcome for row in self.run.rows)
+        caveats = {
+            "low but not blocking": outcomes["xfailed"],
+            "skipped": outcomes["skipped"],
+            "removed": sum(len(golden.gone) for golden in self.run.sets),
+        }
+        parts = [f"{count} {what}" for what, count in caveats.items() if count]
+        return ", ".join([f"Passed: {counted(scored, 'row')} checked", *parts])
 
     def _blockers(self, scored: int) -> Iterator[str]:
         if self.failed:
@@ -93,3 +107,5 @@ class Overview:
             yield f"{counted(len(self.errors), 'row')} could not be scored"
         if checks := sum(check.outcome == "failed" for check in self.failed_checks):
             yield f"{counted(checks, 'suite check')} failed"
+        if others := len(self.run.other_failures):
+            yield counted(others, "other failure") if self.run.rows else "no row was checked"

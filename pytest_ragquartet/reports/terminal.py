@@ -8,9 +8,10 @@ from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import RowResult, RunResult, SetResult
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.advice import advice
+from pytest_ragquartet.reports.errors import error_lines
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
-from pytest_ragquartet.reports.usage import error_lines, estimate_line, usage_lines
+from pytest_ragquartet.reports.usage import estimate_line, usage_lines
 from pytest_ragquartet.text import counted, group_title, listing, quoted
 
 Tone = Literal["title", "good", "bad", "warning"]
@@ -30,7 +31,7 @@ def _toned(texts: Iterable[str], tone: Tone | None = None) -> Iterator[Line]:
 def summary_lines(run: RunResult, verbosity: int) -> Iterator[Line]:
     if run.dry_run:
         yield Line(f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked.", "warning")
-        yield from _toned(error_lines(row.error for row in run.rows), "bad")
+        yield from _toned(error_lines(run.rows), "bad")
         yield Line(estimate_line(run.judge, run.usage))
         return
     view = Overview(run)
@@ -54,7 +55,7 @@ def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Ite
     yield Line(f"{group_title(*group)}: {outcome_tally(rows)}", "title")
     yield from _toned(mean_lines(view.run, rows))
     yield from _failures(rows)
-    yield from _toned(error_lines(row.error for row in rows), "bad")
+    yield from _toned(error_lines(rows), "bad")
     yield from _toned(_fixed(rows), "good")
     yield from _toned(_id_scheme(view.run, rows), "warning")
     if since := view.since_baseline(*group):
@@ -67,13 +68,12 @@ def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Ite
 
 
 def _failures(rows: Sequence[RowResult]) -> Iterator[Line]:
-    by_cause: dict[str | None, list[str]] = {}
+    by_cause: dict[str, list[str]] = {}
     for row in rows:
         if row.outcome == "failed":
             by_cause.setdefault(cause_of(row), []).append(row.key.id)
     for cause, ids in sorted(by_cause.items(), key=lambda pair: -len(pair[1])):
-        what = f"{cause}: {advice(cause)}" if cause else "failed in the test's own body"
-        yield Line(f"  {len(ids)} {what}", "bad")
+        yield Line(f"  {len(ids)} {cause}: {advice(cause)}", "bad")
         yield Line(f"    {listing(ids, 5)}")
 
 

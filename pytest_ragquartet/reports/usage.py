@@ -1,16 +1,9 @@
-"""What judging took, and what kept rows from being judged."""
+"""What judging took."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from pytest_ragquartet.model import Usage
-from pytest_ragquartet.text import counted, shorten
-
-
-def error_lines(errors: Iterable[str | None]) -> Iterator[str]:
-    causes = Counter(error.partition("\n")[0] for error in errors if error)
-    for cause, count in causes.most_common(5):
-        yield f"  {counted(count, 'error')}: {shorten(cause, 160)}"
+from pytest_ragquartet.text import counted
 
 
 def _dollars(amount: float | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from pytest_ragquartet.reports.errors import kind_of
 from pytest_ragquartet.session import screen
 from pytest_ragquartet.session.wire import CHANNEL
 
@@ -34,7 +35,8 @@ def _first(
 
 
 def _kind(report: pytest.TestReport) -> Hashable:
-    return "error" if _news(report, "error") else _news(report, "cause")
+    error = _news(report, "error")
+    return kind_of(error) if error else _news(report, "cause") or _news(report, "function")
 
 
 @dataclass
@@ -96,8 +98,10 @@ class Condensing:
 
     @pytest.hookimpl(trylast=True, specname="pytest_terminal_summary")
     def pytest_condense_short_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        # With -r, the user has asked for the list.
-        if terminalreporter.config.option.reportchars != "fE":
+        # The user has asked for the list, which an -ra in the project's addopts has not.
+        if any(
+            str(word).startswith("-r") for word in terminalreporter.config.invocation_params.args
+        ):
             return
         hidden = 0
         for name, reports in self._whole.items():

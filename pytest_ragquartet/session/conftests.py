@@ -37,6 +37,10 @@ def serving_folder(config: pytest.Config, golden: Path, settings: Settings) -> P
     return None
 
 
+def has_pipeline_fixture(folder: Path) -> bool:
+    return _conftest_shows(folder, _PIPELINE)
+
+
 def _conftest_shows(folder: Path, sign: re.Pattern[bytes]) -> bool:
     conftest = folder / "conftest.py"
     return conftest.is_file() and sign.search(conftest.read_bytes()) is not None

@@ -10,7 +10,7 @@ import pytest
 from pytest_ragquartet.engine.court import Court
 from pytest_ragquartet.errors import RagError, SetupError
 from pytest_ragquartet.model import RunResult
-from pytest_ragquartet.reports.files import write_report
+from pytest_ragquartet.reports.files import report_refusal, write_report
 from pytest_ragquartet.reports.terminal import summary_lines
 from pytest_ragquartet.session import screen
 from pytest_ragquartet.session.baseline_update import update_baselines
@@ -46,6 +46,7 @@ class Controller:
         self._workers_plan: Plan | None = None
         self._result: RunResult | None = None
         self._notes: list[str] = []
+        self._faults: list[str] = []
         caches = {golden.settings.cache_path for golden in sets}
         self._empty_caches = [
             cache for cache in map(ReplyCache, sorted(caches)) if cache.is_empty()
@@ -106,6 +107,7 @@ class Controller:
 
     def _fail(self, session: pytest.Session, message: str) -> None:
         self._notes.append(f"ERROR: {message}")
+        self._faults.append(message)
         session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def _do_upkeep(self, session: pytest.Session, result: RunResult) -> None:
@@ -124,8 +126,11 @@ class Controller:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._result is None:
+            if session.exitstatus:
+                report_refusal(self._report_paths, "The run ended before any test: see its log.")
             return
         self._do_upkeep(session, self._result)
+        result = replace(self._result, other_failures=[*self._result.other_failures, *self._faults])
         for cache in self._empty_caches:
             if not cache.is_empty():
                 self._notes += [
@@ -135,7 +140,7 @@ class Controller:
                 ]
         for path in self._report_paths:
             try:
-                write_report(path, self._result)
+                write_report(path, result)
             except SetupError as fault:
                 self._fail(session, str(fault))
             else:

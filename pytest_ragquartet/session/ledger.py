@@ -1,15 +1,18 @@
 """Gathers the reports of a run into its result. Under xdist, only the controller has one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pytest
 
+from pytest_ragquartet.credentials import without_credentials
 from pytest_ragquartet.gate.drops import drop_checks
 from pytest_ragquartet.gate.suite import floor_checks, one_to_a_name
 from pytest_ragquartet.gate.thresholds import idle_tags, idle_thresholds
 from pytest_ragquartet.model import Check, RowKey, RowResult, RunResult, SetResult, Usage
 from pytest_ragquartet.session.sets import GoldenSet, covers_settings
 from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_row
+from pytest_ragquartet.text import shorten
 
 _BEST_TO_WORST = ("skipped", "passed", "xfailed", "failed", "error")
 # The phase of the report that xdist makes for the item that a worker died in.
@@ -21,6 +24,8 @@ class Ledger:
         self._sets = sets
         self._golden_rows = {(each.name, row.case.id): row for each in sets for row in each.rows()}
         self._by_item: dict[str, RowResult] = {}
+        # By node id, what no score and no error of a row explains.
+        self._failures: dict[str, str] = {}
         self._crashed: set[str] = set()
         self._scored_sets: set[str] = set()
         self._ran_to_the_end = self.was_stopped = False
@@ -34,6 +39,8 @@ class Ledger:
         if str(report.when) == _CRASH:
             self._crashed.add(report.nodeid)
         news = getattr(report, CHANNEL, {})
+        if report.failed and "cause" not in news:
+            self._failures.setdefault(report.nodeid, _failure_line(report))
         self.advice.update(dict.fromkeys(news.get("advice", ())))
         self.was_stopped |= news.get("stopped", False)
         self.has_errors |= "error" in news and report.failed
@@ -54,6 +61,13 @@ class Ledger:
             )
             case = self._golden_rows[key.set, key.id].case
             self._by_item[nodeid] = RowResult(key=key, case=case, outcome="error", error=error)
+
+        others = [_failure_line(report) for report in self.uncollected if report.failed]
+        for nodeid, line in sorted(self._failures.items()):
+            if (row := self._by_item.get(nodeid)) is None:
+                others.append(line)
+            elif row.outcome == "failed":
+                self._by_item[nodeid] = replace(row, failure=line)
 
         rows: list[RowResult] = []
         checks: list[Check] = []
@@ -81,6 +95,7 @@ class Ledger:
             rows=rows,
             checks=[] if dry_run else one_to_a_name(checks),
             usage=usage,
+            other_failures=others,
         )
 
     def _rows(self, golden: GoldenSet, plan: Plan) -> list[RowResult]:
@@ -118,6 +133,12 @@ class Ledger:
         else:
             return
         yield Check(golden.name, "scored", "failed", f"Nothing was checked. {cause}")
+
+
+def _failure_line(report: pytest.TestReport | pytest.CollectReport) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    said = crash.message if crash else report.longreprtext.strip().rpartition("\n")[2]
+    return f"{report.nodeid}: {shorten(without_credentials(said), 300)}"
 
 
 def _set_result(golden: GoldenSet) -> SetResult:

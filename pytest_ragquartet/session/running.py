@@ -60,6 +60,8 @@ class Runner:
             _tidy_headline(report, test, test.failure)
             if test.cause and report.failed:
                 _news(report)["cause"] = test.cause
+            elif report.failed:
+                _news(report)["function"] = test.item.originalname
         elif call.excinfo and not call.excinfo.errisinstance(_OPTING_OUT):
             self._note_error(test, report)
         if report.skipped and not hasattr(report, "wasxfail") and not test.is_moot:

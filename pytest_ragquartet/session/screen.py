@@ -31,4 +31,4 @@ def write(reporter: pytest.TerminalReporter, text: str, tone: str | None = None)
     markup = {"bold": True} if tone == "title" else {_COLOURS[tone]: True} if tone else {}
     for line in printable(text).split("\n"):
         for piece in wrapped(reporter.config, line):
-            reporter.line(piece, **markup)
+            reporter.line(printable(piece), **markup)

@@ -7,6 +7,7 @@ from pytest_ragquartet.engine.court import Court
 from pytest_ragquartet.engine.loop import BackgroundLoop
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.calling import PipelineCaller
+from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.session import distribution, options
 from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.collection import GoldenTree
@@ -40,10 +41,12 @@ def _load_sets(session: pytest.Session) -> list[GoldenSet]:
 def start_gate(session: pytest.Session) -> None:
     config = session.config
     config.pluginmanager.register(builtin, "ragquartet-builtin")
+    report_paths = []
     try:
         report_paths = options.report_paths(config)
         sets = _load_sets(session)
     except SetupError as fault:
+        report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None
 
     loop, caller, tags = BackgroundLoop(), PipelineCaller(), TagMarkers(config, sets)

@@ -11,9 +11,11 @@ from string import Template
 from typing import NamedTuple
 
 from pytest_ragquartet.cli.starter import starter_text
+from pytest_ragquartet.settings import Settings
 
 _NAME = "pytest-ragquartet"
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
+_FOR_TESTS = ("dev", "test", "tests")
 _SECRETS = {
     "claude-": ["ANTHROPIC_API_KEY"],
     "openai:": ["OPENAI_API_KEY"],
@@ -52,10 +54,15 @@ def _install_arguments(project: Path) -> list[str]:
     ]
     pyproject = project / "pyproject.toml"
     tables = tomllib.loads(pyproject.read_text("utf-8-sig")) if pyproject.is_file() else {}
-    return arguments + (["-e", "."] if "project" in tables else [])
+    if (package := tables.get("project")) is not None:
+        extras = [name for name in package.get("optional-dependencies", ()) if name in _FOR_TESTS]
+        arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    groups = [name for name in tables.get("dependency-groups", ()) if name in _FOR_TESTS]
+    return arguments + [word for name in groups for word in ("--group", name)]
 
 
-def github_workflow(project: Path, judge: str) -> Workflow:
+def github_workflow(settings: Settings) -> Workflow:
+    project, judge = settings.folder, settings.judge
     root = next((each for each in (project, *project.parents) if (each / ".git").exists()), project)
     extra = judge.partition(":")[0] if re.match("local$|(openai|bedrock|vertex):", judge) else None
     own = _own_requirement(f"[{extra}]" if extra else "")
@@ -67,15 +74,19 @@ def github_workflow(project: Path, judge: str) -> Workflow:
     text = _Template(starter_text("workflow")).substitute(
         folder=json.dumps(project.relative_to(root).as_posix()),
         python="{}.{}".format(*sys.version_info),
-        install=f">-\n          python -m pip install {shlex.join(arguments)}",
+        install=shlex.join(arguments),
         model_cache=_MODEL_CACHE if judge == "local" else "",
         secrets="\n".join(["        env:", *variables]) if secrets else "",
     )
-    chores = [f"Add {name} to the repository's secrets." for name in secrets]
+    chores = [f"For the judge, add {name} to the repository's secrets." for name in secrets]
+    if judge.startswith("vertex:"):
+        chores.append("For the judge, add a step that logs in to Google Cloud.")
+    chores.append('If your pipeline needs secrets, give them to the step "Run the gate".')
     if not own:
         line = f"{_NAME}{f'[{extra}]' if extra else ''} @ git+https://HOST/PATH"
         chores.append(f"Say in requirements-rag.txt where CI gets the plugin: {line}")
     # The steps that this judge does not need leave blank lines.
     head, marker, steps = text.partition("steps:")
     text = head + marker + re.sub(r"\n+", "\n", steps)
-    return Workflow(root / ".github/workflows/ragquartet.yml", text, chores)
+    name = "-".join(["ragquartet", *project.relative_to(root).parts])
+    return Workflow(root / f".github/workflows/{name}.yml", text, chores)

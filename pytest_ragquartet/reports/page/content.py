@@ -9,11 +9,13 @@ from pytest_ragquartet.gate.verdict import Assessment
 from pytest_ragquartet.model import RowResult, RunResult
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.advice import advice, title
+from pytest_ragquartet.reports.errors import error_groups
+from pytest_ragquartet.reports.failure import chunk_name
 from pytest_ragquartet.reports.marking import marked
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
 from pytest_ragquartet.reports.usage import usage_lines
-from pytest_ragquartet.text import group_title
+from pytest_ragquartet.text import group_title, tell_apart
 
 Json = dict[str, Any]
 
@@ -54,7 +56,7 @@ class Content:
         self._kinds: dict[str, None] = {}
 
     def _kind(self, row: RowResult) -> str:
-        kind = (cause_of(row) if row.outcome == "failed" else None) or row.diagnosis or row.outcome
+        kind = cause_of(row)
         self._kinds[kind] = None
         return kind
 
@@ -72,9 +74,12 @@ class Content:
             "kind": self._kind(row),
             "scores": quartet.scores,
             "thresholds": row.thresholds,
-            "low": Assessment.of(row).low,
+            "low": {
+                name: tell_apart(quartet.scores[name] or 0.0, row.thresholds[name])
+                for name in Assessment.of(row).low
+            },
             "knownBad": case.known_bad,
-            "error": row.error,
+            "error": row.error or row.failure,
             "answer": answer
             and (marked(answer, quartet.claims) if is_doubted else [[answer, None]]),
             "reason": quartet.reason,
@@ -85,8 +90,11 @@ class Content:
             "relevant": quartet.relevant if case.labels is not None or case.reference else None,
             "contexts": output
             and [
-                [chunk.id, chunk.doc_id, self._texts.setdefault(chunk.text, len(self._texts))]
-                for chunk in output.contexts
+                [
+                    chunk_name(output.contexts, n),
+                    self._texts.setdefault(chunk.text, len(self._texts)),
+                ]
+                for n, chunk in enumerate(output.contexts)
             ],
             "before": row.before and row.before.scores,
             "change": change and _change(change),
@@ -118,6 +126,9 @@ class Content:
             "groups": groups,
             "kinds": {kind: {"title": title(kind), "advice": advice(kind)} for kind in self._kinds},
             "checks": [vars(check) for check in run.checks],
+            "causes": Counter(map(cause_of, view.culprits)).most_common(),
+            "errors": [line for line, _ in error_groups(view.errors)],
+            "otherFailures": run.other_failures,
             "recordCommand": run.record_command,
             "usage": list(usage_lines(run.judge, run.usage)),
             "texts": list(self._texts),

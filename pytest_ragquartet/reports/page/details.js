@@ -3,21 +3,16 @@
 const part = (heading, ...children) => el("section", {}, el("h3", {}, heading), children);
 const tick = (isGood, words) => el("span", { class: `badge ${isGood ? "passed" : "failed"}` }, `${isGood ? "\u2713" : "\u2715"} ${words}`);
 
-function chunkName(row, index) {
-  const [id, docId] = row.contexts[index];
-  return has(id) && has(docId) && id !== docId ? `${id} (of ${docId})` : String(id ?? docId ?? `context ${index + 1}`);
-}
-
 function scoresPart(row) {
   return el("dl", { class: "scores" }, metrics.map((name) => el("div", {},
     el("dt", { class: "quiet" }, spaced(name)),
     el("dd", {}, scoreCell(row, name),
-      row.low.includes(name) && el("span", { class: "quiet" }, ` < ${fixed(row.thresholds[name])}`),
+      isLow(row, name) && el("span", { class: "quiet" }, ` < ${row.low[name][1]}`),
       has(row.before?.[name]) && has(row.scores[name]) && el("small", {}, delta(row.scores[name] - row.before[name]))))));
 }
 
 function answerPart(row) {
-  const piece = ([text, verdict]) => (verdict ? [el("mark", {}, text), el("sup", { class: "bad" }, verdict)] : text);
+  const piece = ([text, verdict]) => (verdict ? [el("mark", {}, text), el("sup", { class: "bad", dir: "ltr" }, verdict)] : text);
   return part("Answer",
     el("p", { class: "lines answer", dir: "auto" }, row.answer ? row.answer.map(piece) : "(empty)"),
     row.reason && el("p", { class: "quiet" }, `The judge: ${row.reason}`),
@@ -26,20 +21,20 @@ function answerPart(row) {
 
 function claimsPart(row) {
   return part("Claims", el("ul", {}, row.claims.map((claim) => el("li", {},
-    el("p", {}, tick(claim.verdict === "supported", claim.verdict), " ", claim.text),
-    claim.quote && el("blockquote", {}, claim.quote,
-      has(claim.context) && el("cite", { class: "quiet" }, chunkName(row, claim.context))),
+    el("p", {}, tick(claim.verdict === "supported", claim.verdict), " ", el("bdi", {}, claim.text)),
+    claim.quote && el("blockquote", { dir: "auto" }, claim.quote,
+      has(claim.context) && el("cite", { class: "quiet" }, row.contexts[claim.context][0])),
     claim.reason && el("p", { class: "quiet" }, claim.reason)))));
 }
 
 function retrievalPart(row) {
   const wanted = row.wanted.map((label) => {
     const found = !row.missing.includes(label);
-    return el("li", {}, tick(found, found ? "found" : "missing"), " ", label);
+    return el("li", {}, tick(found, found ? "found" : "missing"), " ", el("bdi", {}, label));
   });
-  const retrieved = row.contexts.map(([, , text], index) => el("li", {}, el("details", {},
-    el("summary", {}, `${index + 1}. `, chunkName(row, index), " ", row.relevant?.includes(index) && tick(true, "relevant"),
-      el("span", { class: "quiet preview" }, report.texts[text].slice(0, 200))),
+  const retrieved = row.contexts.map(([name, text], index) => el("li", {}, el("details", {},
+    el("summary", {}, `${index + 1}. `, el("bdi", {}, name), " ", row.relevant?.includes(index) && tick(true, "relevant"),
+      el("span", { class: "quiet preview", dir: "auto" }, report.texts[text].slice(0, 200))),
     el("p", { class: "lines", dir: "auto" }, report.texts[text]))));
   return el("div", { class: "pair" },
     row.relevant && wanted.length > 0 && part("Wanted", el("ul", {}, wanted)),

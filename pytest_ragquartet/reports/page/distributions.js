@@ -7,7 +7,7 @@ function histogram(group, name) {
   for (const row of group.items.filter((each) => has(each.scores[name]))) {
     const bar = bars[Math.floor(row.scores[name] * 10 + 1e-9)];
     bar.all += 1;
-    bar.low += row.low.includes(name);
+    bar.low += isLow(row, name);
   }
   const most = Math.max(1, ...bars.map((bar) => bar.all));
   const height = (count) => count && Math.max(2, (BARS.tallest * count) / most);
@@ -26,7 +26,7 @@ function histogram(group, name) {
       bars.map((bar, index) => bar.all > 0 && [
         column(index, "bar", bar.all),
         column(index, "bar low", bar.low),
-        svg("text", { x: x(index / 10) + BARS.width / 2, y: BARS.floor - height(bar.all) - 4, "text-anchor": "middle" }, bar.all),
+        svg("text", { x: x(index / 10) + BARS.width / 2, y: BARS.floor - height(bar.all) - 4, "text-anchor": "middle" }, whole(bar.all)),
       ]),
       svg("line", { class: "grid", x1: x(0), x2: x(1.1), y1: BARS.floor, y2: BARS.floor }),
       threshold > 0 && svg("line", { class: "limit", x1: x(threshold), x2: x(threshold), y1: 2, y2: BARS.floor + 4 }),

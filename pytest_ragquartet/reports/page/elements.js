@@ -31,9 +31,11 @@ function offer(select, choices) {
 }
 
 const has = (value) => value !== null && value !== undefined;
+const isLow = (row, name) => Object.hasOwn(row.low, name);
 const fixed = (value, places = 2) => (has(value) ? value.toFixed(places) : "\u2013");
 const spaced = (name) => name.replaceAll("_", " ");
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const whole = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // The arrow says what the colour says.
 function delta(change, places = 2) {

@@ -9,7 +9,8 @@ function offerAxes() {
   const [retriever, generator] = [halfOf("retriever"), halfOf("generator")];
   offer(one("#across"), retriever.length ? named(retriever) : [[LOWEST, "not scored"]]);
   if (retriever.includes("context_recall")) one("#across").value = "context_recall";
-  offer(one("#up"), [[LOWEST, generator.length ? "the lowest generator score" : "not scored"], ...named(generator)]);
+  const lowest = generator.length ? [[LOWEST, "the lowest generator score"]] : [];
+  offer(one("#up"), [...lowest, ...named([...generator, ...retriever])]);
 }
 
 function scoreOn(scores, name, half) {
@@ -49,7 +50,9 @@ function spread(rows, places) {
     tried.set(`${q},${r}`, step);
     taken.add(String(cell()));
     const [across, down] = cell();
-    return { row, x: (across + down / 2) * size, y: down * size * 0.866, radius: 0.38 * size };
+    // However many there are, a fault's shape stays legible.
+    const radius = Math.max(0.38 * size, row.kind === "healthy" ? 0 : 2);
+    return { row, x: (across + down / 2) * size, y: down * size * 0.866, radius };
   });
 }
 
@@ -63,8 +66,8 @@ function grid(across, up, labels) {
     up.ticks.map((score) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: up.place(score), y2: up.place(score) }),
       svg("text", { x: left - 4, y: up.place(score) + 4, "text-anchor": "end" }, tick(score))]),
-    svg("text", { x: (left + right) / 2, y: bottom + 35, "text-anchor": "middle" }, `Retriever: ${labels[0]}`),
-    svg("text", { transform: `translate(10 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, `Generator: ${labels[1]}`),
+    svg("text", { x: (left + right) / 2, y: bottom + 35, "text-anchor": "middle" }, labels[0]),
+    svg("text", { transform: `translate(10 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, labels[1]),
   ];
 }
 
@@ -78,7 +81,7 @@ function showMap(group) {
   const kinds = countBy(rows, (row) => row.kind);
   const [limitX, limitY] = selects.map((select) => group.thresholds[select.value]);
   const ring = svg("circle", { class: "ring", r: 0 });
-  const hint = "One mark for each row. Marks with the same scores are spread around them. Click one to open it.";
+  const hint = "One mark for each row, spread out where they crowd. Click one to open it.";
 
   function nearest(event) {
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
@@ -100,7 +103,8 @@ function showMap(group) {
     pointerleave: () => point(null),
     click: (event) => nearest(event) && openRow(nearest(event).row),
   },
-  grid(across, up, selects.map((select) => select.selectedOptions[0].text)),
+  grid(across, up, selects.map(({ value, selectedOptions }, index) =>
+    `${report.metrics[value] ?? ["retriever", "generator"][index]}: ${selectedOptions[0].text}`)),
   limitX > 0 && svg("line", { class: "limit", x1: across.place(limitX), x2: across.place(limitX), y1: MAP.top, y2: MAP.bottom }),
   limitY > 0 && svg("line", { class: "limit", x1: MAP.left, x2: MAP.right, y1: up.place(limitY), y2: up.place(limitY) }),
   kinds.map(([kind]) => svg("path", {
@@ -111,5 +115,5 @@ function showMap(group) {
   show(one("#map"), chart);
   point(null);
   show(one("#legend"), kinds.map(([kind, count]) =>
-    el("button", { type: "button", click: () => filterRows("kind", kind) }, kindLabel(kind), el("b", {}, count))));
+    el("button", { type: "button", click: () => filterRows("kind", kind) }, kindLabel(kind), el("b", {}, whole(count)))));
 }

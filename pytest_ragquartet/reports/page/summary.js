@@ -1,16 +1,19 @@
 // The reasons for the verdict, the means, and the tables of variants and tags.
 
 function showReasons() {
-  const blocking = report.groups.flatMap((group) => group.items).filter((row) => row.outcome === "failed");
-  const causes = countBy(blocking, (row) => row.kind).map(([kind, count]) =>
-    el("li", {}, el("b", {}, count), kindLabel(kind),
-      el("span", { class: "quiet" }, kind === "healthy" ? "failed in the test's own body" : report.kinds[kind].advice)));
+  const causes = report.causes.map(([kind, count]) =>
+    el("li", {}, el("b", {}, whole(count)), kindLabel(kind), el("span", { class: "quiet" }, report.kinds[kind].advice)));
+  const some = (lines, outcome) => [
+    lines.slice(0, 5).map((line) => el("li", {}, badge(outcome), el("bdi", { class: "lines" }, line))),
+    lines.length > 5 && el("li", { class: "quiet" }, `and ${whole(lines.length - 5)} more`),
+  ];
   const check = (each) => el("li", {}, badge(each.outcome), el("span", { class: "lines" }, each.message),
     report.groups.length > 1 && el("span", { class: "quiet" }, `${each.set}: ${each.name}`));
   const blocks = (each) => each.outcome === "failed" || each.outcome === "error";
   const others = report.checks.filter((each) => !blocks(each));
   show(one("#reasons"),
-    el("ul", {}, causes, report.checks.filter(blocks).map(check)),
+    el("ul", {}, causes, report.checks.filter(blocks).map(check), some(report.errors, "error"), some(report.otherFailures, "failed")),
+    report.groups.length > 1 && el("p", { class: "quiet" }, `This is of all ${report.groups.length} sets and variants. Below is one at a time.`),
     report.recordCommand && el("p", {}, "To record what the cache lacks: ", el("code", {}, report.recordCommand)),
     report.partial && report.state === "blocked" && el("p", {}, "This is a partial run: some rows did not run."),
     others.length > 0 && el("details", {},
@@ -36,7 +39,7 @@ function meanCard(group, name) {
     el("p", { class: "top" }, el("b", {}, spaced(name)), el("span", { class: "quiet" }, report.metrics[name])),
     el("p", { class: "figure" }, el("strong", {}, fixed(found.mean, 3)), has(found.change) && delta(found.change, 3)),
     intervalBar(found),
-    el("p", { class: "quiet" }, found.interval ? `95%: ${range(found.interval, 2)}, on ${counted(found.scored, "row")}` : "Scored on no row"),
+    el("p", { class: "quiet" }, found.interval ? `95%: ${range(found.interval, found.scored > 999 ? 3 : 2)}, on ${counted(found.scored, "row")}` : "Scored on no row"),
     found.change_interval && el("p", { class: "quiet" }, `Since \u25cb baseline: ${range(found.change_interval, 3)}`));
 }
 
@@ -49,8 +52,8 @@ function sliceTable(card, heading, slices, choose) {
       ["rows", "blocking", ...metrics].map((name) => el("th", { class: "number" }, spaced(name))))),
     el("tbody", {}, slices.map((slice, index) => el("tr", {},
       el("th", { scope: "row" }, el("button", { class: "link", type: "button", click: () => choose(index) }, slice.name)),
-      el("td", { class: "number" }, slice.rows),
-      el("td", { class: slice.blocking ? "number bad" : "number quiet" }, slice.blocking),
+      el("td", { class: "number" }, whole(slice.rows)),
+      el("td", { class: slice.blocking ? "number bad" : "number quiet" }, whole(slice.blocking)),
       metrics.map((name) => cell(slice.figures[name])))))));
 }
 

@@ -16,8 +16,8 @@ const FILTERS = {
 };
 
 function scoreCell(row, name) {
-  const score = fixed(row.scores[name]);
-  return row.low.includes(name) ? el("b", { class: "low", title: `under ${row.thresholds[name]}` }, score) : score;
+  if (!isLow(row, name)) return fixed(row.scores[name]);
+  return el("b", { class: "low", title: `under ${row.low[name][1]}` }, row.low[name][0]);
 }
 
 function changeCell({ change, before }) {
@@ -33,7 +33,7 @@ const COLUMNS = [
     name: "question",
     style: "question",
     key: (row) => row.question.toLowerCase(),
-    cell: (row) => [el("button", { class: "link", type: "button" }, row.question), el("small", { class: "quiet" }, row.id)],
+    cell: (row) => [el("button", { class: "link", type: "button", dir: "auto" }, row.question), el("small", { class: "quiet" }, row.id)],
   },
   { name: "diagnosis", key: (row) => row.kind, cell: (row) => kindLabel(row.kind) },
   ...metrics.map((name) => ({ name, style: "number", key: (row) => row.scores[name], cell: (row) => scoreCell(row, name) })),
@@ -55,7 +55,7 @@ function showMore() {
   one("#rows tbody").append(...lines);
   table.shown += page.length;
   const all = table.group.items.length;
-  const narrowed = table.rows.length < all ? `, of ${all.toLocaleString("en")} in all` : "";
+  const narrowed = table.rows.length < all ? `, of ${whole(all)} in all` : "";
   one("#count").textContent = `Showing ${table.shown} of ${counted(table.rows.length, "row")}${narrowed}`;
   one("#more").hidden = table.shown === table.rows.length;
   return lines[0];
