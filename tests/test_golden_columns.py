@@ -145,17 +145,23 @@ def test_recorded_output_is_never_a_label(files):
 @pytest.mark.parametrize(
     "others",
     [
-        {"answer": SAID, "contexts": GOT},
+        {"reference": None, "answer": SAID, "contexts": GOT},
         {"relevant_ids": ["a"], "contexts": GOT},
-        {"relevant_ids": ["a"], "answer": SAID, "reference_contexts": GOLD},
-        {"question_id": 1, "category": "x", "source": "a.md", "doc_id": "a", "input": "b"},
+        {"relevant_ids": ["a"], "reference_contexts": GOLD, "doc_id": "b", "question_id": 1},
+        {"question_id": 1, "category": "x", "source": "a.md", "input": "b"},
     ],
 )
-def test_our_own_shape_keeps_its_meaning(files, others):
-    [case], reading = files.load("jsonl", [{"question": Q, **others}])
-    assert (case.reference, case.evidence, case.tags, reading) == (None, None, (), ())
+def test_our_own_shape_keeps_its_meaning_and_says_what_is_set_aside(files, others):
+    [case], [line] = files.load("jsonl", [{"question": Q, **others}])
+    assert (case.reference, case.evidence, case.tags) == (None, None, ())
     assert case.id.startswith("how-long-do-i-have-")
-    assert set(case.metadata) == set(others) - {"answer", "contexts", "relevant_ids"}
+    aside = [name for name in others if name not in ("reference", "relevant_ids")]
+    assert [*case.recorded, *case.metadata] == aside
+    assert line.endswith(": " + ", ".join(aside))
+
+
+def test_our_own_shape_needs_no_telling(files):
+    assert files.load("jsonl", [{**BY_ID, **PAIR, "owner": "me"}]).reading == ()
 
 
 def test_rows_may_name_a_field_differently(files):
@@ -188,7 +194,7 @@ def test_fields_overrides(files):
 @pytest.mark.parametrize(
     ("content", "fields", "message"),
     [
-        ([{"q": Q, "truth": A, "gold_answer": A}], {}, 'as in fields.reference = "truth"'),
+        ([{"q": Q, "truth": A, "gold_answer": SAID}], {}, 'as in fields.reference = "truth"'),
         ([{"Frage": Q}], {}, "Its columns are: Frage. *fields.question"),
         ([PAIR], {"evidence": "quotes"}, 'names the column "quotes", which this file lacks'),
         ([PAIR], {"refrence": "x"}, 'fields.refrence is not a field. *Did you mean "reference"'),

@@ -132,7 +132,7 @@ def test_converting_keeps_ids_and_meaning(project, files, ragquartet, row, field
     after, reading = files.load("jsonl", printed)
     assert [(c.id, meaning(c)) for c in after] == [(c.id, meaning(c)) for c in before]
     assert list(after[0].metadata.values()) == list(before[0].metadata.values())
-    assert reading == ()
+    assert all(line.startswith(("recorded output", "set aside")) for line in reading)
 
 
 def test_convert_replaces_a_file_only_when_told(project, files, ragquartet):

@@ -13,6 +13,12 @@ from project import GOOD, PAGES, assert_refused, distinct, examples, row
 from rag_service import HEALTHY, RagService
 
 import pytest_ragquartet.pipelines.http.service  # noqa: F401
+from pytest_ragquartet.model import Case, Context
+from pytest_ragquartet.pipelines.http.reply import read_reply
+from pytest_ragquartet.pipelines.http.request import build_request
+from pytest_ragquartet.pipelines.http.secrets import Secrets
+from pytest_ragquartet.pipelines.shapes import WrongShape
+from pytest_ragquartet.settings import Endpoint, Settings
 
 TOKEN = "t0ps3cret+/value"
 AWKWARD = 'Is "a\\b" {fine}?\n${RAG_TOKEN} & {{id}} #1 100% é/😀'
@@ -231,3 +237,35 @@ def test_a_bad_description_is_named(project, table, message):
     result = project.gate()
     assert_refused(result, f"*tool.ragquartet.pipeline{message}")
     assert "hunter22" not in result.stderr.str()
+
+
+def endpoint_with(**parts):
+    return Endpoint(url="http://localhost/ask", **parts)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"api_key": TOKEN},
+        {"api_key": "${UNSET:-" + TOKEN + "}"},
+        {"options": {"api_key": "${PAT}"}},
+        [{"credentials": {"type": "password", "values": ["me:${PAT}"]}}],
+        {"login": "me:${UNSET_KEY:-" + TOKEN + "}"},
+        {"token": "{{row.pass}}", "cache_key": "{{question}}"},
+    ],
+)
+def test_a_key_anywhere_in_the_body_is_hidden(body):
+    endpoint, variables = endpoint_with(body=body), {"PAT": TOKEN} if "PAT" in str(body) else {}
+    case = Case(id="a", line=1, question="Is my password safe?", metadata={"pass": TOKEN})
+    secrets = Secrets(endpoint, build_request(endpoint, case, variables), variables)
+    for hide in (secrets.in_message, secrets.in_reply):
+        assert hide(f"{case.question} {TOKEN}") == f"{case.question} [key]"
+
+
+def test_a_hit_may_lack_its_document(tmp_path):
+    endpoint, settings = endpoint_with(context_doc_id="file"), Settings(folder=tmp_path)
+    hits = [{"chunk_id": "a", "passage_text": "x"}, {"id": "b", "text": "y", "file": "f"}]
+    output = read_reply({"answer": GOOD, "contexts": hits}, endpoint, settings)
+    assert list(output.contexts) == [Context("x", "a"), Context("y", "b", "f")]
+    with pytest.raises(WrongShape, match='there is no "file"'):
+        read_reply({"answer": GOOD, "contexts": hits[:1]}, endpoint, settings)

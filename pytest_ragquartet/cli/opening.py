@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_ragquartet.cli.plugins import plugin_manager
-from pytest_ragquartet.engine.registry import chosen_metrics, find_metrics
+from pytest_ragquartet.engine.registry import check_applies, chosen_metrics, find_metrics
 from pytest_ragquartet.golden.loader import Golden, load_golden
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.session.sets import check_applies
 from pytest_ragquartet.settings import RECORDED, Settings, nearest_settings
 
 

@@ -1,12 +1,13 @@
 """Asks a plugin manager's hooks for judges and metrics, and checks what they give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import get_args
 
 from pluggy import HookRelay
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import PASS_RATE, Half, is_score
+from pytest_ragquartet.model import PASS_RATE, Case, Half, is_score
 from pytest_ragquartet.protocols import Judge, Metric, Need
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.text import raised
@@ -54,6 +55,15 @@ def find_metrics(hooks: HookRelay) -> dict[str, Metric]:
 def chosen_metrics(known: Mapping[str, Metric], settings: Settings) -> list[Metric]:
     usual = [name for name, metric in known.items() if not metric.optional]
     return [known[name] for name in settings.metrics or usual]
+
+
+def check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -> None:
+    for metric, case in product(metrics, cases):
+        try:
+            metric.applies(case)
+        except Exception as error:
+            culprit = f"{name}:{case.line}: `applies` of the metric {metric.name}"
+            raise SetupError(raised(culprit, error)) from None
 
 
 def _checked(metric: Metric) -> Metric:

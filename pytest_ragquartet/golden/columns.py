@@ -5,12 +5,12 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from pytest_ragquartet.golden.names import MESSAGES, Role, fold, role_of
+from pytest_ragquartet.golden.looks import is_blank
+from pytest_ragquartet.golden.names import LABELS, MESSAGES, Role, fold, names_answer, role_of
 from pytest_ragquartet.golden.options import NONE, Options
-from pytest_ragquartet.golden.roles import settle_roles
+from pytest_ragquartet.golden.roles import OWN, in_our_shape, settle_roles
 from pytest_ragquartet.golden.rows import RawRow
 from pytest_ragquartet.golden.validation import field_meant_by
-from pytest_ragquartet.golden.values import is_blank
 from pytest_ragquartet.text import listing
 
 Keys = tuple[str, ...]
@@ -30,7 +30,8 @@ class Columns:
     def __init__(
         self, rows: Sequence[RawRow], options: Options, *, recorded: bool, is_jsonl: bool
     ) -> None:
-        key_sets = dict.fromkeys(tuple(row.fields) for row in rows)
+        keys_of_rows = [tuple(row.fields) for row in rows]
+        key_sets = dict.fromkeys(keys_of_rows)
         self.names = dict.fromkeys(chain.from_iterable(key_sets))
 
         @cache
@@ -51,37 +52,62 @@ class Columns:
         self._roles = settle_roles(
             self.names, values, self._settled, recorded=recorded, may_be_ours=may_be_ours
         )
-        picks = {keys: self._pick(keys) for keys in key_sets}
+        labelled = self._labelled(rows)
+        forms = list(zip(keys_of_rows, labelled, strict=True))
+        distinct = dict.fromkeys(forms)
+        if may_be_ours:
+            unlabelled = {key for keys, own in distinct if not own for key in keys}
+            self._roles = in_our_shape(self._roles, unlabelled, recorded=recorded)
+        self._may_be_ours = may_be_ours
+        picks = {form: self._pick(*form) for form in distinct}
         # Then the schema alone says what our fields may hold.
         self.are_ours = may_be_ours and all(
             column == role or role in self._chosen
             for columns, _ in picks.values()
             for role, column in columns.items()
         )
-        self.layouts = {keys: self._layout(keys, *pick) for keys, pick in picks.items()}
+        self.layouts = {form: self._layout(form[0], *pick) for form, pick in picks.items()}
+        self.of_rows = [self.layouts[form] for form in forms]
+
+    def _labelled(self, rows: Sequence[RawRow]) -> list[bool]:
+        """Whether each row has a label under our own name, where another column could matter."""
+        labels = {c: role for c, role in self._roles.items() if role.name in LABELS}
+        own = [column for column, role in labels.items() if fold(column) == fold(role.name)]
+        if len(own) in (0, len(labels)):
+            return [False] * len(rows)
+        return [any(not is_blank(row.fields.get(column)) for column in own) for row in rows]
 
     def _find(self, wanted: str) -> str | None:
         alike = [name for name in self.names if fold(name) == fold(wanted)]
         return wanted if wanted in self.names else alike[0] if len(alike) == 1 else None
 
-    def _standing(self, column: str, role: Role) -> tuple[bool, bool, int]:
-        return column != role.name, column != role.name and not self.values(column), role.rank
+    def _standing(self, column: str, role: Role) -> tuple[bool, int]:
+        return role.rank != OWN and not self.values(column), role.rank
 
-    def _pick(self, keys: Keys) -> tuple[dict[str, str], dict[str, str]]:
-        rivals: dict[str, list[tuple[tuple[bool, bool, int], str]]] = {}
+    def _pick(self, keys: Keys, is_labelled: bool) -> tuple[dict[str, str], dict[str, str]]:
+        rivals: dict[str, list[tuple[tuple[bool, int], str]]] = {}
         for column in keys:
-            if role := self._roles.get(column):
-                rivals.setdefault(role.name, []).append((self._standing(column, role), column))
+            if not (role := self._roles.get(column)):
+                continue
+            # Evidence would be scored in place of the row's own labels.
+            if is_labelled and role.name == "evidence" and fold(column) != role.name:
+                continue
+            rivals.setdefault(role.name, []).append((self._standing(column, role), column))
         columns = {role: column for role, column in self._chosen.items() if column in keys}
         faults = {}
         for name, claims in rivals.items():
             best, columns[name] = min(claims)
-            tied = [f'"{column}"' for standing, column in claims if standing == best]
-            if len(tied) > 1 and self.values(columns[name]):
+            equals = [column for standing, column in claims if standing == best]
+            if any(self.values(column) != self.values(equals[0]) for column in equals[1:]):
+                tied = [f'"{column}"' for column in equals]
                 faults[name] = (
                     f'{" and ".join(tied)} could each be "{name}". Choose in the settings, as in '
                     f"fields.{name} = {tied[0]}."
                 )
+        # Where our own "contexts" is not the row's evidence, it is what the schema says.
+        is_free = "contexts" not in (*columns, *columns.values(), *self._settled)
+        if "contexts" in keys and is_free and (self._may_be_ours or is_labelled):
+            columns["contexts"] = "contexts"
         if "question" in columns:
             columns.pop(MESSAGES, None)
         return columns, faults
@@ -105,18 +131,27 @@ class Columns:
         return sorted(pairs, key=lambda pair: (order[pair[0]], pair[1]))
 
     def description(self, *, recorded: bool) -> Iterator[str]:
-        """How the columns were read. Nothing, if all go by our names."""
+        """How the columns were read. Nothing, if all go by our names and none is set aside."""
         used = self.used()
-        kept = [name for name in self.names if name not in dict(used)]
-        is_plain = all(column == role for column, role in used)
-        if is_plain and (self.are_ours or not kept) and not self._settled:
-            return
+        unread = {name for layout in self.layouts.values() for name in layout.metadata}
+        aside = [
+            name
+            for name in self.names
+            if name in unread and (role_of(name) or names_answer(name)) and self.values(name)
+        ]
+        kept = [name for name in self.names if name not in dict(used) and name not in aside]
+        is_plain = all(column == role for column, role in used) and not self._settled
+        is_told = not (is_plain and (self.are_ours or not kept))
         output = () if recorded else ("answer", "contexts", "context_ids")
         shown = {(c, role): c if c == role else f"{c} as {role}" for c, role in used}
-        yield "columns: " + ", ".join(
-            text for (_, role), text in shown.items() if role not in output
-        )
+        if is_told:
+            yield "columns: " + ", ".join(
+                text for (_, role), text in shown.items() if role not in output
+            )
         if ignored := [text for (_, role), text in shown.items() if role in output]:
             yield f"recorded output, which a live pipeline ignores: {', '.join(ignored)}"
-        if kept:
+        if aside:
+            names = (f"{name} in some rows" if name in dict(used) else name for name in aside)
+            yield f"set aside as metadata (fields overrides this): {listing(names, 20)}"
+        if kept and is_told:
             yield f"kept as metadata: {listing(kept, 12)}"

@@ -4,24 +4,22 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from pytest_ragquartet.chunk_keys import DOC_ID_KEYS, ID_KEYS, METADATA_KEYS, ORIGIN_KEYS, TEXT_KEYS
 from pytest_ragquartet.golden.names import SOME_ANSWER, fold, role_of
 from pytest_ragquartet.model import canonical_id
 
-_TEXT = (
-    *("text", "content", "pagecontent", "chunktext", "passage", "quote", "snippet", "fact"),
-    *("evidencetext", "message", "value", "answer", "node"),
-)
-_ID = ("id", "chunkid", "nodeid", "passageid", "node")
-_DOC_ID = (
-    *("docid", "documentid", "refdocid", "docuri", "source", "filepath", "filename", "uri", "url"),
-    *("metadata", "meta", "location", "s3location", "weblocation", "node"),
-)
+_TEXT = (*TEXT_KEYS, "quote", "fact", "evidence_text", "message", "value", "answer", "node")
+_ID = (*ID_KEYS, "node")
+_HOLDERS = (*METADATA_KEYS, "location", "s3_location", "web_location", "node")
+_DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)
+_GRADE = ("relevance", "grade", "score")
+_VERDICT = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
 _SPEAKERS = {"human": "user", "ai": "assistant", "agent": "assistant", "bot": "assistant"}
 
 
 def _under(value: dict[str, Any], names: tuple[str, ...]) -> Iterator[Any]:
     folded = {fold(str(key)): each for key, each in value.items()}
-    return (folded[name] for name in names if folded.get(name) is not None)
+    return (folded[name] for name in map(fold, names) if folded.get(name) is not None)
 
 
 def text_of(value: object) -> str | None:
@@ -45,7 +43,19 @@ def _id_under(value: object, names: tuple[str, ...]) -> str | None:
 
 
 def id_of(value: object) -> str | None:
-    return _id_under(value, _ID) or _id_under(value, _DOC_ID)
+    # A document and a place in it, as in ["Returns", 2].
+    if isinstance(value, list) and list(map(type, value)) == [str, int]:
+        value = value[0]
+    return _id_under(value, _ID) or _id_under(value, (*_DOC_ID, "title"))
+
+
+def grade_of(value: object) -> object:
+    return next(_under(value, _GRADE), None) if isinstance(value, dict) else None
+
+
+def is_distractor(value: object) -> bool:
+    """Some sets list every candidate passage, and mark the gold ones."""
+    return isinstance(value, dict) and next(_under(value, _VERDICT), None) in (0, "0")
 
 
 def context_of(value: object) -> object:
@@ -58,11 +68,18 @@ def context_of(value: object) -> object:
     return {"text": text, **{name: id_ for name, id_ in ids.items() if id_}}
 
 
+def _are_parallel(value: dict[str, Any]) -> bool:
+    lengths = {len(each) if isinstance(each, list) else None for each in value.values()}
+    return len(lengths) == 1 and None not in lengths
+
+
 def members(value: object) -> list[Any]:
-    """Of a list, of an object that only wraps one, or a lone value."""
+    """Of a list, of an object that only wraps one or has parallel ones, or a lone value."""
     if isinstance(value, dict) and len(value) == 1:
         [inner] = value.values()
         value = inner if isinstance(inner, list) else value
+    elif isinstance(value, dict) and _are_parallel(value):
+        value = [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     return [each for each in value if each is not None] if isinstance(value, list) else [value]
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_ragquartet.golden.columns import Columns
-from pytest_ragquartet.golden.options import FIELDS, Options
+from pytest_ragquartet.golden.options import Options
 from pytest_ragquartet.golden.rows import RawRow
+from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.model import Case
 
 
@@ -35,16 +36,19 @@ def _row(case: Case) -> dict[str, Any]:
 def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
     """Where another column would be taken for a field, a null holds the field's place."""
     rows = [_row(case) for case in cases]
+    if recorded and not any("reference" in row for row in rows):
+        # Or a live pipeline would be judged against the recorded answers.
+        rows = [{**row, "reference": None} if "answer" in row else row for row in rows]
     raw = [RawRow(0, row) for row in rows]
     while True:
-        layouts = Columns(raw, Options(), recorded=recorded, is_jsonl=True).layouts
-        before = sum(map(len, rows))
-        for row in rows:
-            layout = layouts[tuple(row)]
-            for role in (*layout.columns, *layout.faults):
-                if role in FIELDS:
-                    row.setdefault(role, None)
-                elif (column := layout.columns.get(role)) is not None:
+        layouts = Columns(raw, Options(), recorded=recorded, is_jsonl=True).of_rows
+        before = list(map(tuple, rows))
+        for row, layout in zip(rows, layouts, strict=True):
+            for role in dict.fromkeys((*layout.columns, *layout.faults)):
+                column = layout.columns.get(role, role)
+                if role in FIELDS and role not in row:
+                    row[role] = None
+                elif column in row and column not in FIELDS:
                     row[f"original_{column}"] = row.pop(column)
-        if sum(map(len, rows)) == before:
+        if list(map(tuple, rows)) == before:
             return rows

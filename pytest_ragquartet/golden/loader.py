@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.columns import Columns, Layout
 from pytest_ragquartet.golden.formats import read_rows
+from pytest_ragquartet.golden.grades import join_lines
 from pytest_ragquartet.golden.ids import row_ids
 from pytest_ragquartet.golden.labels import grades_of, labels_of
-from pytest_ragquartet.golden.names import MESSAGES
+from pytest_ragquartet.golden.names import GRADE, MESSAGES
+from pytest_ragquartet.golden.numbered import join_numbered
 from pytest_ragquartet.golden.options import Options, check_fields
 from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable, refusal
 from pytest_ragquartet.golden.sources import read_source
@@ -17,12 +19,12 @@ from pytest_ragquartet.golden.translation import Fields, Translator
 from pytest_ragquartet.golden.validation import row_faults
 from pytest_ragquartet.model import Case, canonical_id
 from pytest_ragquartet.settings import RECORDED, TABLE, Settings
-from pytest_ragquartet.text import listing
+from pytest_ragquartet.text import counted, listing
 
 
 class Golden(NamedTuple):
     cases: list[Case]
-    # Lines that say how the file was read. There are none for one in our own shape.
+    # Lines that say how the file was read. There are none if it needed no interpreting.
     reading: tuple[str, ...]
 
 
@@ -38,6 +40,7 @@ def load_golden(
     options, recorded = Options.of(settings.fields), settings.pipeline == RECORDED
     try:
         kind, rows, faults = read_source(path, settings.fields, hook)
+        joined = join_numbered(rows, options)
         columns = Columns(rows, options, recorded=recorded, is_jsonl=kind == "lines")
         # The setting serves all of a project's sets, so it may be meant for another.
         is_shared = bool(set(settings.golden_paths) - {path})
@@ -46,7 +49,7 @@ def load_golden(
         raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
 
     translator = Translator(columns, options, is_typed=kind != "table")
-    layouts = [columns.layouts[tuple(row.fields)] for row in rows]
+    layouts = columns.of_rows
     translated, told = [], set[str]()
     for row, layout in zip(rows, layouts, strict=True):
         fields, messages = translator.translate(row, layout)
@@ -58,11 +61,22 @@ def load_golden(
         messages += [fault for fault in layout.faults.values() if fault not in told]
         told.update(() if columns.are_ours else layout.faults.values())
         faults += [Fault(row.line, message) for message in messages]
+    if any(role == GRADE for _, role in columns.used()):
+        # Until the lines are joined, a question's id is rightly repeated.
+        if faults:
+            raise refusal(name, faults)
+        if len(firsts := join_lines(translated)) < len(rows):
+            joined.append(
+                f"{len(rows)} graded lines were joined into {counted(len(firsts), 'row')}"
+            )
+        rows, layouts = [rows[at] for at in firsts], [layouts[at] for at in firsts]
+        translated = [translated[at] for at in firsts]
     faults += _repeated_ids(rows, translated, layouts)
     if faults:
         raise refusal(name, faults)
     cases = list(map(_case, row_ids(translated), rows, translated, layouts))
-    return Golden(cases, (*columns.description(recorded=recorded), *absences, *translator.notes()))
+    description = columns.description(recorded=recorded)
+    return Golden(cases, (*description, *joined, *absences, *translator.notes()))
 
 
 def _absences(columns: Columns, *, may_lack: bool) -> Iterator[str]:

@@ -14,6 +14,9 @@ SOME_SOURCE = "files, or where the question came from"
 CONTEXT_IDS = "context_ids"
 UNANSWERABLE = "unanswerable"
 MESSAGES = "messages"
+GRADE = "grade"
+# The fields that a retriever is scored on.
+LABELS = ("relevant_ids", "evidence")
 
 
 def _each(firsts: str, seconds: str) -> str:
@@ -31,7 +34,9 @@ def _any_number(names: str) -> str:
 _GOLD = "expected reference ref gold golden groundtruth gt correct ideal true target"
 _WANTED = f"{_GOLD} relevant positive"
 _ACTUAL = "actual generated predicted bot llm rag ai system chatbot assistant"
+_BY_PEOPLE = "human expert sme annotated annotator approved verified"
 _ANSWER = "answer response output"
+_ANSWERS = _any_number(_ANSWER)
 _PASSAGES = _any_number("context passage quote snippet excerpt")
 _FILES = _any_number("doc document file filename filepath source article url")
 _PIECE_IDS = _any_number(_each("chunk context passage node", "id"))
@@ -51,9 +56,14 @@ _TABLE: dict[str, tuple[str, ...]] = {
         "reference",
         f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey generationgt",
         f"{_plural(_each(_GOLD, _ANSWER))} groundtruths",
-        "expected ideal gold target expectedfacts",
+        f"expected ideal gold target expectedfacts references {_each(_BY_PEOPLE, _ANSWERS)}",
     ),
-    SOME_ANSWER: ("answer", "answers answertext responses", "output outputs outputsresult a"),
+    # A "model answer" is the ideal one to a teacher, and the generated one to an engineer.
+    SOME_ANSWER: (
+        "answer modelanswer",
+        "answers answertext responses",
+        "output outputs outputsresult a",
+    ),
     "answer": (
         "",
         f"{_each(_ACTUAL, _ANSWER)} response modelresponse modeloutput outputtext",
@@ -78,6 +88,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     GOLD_DOCUMENTS: (
         *("", "", ""),
         _each(_WANTED, f"{_FILES} chunk chunks") + " expectedretrievedcontext",
+        _each("supporting", f"{_FILES} facts") + " referencetext referencetexts relevanttext",
     ),
     SOME_DOCUMENTS: (
         *("", "", "", ""),
@@ -87,6 +98,10 @@ _TABLE: dict[str, tuple[str, ...]] = {
         _any_number("document documentname docname chunk"),
     ),
     SOME_SOURCE: (*[""] * 8, "source sources file files doc docs"),
+    GRADE: (
+        "relevance relevancy relevancegrade relevancelabel rel relevant isrelevant",
+        "grade score label relevancescore",
+    ),
     "answerable": ("answerable", "isanswerable"),
     UNANSWERABLE: ("", "unanswerable isunanswerable isimpossible shouldrefuse"),
     "history": ("history", "chathistory conversationhistory previousturns"),
@@ -112,6 +127,12 @@ _AS_GOLD = {
     SOME_SOURCE: GOLD_DOCUMENTS,
 }
 
+# Words that leave a name's role as it is.
+_TEXT_WORDS = frozenset({"text", "texts", "content", "contents"})
+_LANGUAGE = re.compile("en|de|fr|es|pt|nl|ja|zh|ko|ru|english|german|french|spanish")
+_MODEL = re.compile("(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek|sonnet|haiku|opus")
+_REMARK = re.compile(r"(?P<name>[^(\[]+)[(\[](?P<remark>[^()]*)[)\]]\W*")
+
 
 class Role(NamedTuple):
     name: str
@@ -132,10 +153,47 @@ def fold(name: str) -> str:
     return re.sub(r"\((s|optional|required)\)|[\W_]", "", name.casefold().replace("#", "no"))
 
 
+def words_of(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200].replace("#", " no "))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def names_text(column: str) -> bool:
+    is_run_together = re.search(r"(?<!con)texts?\Z", fold(column)) is not None
+    return is_run_together or not _TEXT_WORDS.isdisjoint(words_of(column))
+
+
+def names_answer(column: str) -> bool:
+    """As "Bob's Answer" and "Answer (old)" do, and "Answer Length" does not."""
+    words = words_of(re.split(r"[(\[]", column)[0])
+    return bool(words) and words[-1] in _ANSWERS.split()
+
+
 @lru_cache(maxsize=4096)
 def role_of(column: str) -> Role | None:
-    if known := NAMES.get(fold(column)):
-        return known
+    return NAMES.get(fold(column)) or _role_by_path(column) or _role_by_words(column)
+
+
+def _role_by_words(column: str) -> Role | None:
+    """For "GPT-4 Answer", "Expected Answer (EN)" and "Gold Chunk Text". A bare name beats these."""
+    if names_answer(column) and any(map(_MODEL.match, words_of(column))):
+        return Role("answer", 3)
+    found = _REMARK.fullmatch(column[:200])
+    words, remark = words_of(found["name"] if found else column), found["remark"] if found else ""
+    if remark and (turned := NAMES.get(fold(remark) + "".join(words))):
+        return turned
+    while words and (words[-1] in _TEXT_WORDS or _LANGUAGE.fullmatch(words[-1])):
+        words.pop()
+    if not (role := NAMES.get("".join(words))):
+        return None
+    # A remark may change what one vague word means, as in "Response (ms)".
+    is_clear = len(words) > 1 or words[0] in ("question", "evidence", "answerable", "tags")
+    if remark and not is_clear and not _LANGUAGE.fullmatch(fold(remark)):
+        return None
+    return Role(role.name, role.rank + 1)
+
+
+def _role_by_path(column: str) -> Role | None:
     inside = _INSIDE.fullmatch(column[:200])
     if not inside or not (role := role_of(inside["name"])):
         return None

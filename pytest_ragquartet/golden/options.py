@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.names import CONTEXT_IDS, MESSAGES, UNANSWERABLE, fold, role_of
+from pytest_ragquartet.golden.names import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE, fold, role_of
+from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.text import suggestion
 
 NONE = "none"
-FIELDS = (
-    *("question", "id", "relevant_ids", "evidence", "reference", "answerable", "tags"),
-    *("thresholds", "known_bad", "history", "answer", "contexts"),
-)
-ROLES = (*FIELDS, CONTEXT_IDS, UNANSWERABLE, MESSAGES)
+ROLES = (*FIELDS, CONTEXT_IDS, UNANSWERABLE, MESSAGES, GRADE)
 _OTHERS = ("rows", "separator", "passage_separator")
 
 

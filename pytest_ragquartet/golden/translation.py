@@ -6,7 +6,8 @@ from typing import Any
 
 from pytest_ragquartet.golden.columns import Columns, Layout
 from pytest_ragquartet.golden.contents import alternating, text_of
-from pytest_ragquartet.golden.names import CONTEXT_IDS, MESSAGES, UNANSWERABLE
+from pytest_ragquartet.golden.grades import apply_grade
+from pytest_ragquartet.golden.names import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE
 from pytest_ragquartet.golden.options import Options
 from pytest_ragquartet.golden.rows import RawRow, Unreadable
 from pytest_ragquartet.golden.tables import UNNAMED
@@ -19,6 +20,7 @@ Fields = dict[str, Any]
 class Translator:
     def __init__(self, columns: Columns, options: Options, *, is_typed: bool) -> None:
         self._line = 0
+        self._said_of_row: set[tuple[str, str]] = set()
         self._notes: dict[tuple[str, str], list[int]] = {}
         self._readers = {
             (name, role): Column(
@@ -34,7 +36,9 @@ class Translator:
         }
 
     def _note(self, column: str, text: str) -> None:
-        self._notes.setdefault((column, text), []).append(self._line)
+        if (column, text) not in self._said_of_row:
+            self._said_of_row.add((column, text))
+            self._notes.setdefault((column, text), []).append(self._line)
 
     def notes(self) -> Iterator[str]:
         for (column, text), lines in self._notes.items():
@@ -44,7 +48,7 @@ class Translator:
         """The row's fields, and the faults of those that could not be read."""
         if layout.is_ours:
             return _eased(row.fields), []
-        self._line = row.line
+        self._line, self._said_of_row = row.line, set()
         for name in layout.metadata:
             if name.startswith(UNNAMED):
                 self._note(name, "a value has no header. Check that the row's cells did not slip")
@@ -57,7 +61,8 @@ class Translator:
                 faults.append(f'"{name}" {fault}')
             else:
                 fields.update({} if value is None else {role: value})
-        for step in (_divide_messages, _invert_unanswerable, _join_context_ids):
+        grading = [apply_grade] if GRADE in layout.columns else []
+        for step in (_divide_messages, _invert_unanswerable, _join_context_ids, *grading):
             try:
                 step(fields)
             except Unreadable as fault:

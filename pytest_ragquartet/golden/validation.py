@@ -5,16 +5,14 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from jsonschema import Draft202012Validator
 
 from pytest_ragquartet.golden.names import NAMES, fold
+from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.text import shorten, suggestion
 
-_SCHEMA = json.loads(files(__package__).joinpath("row.schema.json").read_text("utf-8"))
-FIELDS: Mapping[str, Any] = _SCHEMA["properties"]
 # One for each field: a validator of whole rows would build these anew for every row.
 _VALIDATORS = {name: Draft202012Validator(schema) for name, schema in FIELDS.items()}
 _LABELS = ("reference", "evidence", "relevant_ids")

@@ -6,24 +6,26 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_ragquartet.golden.cells import Cells
-from pytest_ragquartet.golden.contents import context_of, id_of, members, text_of, turns_of
+from pytest_ragquartet.golden.contents import (
+    context_of,
+    grade_of,
+    id_of,
+    is_distractor,
+    members,
+    text_of,
+    turns_of,
+)
 from pytest_ragquartet.golden.literals import literal
-from pytest_ragquartet.golden.names import CONTEXT_IDS, MESSAGES, UNANSWERABLE, fold
+from pytest_ragquartet.golden.looks import NO_LIST, NOTHING, is_blank
+from pytest_ragquartet.golden.names import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE, fold
 from pytest_ragquartet.golden.options import Options
 from pytest_ragquartet.golden.rows import Unreadable
 
-# How people and data frames write "nothing here".
-_NOTHING = frozenset({"nan", "n/a", "<na>", "null", "\\n", "-", "\u2013", "\u2014"})
-_NO_LIST = _NOTHING | {"none", "na"}
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|SPILL!)")
 _SWITCHES = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
 }
-
-
-def is_blank(value: object) -> bool:
-    return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
 def _number(value: object) -> object:
@@ -64,6 +66,7 @@ class Column:
             MESSAGES: self._turns,
             "thresholds": self._thresholds,
             "known_bad": self._parsed,
+            GRADE: self._parsed,
         }[role]
 
     def read(self, value: object) -> Any:
@@ -74,7 +77,7 @@ class Column:
         if isinstance(value, str) and len(word := value.strip()) < 10:
             if _FORMULA_ERROR.fullmatch(word):
                 raise Unreadable(f"holds the spreadsheet error {word}. Mend or clear the cell.")
-            if word.lower() in (_NOTHING if self._role in ("reference", "question") else _NO_LIST):
+            if word.lower() in (NOTHING if self._role in ("reference", "question") else NO_LIST):
                 self._note(f'"{word}" was read as empty')
                 return None
         return self._turn(value)
@@ -96,8 +99,9 @@ class Column:
         return text_of(value) or value
 
     def _text(self, value: object) -> object:
-        if self._is_plural and isinstance(value, str) and (parsed := literal(value)) is not None:
-            value = parsed
+        if isinstance(value, str) and (parsed := literal(value)) is not None:
+            # Among other answers, a list is itself the answer.
+            value = parsed if self._is_plural or self._cells.are_lists_of_texts else value
         text = text_of(value)
         if text is not None and isinstance(value, list) and len(value) > 1:
             self._note("several answers were joined into one")
@@ -111,6 +115,9 @@ class Column:
         return value
 
     def _ids(self, value: object) -> list[Any]:
+        if isinstance(value, list) and not self._is_typed:
+            # The cells of numbered columns.
+            return [id_ for cell in value for id_ in self._ids(cell)]
         if isinstance(value := self._parsed(value), str):
             return [self._id(id_) for id_ in self._cells.ids(value.strip())]
         return [
@@ -119,13 +126,12 @@ class Column:
         ]
 
     def _labels(self, value: object) -> object:
-        value = self._parsed(value)
+        ids, value = self._ids(value), self._parsed(value)
         if isinstance(value, dict):
             grades = {id_: _number(grade) for id_, grade in value.items()}
             if all(isinstance(grade, int | float) for grade in grades.values()):
                 return grades
-        ids = self._ids(value)
-        scores = [_grade(each) for each in value] if isinstance(value, list) else []
+        scores = [_number(grade_of(each)) for each in value] if isinstance(value, list) else []
         if len(scores) == len(ids) > 0 and None not in scores:
             return dict(zip(map(str, ids), scores, strict=True))
         return ids
@@ -134,15 +140,20 @@ class Column:
         if not isinstance(value, str):
             return members(value)
         parsed = self._parsed(value)
+        if isinstance(parsed, dict) and len(found := members(parsed)) > 1:
+            parsed = found
         # "[1]" and a passage that is itself JSON are text.
         if isinstance(parsed, list) and None not in map(_passage_text, parsed):
             return parsed
         if isinstance(parsed, list) and all(isinstance(each, dict) for each in parsed):
             return parsed
-        return self._cells.passages(value)
+        return self._cells.passages(value, are_labels=self._role == "evidence")
 
     def _evidence(self, value: object) -> list[Any]:
-        found = [(each, text_of(each)) for each in self._passages(value)]
+        passages = self._passages(value)
+        found = [(each, text_of(each)) for each in passages if not is_distractor(each)]
+        if len(found) < len(passages):
+            self._note("passages that are marked as not relevant were left out")
         return [text or each for each, text in found if text is None or text.strip()]
 
     def _contexts(self, value: object) -> list[Any]:
@@ -163,12 +174,6 @@ class Column:
         if isinstance(value := self._parsed(value), dict):
             return {name: _number(each) for name, each in value.items()}
         return value
-
-
-def _grade(label: object) -> object:
-    names = ("relevance", "grade", "score")
-    given = [label[name] for name in names if name in label] if isinstance(label, dict) else []
-    return _number(given[0]) if given else None
 
 
 def _passage_text(value: object) -> str | None:

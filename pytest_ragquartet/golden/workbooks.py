@@ -4,7 +4,7 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,9 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import range_boundaries
 
+from pytest_ragquartet.golden.cells import date_as_id
+from pytest_ragquartet.golden.names import CONTEXT_IDS, GOLD_DOCUMENTS, SOME_DOCUMENTS, fold
+from pytest_ragquartet.golden.number_formats import shown_number
 from pytest_ragquartet.golden.options import Options
 from pytest_ragquartet.golden.rows import MEGABYTE, Fault, RawRow, Unreadable, check_size
 from pytest_ragquartet.golden.tables import TOP_ROWS, Line, find_header, table_rows
@@ -24,17 +27,11 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NEVER_COMPUTED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_ID_ROLES = ("id", "relevant_ids", CONTEXT_IDS, GOLD_DOCUMENTS, SOME_DOCUMENTS)
 
 
-def _number(value: float, style: str) -> str:
-    if abs(value) >= 1e15:
-        # Excel keeps 15 digits. In this form it is refused as an id.
-        return f"{value:.14E}"
-    if style.endswith("%"):
-        return f"{value * 100:.12g}%"
-    if re.fullmatch("00+", style) and value == int(value):
-        return str(int(value)).zfill(len(style))
-    return f"{value:.15g}"
+class _Date(str):
+    """The text of a cell that holds a date or a time."""
 
 
 def _text(cell: Any) -> str:
@@ -42,9 +39,11 @@ def _text(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        return _number(value, cell.number_format or "")
+        return shown_number(value, cell.number_format or "")
     if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
+        return _Date(value.isoformat(" ").removesuffix(" 00:00:00"))
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return _Date(value)
     return "" if value is None else portable(str(value).replace("_x000D_", "\r"))
 
 
@@ -61,8 +60,13 @@ def _lines(sheet: Any) -> Iterator[Line]:
         yield line, list(map(_text, cells))
 
 
+def _is_banner(cells: Sequence[str], titles: Sequence[str], span: slice) -> bool:
+    """The row's only text, merged across the columns of several fields."""
+    return sum(map(bool, titles[span])) > 1 and sum(map(bool, cells)) == sum(map(bool, cells[span]))
+
+
 def _filled_lines(sheet: Any, header_line: int) -> Iterator[Line]:
-    """A cell that is merged over several rows belongs to each."""
+    """A cell that is merged over several rows belongs to each. A banner is left out."""
     # A read-only sheet, which alone is safe on large files, has no public way to its merges.
     with sheet._get_source() as source:
         markup = source.read()
@@ -71,18 +75,44 @@ def _filled_lines(sheet: Any, header_line: int) -> Iterator[Line]:
             f"the formula in {formula[1].decode()} has no stored result. Open the file in a "
             "spreadsheet and save it."
         )
-    merges: dict[int, list[tuple[int, int]]] = {}
+    merges: dict[int, list[tuple[int, int, int]]] = {}
     for span in _MERGED.findall(markup):
-        column, top, _, bottom = (bound or 1 for bound in range_boundaries(span.decode()))
+        left, top, right, bottom = (bound or 1 for bound in range_boundaries(span.decode()))
         if top > header_line:
-            merges.setdefault(top, []).append((column - 1, bottom))
+            merges.setdefault(top, []).append((left - 1, right, bottom))
     carried: dict[int, tuple[str, int]] = {}
+    titles: Sequence[str] = ()
     for line, given in _lines(sheet):
+        titles = given if line == header_line else titles
+        starting = merges.get(line, ())
+        if any(_is_banner(given, titles, slice(left, right)) for left, right, _ in starting):
+            continue
         cells = dict(enumerate(given))
         if any(given):
             cells.update({at: text for at, (text, bottom) in carried.items() if line <= bottom})
-        carried.update({at: (cells.get(at, ""), bottom) for at, bottom in merges.get(line, ())})
+        carried.update({at: (cells.get(at, ""), bottom) for at, _, bottom in starting})
         yield line, [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
+
+
+def _without_dates_as_ids(
+    lines: Iterable[Line], header_line: int, options: Options
+) -> Iterator[Line]:
+    def holds_ids(title: str) -> bool:
+        role = options.role(title)
+        field = "relevant_ids" if role in (GOLD_DOCUMENTS, SOME_DOCUMENTS) else role
+        is_read = (
+            fold(options.columns.get(field or "", title)) == fold(title)
+            and field not in options.unread
+        )
+        return role in _ID_ROLES and is_read
+
+    titles: Sequence[str] = ()
+    for line, cells in lines:
+        for title, cell in zip(titles, cells, strict=False):
+            if isinstance(cell, _Date) and holds_ids(title):
+                raise Unreadable(f'"{title}" {date_as_id(cell)}', line)
+        titles = cells if line == header_line else titles
+        yield line, cells
 
 
 def _book_rows(book: Any, options: Options) -> Iterator[RawRow | Fault]:
@@ -101,7 +131,8 @@ def _book_rows(book: Any, options: Options) -> Iterator[RawRow | Fault]:
         )
     if headers:
         sheet = max(headers, key=headers.__getitem__)
-        lines = _filled_lines(sheet, headers[sheet].line)
+        line = headers[sheet].line
+        lines = _without_dates_as_ids(_filled_lines(sheet, line), line, options)
         yield from table_rows(lines, headers[sheet], options, may_spill=False)
 
 

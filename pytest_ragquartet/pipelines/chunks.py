@@ -5,16 +5,20 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
+from pytest_ragquartet.chunk_keys import (
+    DOC_ID_KEYS,
+    ID_KEYS,
+    METADATA_KEYS,
+    ORIGIN_KEYS,
+    PATH_KEYS,
+    TEXT_KEYS,
+)
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import Context, canonical_id
 from pytest_ragquartet.pipelines.shapes import WrongShape, field_of, first_field, kind_of, unwrapped
 from pytest_ragquartet.settings import DOC_ID_FIELD
 from pytest_ragquartet.text import suggestion, well_formed
 
-# Where the loaders and splitters of the three frameworks note a chunk's origin. Files come first,
-# as the ids of whole documents are random unless the user has set them.
-_PATHS = (DOC_ID_FIELD, "file_name", "file_path")
-_ORIGINS = (*_PATHS, "url", "ref_doc_id", "source_id")
 _OWN_KEYS = frozenset({"text", "id", "doc_id"})
 # LlamaIndex's name for the relation of a node to its document.
 _SOURCE_RELATION = "1"
@@ -43,7 +47,7 @@ def _context(chunk: object, doc_id_field: str) -> Context:
         return Context(_text(fields), as_id(fields.get("id")), as_id(fields.get("doc_id")))
     document = _document(chunk)
     metadata = _metadata(document)
-    id_ = as_id(first_field(document, ("id", "id_", "node_id"))) or as_id(metadata.get("id"))
+    id_ = as_id(first_field(document, ID_KEYS)) or as_id(first_field(metadata, ID_KEYS))
     return Context(_text(document), id_, _doc_id(document, metadata, doc_id_field))
 
 
@@ -59,12 +63,12 @@ def _document(chunk: object) -> object:
 
 
 def _metadata(document: object) -> Mapping[str, object]:
-    metadata = first_field(document, ("metadata", "meta"))
+    metadata = first_field(document, METADATA_KEYS)
     return metadata if isinstance(metadata, Mapping) else {}
 
 
 def _text(document: object) -> str:
-    text = first_field(document, ("text", "page_content", "content"))
+    text = first_field(document, TEXT_KEYS)
     if text is None:
         text = field_of(field_of(document, "text_resource"), "text")
     if not isinstance(text, str):
@@ -85,14 +89,14 @@ def _doc_id(document: object, metadata: Mapping[str, object], doc_id_field: str)
         found = (as_id(metadata.get(key)) or as_id(field_of(document, key)) for key in keys)
         return next(filter(None, found), None)
 
-    own = as_id(field_of(document, "doc_id"))
+    own = as_id(first_field(document, DOC_ID_KEYS))
     parent = field_of(field_of(document, "relationships"), _SOURCE_RELATION)
     parent_id = as_id(field_of(parent, "node_id"))
     if doc_id_field == DOC_ID_FIELD:
-        return own or first(*_ORIGINS) or parent_id
+        return own or first(*ORIGIN_KEYS, *DOC_ID_KEYS) or parent_id
     if found := first(doc_id_field):
         return found
-    if doc_id_field == "file_name" and (path := first(*_PATHS)):
+    if doc_id_field == "file_name" and (path := first(*PATH_KEYS)):
         # A whole path differs from one checkout to the next.
         return re.split(r"[/\\]", path)[-1]
     return parent_id if doc_id_field == "ref_doc_id" else own

@@ -1,6 +1,6 @@
 """A golden set as one pytest run sees it: its rows, its settings and its place in the project."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -10,8 +10,12 @@ from typing import NamedTuple
 import pytest
 
 from pytest_ragquartet.engine.judging import version_of
-from pytest_ragquartet.engine.registry import chosen_metrics, find_judge, find_metrics
-from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.engine.registry import (
+    check_applies,
+    chosen_metrics,
+    find_judge,
+    find_metrics,
+)
 from pytest_ragquartet.gate.rule import Rule
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.golden.loader import load_golden
@@ -22,7 +26,6 @@ from pytest_ragquartet.session.baselines import Baselines
 from pytest_ragquartet.session.garbage import making_lasting_objects
 from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.settings import Settings
-from pytest_ragquartet.text import raised
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -123,15 +126,6 @@ def load_set(
         reach=reach,
         project=project,
     )
-
-
-def check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -> None:
-    for metric, case in product(metrics, cases):
-        try:
-            metric.applies(case)
-        except Exception as error:
-            culprit = f"{name}:{case.line}: `applies` of the metric {metric.name}"
-            raise SetupError(raised(culprit, error)) from None
 
 
 def covers_settings(sets: Sequence[GoldenSet], settings: Settings) -> bool:

@@ -64,21 +64,37 @@ def read_reply(reply: object, endpoint: Endpoint, settings: Settings) -> RagOutp
             'metrics = ["context_precision", "context_recall"]'
         )
     if isinstance(chunks, list):
-        chunks = [_described(chunk, endpoint) for chunk in chunks]
+        chunks = _described(chunks, endpoint)
     return output_of(Parts(answer, chunks), settings.doc_id_field)
 
 
-def _described(chunk: object, endpoint: Endpoint) -> object:
+def _pick_each(name: str, expression: str, chunks: list[Any]) -> list[Any]:
+    """A chunk may lack an id. If all do, the expression is taken to be wrong."""
+    found, faults = [], []
+    for chunk in chunks:
+        try:
+            found.append(_pick(f"context_{name}", expression, chunk))
+        except WrongShape as fault:
+            found.append(None)
+            faults.append(fault)
+    if faults and (name == "text" or len(faults) == len(chunks)):
+        raise faults[0]
+    return found
+
+
+def _described(chunks: list[Any], endpoint: Endpoint) -> list[Any]:
     expressions = {
         "text": endpoint.context_text,
         "id": endpoint.context_id,
         "doc_id": endpoint.context_doc_id,
     }
-    picked = {
-        name: _pick(f"context_{name}", expression, chunk)
-        for name, expression in expressions.items()
-        if expression
-    }
+    picked = {name: _pick_each(name, path, chunks) for name, path in expressions.items() if path}
     if not picked:
-        return chunk
-    return {**chunk, **picked} if isinstance(chunk, Mapping) else {"text": chunk, **picked}
+        return chunks
+    return [
+        {
+            **(chunk if isinstance(chunk, Mapping) else {"text": chunk}),
+            **{name: values[at] for name, values in picked.items()},
+        }
+        for at, chunk in enumerate(chunks)
+    ]

@@ -3,7 +3,8 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 import httpx2
@@ -11,12 +12,15 @@ import httpx2
 from pytest_ragquartet.credentials import masked
 from pytest_ragquartet.pipelines.http.request import Request
 from pytest_ragquartet.settings import Endpoint
-from pytest_ragquartet.settings.templates import slots_in
+from pytest_ragquartet.settings.templates import FIELDS, fields_in, slots_in
 
 _KEY_LIKE = re.compile(
-    r"(key|token|secret|password|auth|authorization|cookie|credentials?|sig|signature)(?![a-z])",
+    r"(key|api.?keys|token|secrets?|passw(or)?d|passphrase|auth|authorization|bearer|jwt|cookie"
+    r"|credentials?|sig|signature)(?![a-z])",
     re.IGNORECASE,
 )
+# Beside a key, these say how to use it, in words that a chunk may well hold.
+_ABOUT_A_KEY = frozenset({"type", "kind", "scheme", "method", "provider"})
 # Hiding anything shorter would only garble the text.
 _SHORTEST_IN_A_MESSAGE, _SHORTEST_IN_A_REPLY = 4, 8
 
@@ -31,7 +35,10 @@ class Secrets:
         url = request.url
         named = [*variables.items(), *url.params.multi_items(), *request.headers.items()]
         keys = {value for name, value in named if _is_key(name)}
-        keys |= {variables.get(name, "") for name in _variables_for_keys(endpoint)}
+        in_body = list(_under_keys(endpoint.body, json.loads(request.content or "null")))
+        # A `cache_key` made of the question is no secret, and an answer may repeat it.
+        keys |= {sent for template, sent in in_body if not set(fields_in(template)) & set(FIELDS)}
+        keys |= _slots_for_keys(endpoint, [template for template, _ in in_body], variables)
         keys |= {key.split()[-1] for key in keys if key.strip()} | _login(url)
         self._keys = _spellings(keys)
         self._all = self._keys | _spellings(variables.values())
@@ -47,10 +54,28 @@ def _is_key(name: str) -> bool:
     return _KEY_LIKE.search(name) is not None
 
 
-def _variables_for_keys(endpoint: Endpoint) -> set[str]:
-    body = endpoint.body if isinstance(endpoint.body, Mapping) else {}
-    templates = [part for name, part in (*endpoint.headers.items(), *body.items()) if _is_key(name)]
-    return {slot["variable"] for slot in slots_in(templates) if slot["variable"]}
+def _under_keys(template: object, sent: Any, is_key: bool = False) -> Iterator[tuple[object, str]]:
+    """Each value of the body that lies under a key's name, as it was written and as it was sent."""
+    if isinstance(template, Mapping):
+        for name, part in template.items():
+            is_secret = _is_key(name) or (is_key and name.lower() not in _ABOUT_A_KEY)
+            yield from _under_keys(part, sent[name], is_secret)
+    elif isinstance(template, list):
+        for part, filled in zip(template, sent, strict=True):
+            yield from _under_keys(part, filled, is_key)
+    elif is_key and type(sent) in (str, int):
+        yield template, str(sent)
+
+
+def _slots_for_keys(
+    endpoint: Endpoint, in_body: list[object], variables: Mapping[str, str]
+) -> set[str]:
+    """A service may quote a slot's value without the text around it."""
+    in_headers = [template for name, template in endpoint.headers.items() if _is_key(name)]
+    everywhere = slots_in([endpoint.url, endpoint.headers, endpoint.body])
+    named = [slot for slot in everywhere if _is_key(slot["variable"] or "")]
+    slots = (*slots_in([in_headers, in_body]), *named)
+    return {variables.get(slot["variable"], slot["default"] or "") for slot in slots}
 
 
 def _login(url: httpx2.URL) -> set[str]:
