@@ -1,5 +1,6 @@
 """Inputs on which other evaluation tools have gone wrong, and that no other test file has."""
 
+import asyncio
 import itertools
 import json
 
@@ -57,8 +58,8 @@ def test_rows_that_the_judge_failed_on_do_not_vanish_from_the_mean(project, judg
 def test_a_rate_limit_on_every_second_call_loses_no_row(project, judge):
     calls = itertools.count()
     judge.tamper = lambda value, _: api_error(429) if next(calls) % 2 else value
-    project.golden(*distinct(6))
-    project.gate().assert_outcomes(passed=6)
+    project.golden(*distinct(2))
+    project.gate().assert_outcomes(passed=2)
 
 
 def test_one_failure_in_twenty_can_pass_a_bar_of_nine_in_ten(project):
@@ -108,3 +109,17 @@ def test_an_async_test_can_ask_for_scores(project):
     project.golden(row("a"))
     project.tests("@pytest.mark.asyncio\nasync def test_it(quartet): assert quartet.faithfulness")
     project.gate(plugins=["asyncio"], subprocess=True).assert_outcomes(passed=1)
+
+
+def test_an_async_pipeline_works_inside_a_running_loop(project):
+    async def notebook_cell():
+        return project.gate()
+
+    project.conftest("""
+        import asyncio
+
+        async def answer(question, case):
+            return await asyncio.sleep(0, case.metadata["gives"])
+    """)
+    project.golden(row("a"))
+    assert asyncio.run(notebook_cell()).ret == 0

@@ -5,7 +5,7 @@ import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from time import perf_counter
@@ -222,14 +222,23 @@ class PipelineCaller:
         task, timeout = next(iter(self._tasks.items()))
         loop = task.get_loop()
         # A coroutine that blocks the loop is beyond the loop's own time-out.
-        with contextlib.suppress(Hung), alarm(timeout + 1):
+        with contextlib.suppress(Hung), alarm(timeout + 1), _other_loop_set_aside():
             loop.run_until_complete(until(loop))
 
     def close(self) -> None:
-        try:
+        with _other_loop_set_aside(), self._runner:
             self._own_loop.run_until_complete(self._named.close())
-        finally:
-            self._runner.close()
+
+
+@contextlib.contextmanager
+def _other_loop_set_aside() -> Iterator[None]:
+    """A notebook, or Playwright's sync API, leaves a loop marked as running on this thread."""
+    theirs = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(theirs)
 
 
 def _ask(pipeline: Ask, case: Case, doc_id_field: str) -> RagOutput | Awaitable[object]:
