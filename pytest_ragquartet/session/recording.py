@@ -8,7 +8,6 @@ import pytest
 from pytest_ragquartet.engine.court import Desk
 from pytest_ragquartet.engine.recorded_call import RecordedCall, Scene
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.pipelines.dependencies import describe
 from pytest_ragquartet.pipelines.takes import Takes
 from pytest_ragquartet.session.fixtures import ROW_TEST
 from pytest_ragquartet.session.row_test import RowTest
@@ -51,6 +50,8 @@ class Recording:
     def wrap(
         self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]
     ) -> Callable[..., Any]:
+        from pytest_ragquartet.pipelines.dependencies import describe
+
         try:
             description = describe(function, depends_on, ignore, self._golden.settings.folder)
         except SetupError as fault:
