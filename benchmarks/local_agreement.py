@@ -1,65 +1,100 @@
-"""How often the embedded judge agrees with people on whether an answer is faithful.
+"""How often the embedded judge agrees with the labels, at the default thresholds.
 
-    python benchmarks/local_agreement.py [--per-class N] FILE...
+    python benchmarks/local_agreement.py OUT
 
-Each line of a file has `question`, `contexts` (strings), `answer` and `faithful`.
+OUT is the folder that local_split.py and local_relevance_set.py wrote. The held-out part is
+scored. The baseline judges by the number of words alone, with the cut that suits the other part.
 """
 
 import argparse
-import hashlib
-import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
+
+import numpy as np
+from local_split import FIT, HELD_OUT, Row, read_rows
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
+from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading
 from pytest_ragquartet.judges.local import LocalJudge
+from pytest_ragquartet.judges.local.relevance import DIRECT
 
-Row = dict[str, Any]
-
-
-def digest(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()
+RESAMPLES = 2000
 
 
-def sample(path: Path, per_class: int) -> tuple[list[Row], list[Row]]:
-    """As many faithful answers as unfaithful ones, the same on every run."""
-    with path.open(encoding="utf-8") as file:
-        rows = sorted(map(json.loads, file), key=lambda row: digest(row["answer"]), reverse=True)
-    faithful = [row for row in rows if row["faithful"] is True]
-    unfaithful = [row for row in rows if row["faithful"] is False]
-    size = min(per_class, len(faithful), len(unfaithful))
-    if size < 1:
-        raise SystemExit(f"{path}: the sample needs both faithful and unfaithful answers")
-    return faithful[:size], unfaithful[:size]
+def read(judge: LocalJudge, row: Row) -> Reading:
+    task = ReadAnswer(row["question"], row["answer"], tuple(row["history"]))
+    return task.accept(judge.read_answer(task))
 
 
-def passes(judge: LocalJudge, row: Row) -> bool:
-    """At the default threshold, every claim must be supported. An error is no pass."""
+def is_faithful(judge: LocalJudge, row: Row) -> bool:
+    """An error is no pass."""
     try:
-        reading = judge.read_answer(ReadAnswer(row["question"] or "Summarise.", row["answer"]))
-        reply = judge.check_claims(CheckClaims(reading.claims, tuple(row["contexts"])))
+        claims = read(judge, row).claims
+        rulings = judge.check_claims(CheckClaims(claims, tuple(row["contexts"]))).rulings
     except RowError as error:
-        print(f"error: {error}")
+        print(f"{row['id']}: {error}")
         return False
-    return all(ruling.verdict == "supported" for ruling in reply.rulings)
+    return all(ruling.verdict == "supported" for ruling in rulings)
+
+
+def is_relevant(judge: LocalJudge, row: Row) -> bool:
+    try:
+        return read(judge, row).relevance >= DIRECT
+    except RowError as error:
+        print(f"{row['id']}: {error}")
+        return False
+
+
+def labels(rows: list[Row]) -> np.ndarray:
+    return np.array([row["relevant" if row["faithful"] is None else "faithful"] for row in rows])
+
+
+def lengths(rows: list[Row]) -> np.ndarray:
+    return np.array([len(row["answer"].split()) for row in rows])
+
+
+def balanced_accuracy(good: np.ndarray, passed: np.ndarray) -> float:
+    return float(passed[good].mean() + 1 - passed[~good].mean()) / 2
+
+
+def interval(rows: list[Row], passed: np.ndarray) -> np.ndarray:
+    """95%, from resampling whole groups, since their answers share passages."""
+    good, groups = labels(rows), np.array([str(row["group"]) for row in rows])
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
+    samples = (np.concatenate([members[each] for each in draw]) for draw in draws)
+    scores = [balanced_accuracy(good[s], passed[s]) for s in samples if len(set(good[s])) == 2]
+    return np.percentile(scores, [2.5, 97.5])
+
+
+def by_length(fit_rows: list[Row], rows: list[Row]) -> float:
+    def score(rows: list[Row], rule: tuple[int, bool]) -> float:
+        cut, long_is_good = rule
+        return balanced_accuracy(labels(rows), (lengths(rows) > cut) == long_is_good)
+
+    rules = [(cut, way) for cut in np.unique(lengths(fit_rows)) for way in (True, False)]
+    return score(rows, max(rules, key=partial(score, fit_rows)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--per-class", type=int, default=40)
-    options = parser.parse_args()
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
     judge = LocalJudge()
     judge.start()
-    for path in options.files:
-        faithful, unfaithful = sample(path, options.per_class)
-        size = len(faithful)
-        false_alarms = sum(not passes(judge, row) for row in faithful)
-        misses = sum(passes(judge, row) for row in unfaithful)
+    print("| Set | Answers | Balanced accuracy | False alarms | Misses | Length alone |")
+    for path in sorted((folder / HELD_OUT).glob("*.jsonl")):
+        rows = read_rows(path)
+        passes = is_relevant if rows[0]["faithful"] is None else is_faithful
+        with ThreadPoolExecutor(judge.threads) as pool:
+            good, passed = labels(rows), np.array(list(pool.map(partial(passes, judge), rows)))
+        low, high = interval(rows, passed)
         print(
-            f"{path.stem}: balanced accuracy {1 - (false_alarms + misses) / (2 * size):.2f}, "
-            f"false alarms {false_alarms} of {size}, misses {misses} of {size}",
+            f"| {path.stem} | {len(rows)} "
+            f"| {balanced_accuracy(good, passed):.2f} ({low:.2f} to {high:.2f}) "
+            f"| {sum(good & ~passed)} of {sum(good)} | {sum(~good & passed)} of {sum(~good)} "
+            f"| {by_length(read_rows(folder / FIT / path.name), rows):.2f} |",
             flush=True,
         )
 

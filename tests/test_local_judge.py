@@ -69,6 +69,7 @@ def test_a_direct_answer_is_relevant(judge, question, answer):
     [
         "The main hall is a wonderful place where people love to take a seat and enjoy a show.",
         "There are many factors that affect how many people the main hall seats.",
+        "I have looked into how many people the main hall seats and came up empty.",
         "Please see our website for more details.",
         "Gift cards cannot be refunded.",
         "Penguins huddle together to keep warm in winter.",
@@ -143,6 +144,37 @@ def test_a_true_answer_is_told_from_a_false_one(judge, question, true, false):
     assert supported(judge, question, false) == [False]
 
 
+@pytest.mark.parametrize(
+    ("claim", "is_true"),
+    [
+        ("The link works for 24 hours.", True),
+        ("Admins must use two-factor authentication.", True),
+        ("The Large size has a carbon frame.", True),
+        ("The Trail 3 is not in stock.", True),
+        ("We text you a link that expires after 24 hours.", False),
+        ("Two-factor authentication is optional for administrators.", False),
+        ("Requests must be approved by HR at least two weeks in advance.", False),
+        ("You will also receive a voucher for your next purchase.", False),
+        ("The Small size has a carbon frame.", False),
+        ("The Trail 3 is in stock.", False),
+    ],
+)
+def test_a_small_change_fails_in_prose_tables_and_json(judge, claim, is_true):
+    passages = [
+        "We email you a link that expires after 24 hours. Two-factor authentication is required "
+        "for administrators and optional for everyone else.",
+        "Requests must be approved by your line manager at least two weeks in advance.",
+        "| Size | Frame |\n|---|---|\n| Small | steel |\n| Large | carbon |",
+        '{"product": "Trail 3", "inStock": false}',
+    ]
+    assert (check(judge, [claim], passages)[0].verdict == "supported") == is_true
+
+
+def test_support_may_be_spread_over_passages(judge):
+    claim = "The theatre, founded by Ines Okafor in 1974, has a main hall that seats 800 people."
+    assert check(judge, [claim])[0].verdict == "supported"
+
+
 def test_one_invented_sentence_is_caught_among_true_ones(judge):
     answer = (
         "Hello! According to the help pages, the main hall holds 800 people [2]. "
@@ -199,9 +231,24 @@ def test_another_script_is_an_error_where_it_could_decide(judge):
     assert (ruling.verdict, ruling.passage) == ("supported", 1)
 
 
+def test_another_language_gets_no_score(judge):
+    german = "Der große Saal hat 800 Plätze."
+    with pytest.raises(RowError, match=r"the answer.*Claude"):
+        read(judge, SEATS, german)
+    with pytest.raises(RowError, match=r"a passage.*Claude"):
+        check(judge, ["The large hall has 800 seats."], [german])
+
+
 def test_rulings_depend_on_neither_batching_nor_threads(judge):
     claims = ["The main hall holds 800.", "The hall has a pool.", "Gift cards can be refunded."]
     with ThreadPoolExecutor(3) as pool:
         alone = [rulings[0] for rulings in pool.map(lambda claim: check(judge, [claim]), claims)]
     assert list(check(judge, claims)) == alone
     assert len({ruling.verdict for ruling in alone}) > 1
+
+
+def test_relevance_does_not_depend_on_threads(judge):
+    answers = ["It holds 800 guests.", "The bar is upstairs.", "It is a lovely hall."]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda answer: read(judge, SEATS, answer), answers))
+    assert [read(judge, SEATS, answer) for answer in answers] == together

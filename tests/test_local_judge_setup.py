@@ -6,16 +6,19 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges import local
 from pytest_ragquartet.judges.local import LocalJudge
-from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS
+from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS, SCREENING, TOKENIZER, WEIGHTS
+from pytest_ragquartet.judges.local.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"1": "318a762e34a561cf"}
+DIGEST_OF_VERSION = {"2": "799c561b2a1cdefd"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -30,7 +33,8 @@ except JudgeUnavailable as error:
 
 
 def run(*arguments, **variables):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    ours = ("HF_", FOLDER_VARIABLE)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     command = [sys.executable, "-W", "error", *arguments]
     done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -85,17 +89,36 @@ def test_without_the_extra_only_start_fails():
 def test_a_failed_download_gives_the_cure(empty_hub):
     variables, requests = empty_hub
     output = run("-c", START, **variables)
-    assert f"could not download {ENTAILMENT.name}" in output
+    assert f"could not download {SCREENING.name}" in output
     assert "HF_HOME" in output
+    assert FOLDER_VARIABLE in output
+    for model in MODELS:
+        command = f"hf download {model.name} {WEIGHTS} {TOKENIZER} --revision {model.revision}"
+        assert command in output
     assert requests
 
 
 def test_files_on_disk_take_no_request_and_damaged_ones_are_named(empty_hub, tmp_path):
     variables, requests = empty_hub
-    folder = tmp_path / "hub" / f"models--{ENTAILMENT.name.replace('/', '--')}"
-    snapshot = folder / "snapshots" / ENTAILMENT.revision
-    snapshot.mkdir(parents=True)
-    for name in ("tokenizer.json", "model.safetensors"):
-        (snapshot / name).write_text("damaged")
-    assert f"Delete {folder} " in run("-c", START, **variables)
+    folders = {m.name: tmp_path / "hub" / f"models--{m.name.replace('/', '--')}" for m in MODELS}
+    for model in MODELS:
+        snapshot = folders[model.name] / "snapshots" / model.revision
+        snapshot.mkdir(parents=True)
+        for name in model.sha256:
+            (snapshot / name).write_text("damaged")
+    assert f"Delete {folders[SCREENING.name]} " in run("-c", START, **variables)
     assert not requests
+
+
+def test_a_folder_of_models_must_hold_the_pinned_files(tmp_path, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    model = replace(SCREENING, sha256={WEIGHTS: hashlib.sha256(b"pinned").hexdigest()})
+    path = tmp_path / model.name / WEIGHTS
+    with pytest.raises(JudgeUnavailable, match=r"cannot be read.*\n  hf download "):
+        locate(model, WEIGHTS)
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b"fine-tuned")
+    with pytest.raises(JudgeUnavailable, match="not the file of the pinned revision"):
+        locate(model, WEIGHTS)
+    path.write_bytes(b"pinned")
+    assert locate(model, WEIGHTS) == path

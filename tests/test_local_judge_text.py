@@ -133,3 +133,72 @@ def test_a_foreign_name_is_readable_and_a_foreign_sentence_is_not():
     require_readable("Tokyo (東京) has a café.", "it")
     with pytest.raises(RowError, match="Claude"):
         require_readable("iPhone的退货期限是30天", "it")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Der Versand ist kostenlos.",
+        "Paris ist die Hauptstadt von Frankreich.",
+        "Quel est le délai de retour ?",
+        "La sala principal tiene 800 asientos.",
+        "Quanto costa la spedizione?",
+        "Wat is de retourtermijn?",
+        "Czy to jest darmowe?",
+        "Palautusaika on 30 päivää.",
+    ],
+)
+def test_another_language_in_the_latin_script_is_an_error(text):
+    with pytest.raises(RowError, match=r"another language.*Claude"):
+        require_readable(text, "it")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ludwig van der Rohe",
+        "Charles de Gaulle met Konrad Adenauer in Köln.",
+        'Read "Cien años de soledad" first.',
+        "Rio de Janeiro, São Paulo",
+        "Run kubectl get pods -n kube-system",
+        "def f(x): return x + 1",
+        "café au lait",
+        "vpn setup mac",
+        "800.",
+        "",
+    ],
+)
+def test_names_code_and_fragments_are_readable(text):
+    require_readable(text, "it")
+
+
+@pytest.mark.parametrize(
+    ("passage", "lines"),
+    [
+        (
+            '{"hall": {"seatCount": 80, "has_bar": false, "music": null, "doors": ["A", "B"]}}',
+            ["hall seat Count: 80.", "hall has bar: no.", "hall doors: A, B."],
+        ),
+        ('{"row": 1}\n{"row": 2}', ["row: 1.", "row: 2."]),
+        ("{not JSON}", ["{not JSON}"]),
+        (
+            "| Hall | Seats |\n|---|--:|\n| Main | 800 |\n| Small | 80 |\nBook early.",
+            ["Hall: Main, Seats: 800.", "Hall: Small, Seats: 80.", "Book early."],
+        ),
+    ],
+)
+def test_records_are_read_with_each_value_beside_its_name(passage, lines):
+    assert [sentence.text for sentence in split(passage)] == lines
+
+
+def test_a_list_in_one_line_is_a_list():
+    answer = "Do this: 1. Sign in to your account. 2. Pick the ticket you want."
+    assert claims(answer) == [
+        "Do this: Sign in to your account.",
+        "Do this: Pick the ticket you want.",
+    ]
+
+
+def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
+    assert figures("Passage 2 lists MP3 players from $30.") == {30}
+    assert figures("It shuts at 5:30 pm.") <= numbers("Closing time: 17:30")

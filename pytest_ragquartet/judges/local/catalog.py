@@ -1,7 +1,11 @@
 """The models that the embedded judge runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
 
 
 @dataclass(frozen=True)
@@ -11,25 +15,49 @@ class Model:
     role: str
     name: str
     revision: str
+    sha256: Mapping[str, str]
 
     @property
     def graph(self) -> Path:
         return Path(__file__).parent / "graphs" / f"{self.role}.onnx.gz"
 
 
+_BERT_TOKENIZER = "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"
+
+SCREENING = Model(
+    "screening",
+    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
+    "262ae02f29173eec1c250f90804dc7edc677dcff",
+    {
+        WEIGHTS: "56b89067a4e60362f498f39b7067020911618fad37d64fa23a5f959a04fd4080",
+        TOKENIZER: "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202",
+    },
+)
 ENTAILMENT = Model(
     "entailment",
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    {
+        WEIGHTS: "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707",
+        TOKENIZER: "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202",
+    },
 )
 ANSWERING = Model(
     "answering",
     "cross-encoder/qnli-electra-base",
     "c7dea87c98b2269a935686c31336e97e837cbbeb",
+    {
+        WEIGHTS: "40ad4b33060068ccbcf22706e43a50df4d4f3e669b676a1caab51de0a15c0085",
+        TOKENIZER: _BERT_TOKENIZER,
+    },
 )
 RANKING = Model(
     "ranking",
     "cross-encoder/ms-marco-MiniLM-L6-v2",
     "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    {
+        WEIGHTS: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+        TOKENIZER: _BERT_TOKENIZER,
+    },
 )
-MODELS = (ENTAILMENT, ANSWERING, RANKING)
+MODELS = (SCREENING, ENTAILMENT, ANSWERING, RANKING)

@@ -1,23 +1,30 @@
 """The judge itself. Until `start`, it needs none of the `local` extra."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 from pytest_ragquartet.judges.in_process import InProcessJudge
-from pytest_ragquartet.judges.local.catalog import ANSWERING, ENTAILMENT, RANKING
+from pytest_ragquartet.judges.local.catalog import ANSWERING, ENTAILMENT, MODELS, RANKING, SCREENING
 
 _MODELS_BY_KIND = {
-    ReadAnswer.kind: (ANSWERING, RANKING),
-    CheckClaims.kind: (ENTAILMENT, ANSWERING),
-    CheckReference.kind: (ENTAILMENT, ANSWERING, RANKING),
+    ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),
+    CheckClaims.kind: (SCREENING, ENTAILMENT, ANSWERING),
+    CheckReference.kind: MODELS,
 }
+
+
+def _cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
 
 
 class LocalJudge(InProcessJudge):
     name = "local"
-    version = "1"
+    version = "2"
+    threads = _cores()
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
         models = {model.name: model.revision for model in _MODELS_BY_KIND[kind]}
@@ -25,19 +32,23 @@ class LocalJudge(InProcessJudge):
 
     def start(self) -> None:
         try:
+            from pytest_ragquartet.judges.local.fragments import Fragments
             from pytest_ragquartet.judges.local.reader import Reader
+            from pytest_ragquartet.judges.local.relevance import Relevance
             from pytest_ragquartet.judges.local.runtime import Classifier
+            from pytest_ragquartet.judges.local.statements import Statements
             from pytest_ragquartet.judges.local.support import Checker
         except ImportError as error:
             raise JudgeUnavailable(
                 f"The embedded judge lacks a library ({error}): "
                 "reinstall pytest-ragquartet with its `local` extra."
             ) from error
-        # Loading this one takes the most memory, which the others can then reuse.
-        entailment = Classifier(ENTAILMENT)
-        answering = Classifier(ANSWERING)
-        self._checker = Checker(entailment, answering)
-        self._reader = Reader(answering, Classifier(RANKING))
+        screening, entailment, answering, ranking = map(Classifier, MODELS)
+        # Many runs never need the two large models, so those load when they are first asked.
+        screening.load()
+        ranking.load()
+        self._checker = Checker(Statements(screening, entailment), Fragments(entailment, answering))
+        self._reader = Reader(Relevance(ranking, answering, screening))
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)

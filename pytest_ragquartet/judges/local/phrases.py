@@ -17,6 +17,8 @@ _THE_SOURCES = (
     rf"(?: \d+(?:(?:,| and|, and) (?:{_SOURCES} )?\d+)*)?"
     rf"(?: (?:{_GIVEN}|I have|I found|you provided))?"
 )
+# Only these words cannot be the subject's own, as "documents" or "information" can.
+_OWN_SOURCES = rf"(?:passages?|excerpts?|(?:provided|given|retrieved) {_SOURCES}|the context)"
 _NOT = r"(?:n't| not|not)"
 _ADVERB = r"(?: \w+ly)?"
 _KNOWLEDGE = r"(?:information|details?|answer|data|mention|context|knowledge|idea)"
@@ -52,6 +54,13 @@ REFUSAL = _any_of(
     r"\b(?:unable|not possible|impossible) to (?:answer|determine|provide an?(?: \w+)? answer)\b",
     r"\bcan(?:not|'t) be (?:answered|determined)\b",
     r"\b(?:outside|beyond)(?: of)? (?:my (?:scope|knowledge|expertise)|the scope of what I)\b",
+    rf"\b(?:no|none|nothing|not|cannot|missing|unknown)\b(?: [\w']+){{0,8}} (?:in|from|on|by|with)"
+    rf" (?:(?:the|these|any of the) )?{_OWN_SOURCES}(?: {_GIVEN})?\W*$",
+    rf"\bno {_OWN_SOURCES}\b|^{_OWN_SOURCES} \d+ (?:is|are){_NOT}{_ADVERB} (?:related|relevant)",
+    rf"\b(?:they|it) (?:do|does){_NOT}{_ADVERB} (?:offer|provide|give|contain)(?: \w+){{0,2}}"
+    rf" (?:{_KNOWLEDGE}|advice|instructions)\b",
+    r"\b(?:difficult|hard|not possible|impossible) to(?: \w+ly)? (?:say|tell|determine"
+    r"|(?:provide|give) an?(?: \w+){0,2} (?:answer|explanation|estimate))\b",
     r"^I can only (?:answer|help|assist)\b",
     r"^(?:unknown|n/a|no idea|no comment|unanswerable)\W*$",
 )
@@ -61,15 +70,18 @@ OPENER = _any_of(
     r"^(?:sure|certainly|of course|ok|okay|well|hi|hello|hey|hi there|hello there|thanks"
     r"|unfortunately|however|but|also|additionally|furthermore|moreover|in addition|therefore"
     r"|thus|so|finally|overall|in (?:short|summary|conclusion)|to (?:clarify|summari[sz]e)"
-    r"|that said|actually|(?:short )?answer|note|(?:great|good) question|(?:I'm |I am )?sorry"
+    r"|that said|actually|in other words|ultimately|indeed|for (?:example|instance)"
+    r"|(?:short )?answer|note|(?:great|good) question|(?:I'm |I am )?sorry"
     r"|I apologi[sz]e|as an AI(?: language model| assistant)?)(?:[,:!]| -+| \u2014) +(?:but )?",
     r"^(?:I'm afraid|I think|I believe|(?:please )?note that|keep in mind that"
     r"|it(?:'s| is) (?:important to note|worth noting|mentioned|stated) that) (?:that )?",
     rf"^(?:according to|based (?:solely |only )?on|as (?:per|{_TOLD} in)|from|in|per)"
     rf" {_THE_SOURCES}(?: (?:in|from) {_THE_SOURCES})?[,:] ",
     rf"^{_THE_SOURCES}(?: also| both| all)? {_REPORTS}(?: that|:) ",
-    rf"^(?=\w+ \d){_THE_SOURCES}(?: also| both| all)? {_REPORTS} ",
-    r"^the answer(?: to (?:your|the) question)? is:? (?!not\b)",
+    rf"^(?=\w+ \d){_THE_SOURCES}(?: also| both| all| \w+ly)? (?:{_REPORTS}|\w+s(?= that))"
+    r"(?: that)? ",
+    r"^the answer(?: to (?:your|the) question(?: \"[^\"]*\")?)? is:? (?!not\b)",
+    r"^(?:it (?:appears|seems|can be (?:concluded|inferred))|this (?:means|suggests)) that ",
 )
 ATTRIBUTION = _any_of(
     rf",? \(?(?:according to|as per|as \w+ in) {_THE_SOURCES}\)?(?=[.,]| \(|$)",
@@ -79,7 +91,8 @@ ATTRIBUTION = _any_of(
 # A whole sentence of courtesy.
 PLEASANTRY = _any_of(
     r"^(?:sure|sure thing|certainly|of course|ok|okay|(?:hi|hello|hey|dear)(?: \w+)?|sorry"
-    r"|good (?:morning|afternoon|evening|luck)|(?:best|kind) regards|you're welcome|enjoy)\W*$",
+    r"|good (?:morning|afternoon|evening|luck)|(?:best|kind) regards|you're welcome|enjoy"
+    r"|no problem|indeed)\W*$",
     r"^(?:thanks(?! to)|thank you|(?:I'm |I am )?sorry(?: for| to hear| about|\W*$)"
     r"|I apologi[sz]e)[^,;]*$",
     r"^(?:(?:that|this)(?:'s| is) |what )?(?:an? )?(?:\w+ )?"
@@ -89,6 +102,7 @@ PLEASANTRY = _any_of(
     r"|(?:feel free|don't hesitate|do not hesitate) to (?:ask|reach|contact|let|get in touch)\b)",
     r"^if you (?:have|need) (?:any )?(?:other|more|further|additional) (?:question|help|assist)",
     r"^(?:I\S*(?: \w+){0,2} )?(?:happy|glad|here) to (?:help|assist)\b",
+    r"^I can(?: \w+ly)? answer\b[^,;:]*$",
     r"^I can help\b[^,;:]*$|^let me (?:check|explain|look)\b[^,;:]*$",
     r"^here(?:'s| is) (?:what I found|how\W*$|(?:the|my|an?)(?: \w+)? (?:answer|summary)\b[^:]*$)",
 )
@@ -101,6 +115,10 @@ DODGE = _any_of(
     r"^(?:there are )?(?:many|several|various|a (?:number|variety|lot) of)(?: \w+)?"
     r" (?:factors|things|considerations)\b[^:,]*$",
     r"^(?:it(?:'s| is) )?(?:hard|difficult) to say\b",
+    r"^(?:(?:for|if|to)\b[^,]{0,120}, )?(?:always |please |you (?:should|may want to) "
+    r"|I(?:'d| would)? (?:recommend|suggest) |it(?:'s| is| would be| may be)(?: \w+){1,2} to )?"
+    r"(?:consult|speak|seek advice)(?:ing)?\b.{0,40}"
+    r"\b(?:professional|advis[oe]r|specialist|expert)",
     r"^(?:please |you can |you may )?(?:see|check|visit|consult|refer to|contact|read)\b.{0,80}"
     r"\bfor (?:(?:more|further|full|the latest|additional) )?(?:details|information)\W*$",
 )

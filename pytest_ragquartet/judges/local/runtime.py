@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import mmap
 import os
 import threading
 from pathlib import Path
@@ -10,8 +11,8 @@ import numpy as np
 import tokenizers
 
 from pytest_ragquartet.errors import JudgeUnavailable, RowError
-from pytest_ragquartet.judges.local.catalog import Model
-from pytest_ragquartet.judges.local.download import TOKENIZER, WEIGHTS, download
+from pytest_ragquartet.judges.local.catalog import TOKENIZER, WEIGHTS, Model
+from pytest_ragquartet.judges.local.download import locate
 from pytest_ragquartet.judges.local.language import USE_CLAUDE
 from pytest_ragquartet.text import shorten, well_formed
 
@@ -21,8 +22,8 @@ import onnxruntime
 
 TOKEN_LIMIT = 512
 
-# One run already uses every core; more at once would only multiply the memory.
-_RUNNING = threading.Lock()
+# Loading takes more memory than running, so models take turns at it.
+_LOADING = threading.Lock()
 
 
 class Network:
@@ -33,10 +34,12 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.enable_cpu_mem_arena = False
-        # Idle threads of one model would spin while another model, or the pipeline, runs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Each core works on an answer of its own, so no sum depends on the number of cores.
+        options.intra_op_num_threads = 1
         # The session reads the mapped file in place, so the map must live as long as it does.
-        self._weights = np.memmap(weights, mode="r")
+        with weights.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._weights = np.frombuffer(mapped, np.uint8)
         options.add_session_config_entry(
             "session.use_external_initializer_file_buffers_directly", "1"
         )
@@ -47,57 +50,71 @@ class Network:
         self._session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"]
         )
+        # The session has repacked most of the weights. The rest are read again when needed.
+        if hasattr(mmap, "MADV_DONTNEED"):
+            mapped.madvise(mmap.MADV_DONTNEED)
 
     def logits(self, input_ids: list[int], token_type_ids: list[int]) -> list[float]:
         columns = {"input_ids": input_ids, "token_type_ids": token_type_ids}
         feed = {
-            wanted.name: np.array([columns[wanted.name]], dtype=np.int64)
+            wanted.name: np.array(columns[wanted.name], dtype=np.int64)
             for wanted in self._session.get_inputs()
         }
-        with _RUNNING:
-            return [float(logit) for logit in self._session.run(None, feed)[0][0]]
+        return [float(logit) for logit in self._session.run(None, feed)[0][0]]
 
 
 class Classifier:
     """Scores one pair at a time, without padding, so that no score depends on its neighbours."""
 
     def __init__(self, model: Model) -> None:
-        tokenizer, weights = download(model, TOKENIZER), download(model, WEIGHTS)
+        self._model = model
+        self._files = {name: locate(model, name) for name in (TOKENIZER, WEIGHTS)}
+        self._network: Network | None = None
+
+    def load(self) -> Network:
+        if self._network is None:
+            with _LOADING:
+                self._network = self._network or self._open()
+        return self._network
+
+    def _open(self) -> Network:
+        weights = self._files[WEIGHTS]
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
-            self._network = Network(model, weights)
+            self._tokenizer = tokenizers.Tokenizer.from_file(self._files[TOKENIZER]).compile()
+            return Network(self._model, weights)
         except Exception as error:  # onnxruntime's errors share no narrower base class.
+            # Files in the user's own folder have passed their checksums.
+            in_cache = weights.parent.name == self._model.revision
+            cure = f" Delete {weights.parents[2]} to have it downloaded again." if in_cache else ""
             raise JudgeUnavailable(
-                f"The embedded judge could not load {model.name} ({shorten(str(error), 120)}). "
-                f"Delete {weights.parents[2]} to have it downloaded again."
+                f"The embedded judge could not load {self._model.name} "
+                f"({shorten(str(error), 120)}).{cure}"
             ) from error
 
     def fits(self, first: str, second: str) -> bool:
         return len(self._encode(first, second)) <= TOKEN_LIMIT
 
-    def probabilities(self, first: str, second: str) -> list[float]:
-        """One for each label."""
-        return _softmax(self._logits(first, second))
-
-    def probability(self, first: str, second: str, midpoint: float = 0.0) -> float:
-        """For a model with one output. `midpoint` is the logit that counts as even odds."""
-        return _softmax([*self._logits(first, second), midpoint])[0]
-
-    def _encode(self, first: str, second: str) -> tokenizers.Encoding:
-        pair = (well_formed(first), well_formed(second))
-        return self._tokenizer.encode(pair, padding=None, truncation=None)
-
-    def _logits(self, first: str, second: str) -> list[float]:
+    def log_odds(self, first: str, second: str) -> list[float]:
+        """For each label, against all the others."""
         encoding = self._encode(first, second)
         if len(encoding) > TOKEN_LIMIT:
             raise RowError(
                 f"The embedded judge reads {TOKEN_LIMIT} tokens at a time, and "
                 f'"{shorten(max(first, second, key=len), 60)}" is too long for that. {USE_CLAUDE}'
             )
-        return self._network.logits(encoding.ids, encoding.type_ids)
+        logits = self.load().logits(encoding.ids, encoding.type_ids)
+        if len(logits) == 1:
+            return logits
+        return [
+            logit - float(np.logaddexp.reduce(np.delete(logits, label)))
+            for label, logit in enumerate(logits)
+        ]
+
+    def _encode(self, first: str, second: str) -> tokenizers.Encoding:
+        self.load()
+        pair = (well_formed(first), well_formed(second))
+        return self._tokenizer.encode(pair, padding=None, truncation=None)
 
 
-def _softmax(logits: list[float]) -> list[float]:
-    """Rounded, so that the last bits of a CPU's arithmetic do not show."""
-    odds = [math.exp(logit) for logit in logits]
-    return [round(each / sum(odds), 2) for each in odds]
+def probability(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2

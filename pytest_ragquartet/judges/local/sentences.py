@@ -5,9 +5,11 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import sentencex
 
+from pytest_ragquartet.judges.local.records import spelled_out
 from pytest_ragquartet.text import well_formed
 
 # In characters. A window is what a model is shown at once: about 110 words.
@@ -36,6 +38,7 @@ _PLAIN = [
     ]
 ]
 _ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]|step \d+[:.]) +", re.IGNORECASE)
+_INLINE_ITEM = re.compile(r"(?<!\S)(\d{1,2})[.)] (?=[A-Z\"])")
 _HEADING = re.compile(r"#{1,6} +")
 
 
@@ -62,11 +65,23 @@ def plain(text: str) -> str:
     return text
 
 
+def _unfolded(line: str) -> list[str]:
+    """A numbered list that runs on in one line, with each item on a line of its own."""
+    starts = [0]
+    for marker in _INLINE_ITEM.finditer(line):
+        if int(marker[1]) == len(starts):
+            starts.append(marker.start())
+    if len(starts) <= 2:
+        return [line]
+    return [line[start:end] for start, end in pairwise([*starts, len(line)]) if start < end]
+
+
 def _blocks(text: str) -> list[str]:
     """The paragraphs, headings and list items, each on one line."""
     blocks: list[str] = []
     previous = ""
-    for line in map(str.strip, plain(text).splitlines()):
+    lines = plain(spelled_out(text)).splitlines()
+    for line in (part.strip() for each in lines for part in _unfolded(each)):
         starts_block = _ITEM.match(line) or _HEADING.match(line) or line.startswith("|")
         ends_block = not previous or previous.endswith(":") or _HEADING.match(previous)
         runs_on = line[:1].islower() or len(previous) >= _WRAPPED_LINE
@@ -82,6 +97,8 @@ def split(text: str) -> list[Sentence]:
     sentences: list[Sentence] = []
     lead_in = ""
     for block in _blocks(text):
+        if block == "1." and sentences:  # A list that was cut off.
+            continue
         item, heading = _ITEM.match(block), _HEADING.match(block)
         marker = item or heading
         body = block[marker.end() :] if marker else block
@@ -98,7 +115,9 @@ def split(text: str) -> list[Sentence]:
 
 
 def _segments(paragraph: str) -> list[str]:
-    return [part.strip() for part in sentencex.segment("en", paragraph) if re.search(r"\w", part)]
+    """A number left alone is a list's marker, unless it is all that the paragraph says."""
+    found = [part.strip() for part in sentencex.segment("en", paragraph) if re.search(r"\w", part)]
+    return found[:1] + [part for part in found[1:] if not _ITEM.fullmatch(f"{part} ")]
 
 
 def pieces(sentences: Iterable[str]) -> list[str]:

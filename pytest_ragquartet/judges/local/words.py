@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 
 import snowballstemmer
 
@@ -18,6 +19,7 @@ _FUNCTION_WORD = re.compile(
 )
 _NUMERAL = r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
 _WORD = re.compile(rf"{_NUMERAL}|[^\W\d_]+(?:'t)?")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)\b")
 
 _SMALL = re.findall(
@@ -34,6 +36,13 @@ _VALUES = {
 }
 _SPELLED = "|".join([*_VALUES, *_SCALES])
 _NUMBER = re.compile(rf"(?:{_NUMERAL}|\b(?:{_SPELLED})\b)(?:[ -](?:and )?(?:{_SPELLED})\b)*")
+# Part of a name, as in "MP3" or "2D", or a pointer, as in "passage 2".
+_LABEL = re.compile(
+    r"(?<=[a-z])\d\b(?![.,]\d)|\b\dd\b"
+    r"|\b(?:passage|question|document|source)s?(?: id)? \d\b(?:(?:,| and|, and) \d\b)*"
+)
+# "17:30" is also half past five.
+_HOUR = re.compile(r"\b([01]?\d|2[0-4]):[0-5]")
 _UNIT = re.compile(
     r"[ -](?:business |working )?(?:second|minute|hour|day|week|month|year|percent|dollar|euro)"
 )
@@ -53,6 +62,20 @@ def terms(text: str) -> frozenset[str]:
         for word in words
         if not _FUNCTION_WORD.fullmatch(word)
     )
+
+
+def compounds(text: str) -> frozenset[str]:
+    """The terms that neighbouring words would make if they were written as one."""
+    return terms(" ".join(a + b for a, b in word_pairs(text) if (a + b).isalpha()))
+
+
+def word_pairs(text: str) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(re.findall(r"\w+", text.lower())))
+
+
+def names(text: str) -> frozenset[str]:
+    """The terms that are capitalised in the middle of a sentence."""
+    return terms(" ".join(_NAME.findall(text)))
 
 
 def _values(phrase: str) -> list[Decimal]:
@@ -79,12 +102,13 @@ def numbers(text: str) -> frozenset[Decimal]:
     ordinals = [Decimal(n) for n, word in enumerate(_ORDINALS, 1) if word in lower]
     ones = [Decimal(1)] if re.search(rf"\b(?:an?|per|each|every){_UNIT.pattern}", lower) else []
     cardinals = [value for run in _NUMBER.findall(lower) for value in _values(run)]
-    return frozenset([*ordinals, *ones, *cardinals])
+    hours = [Decimal(int(hour) % 12 or 12) for hour in _HOUR.findall(lower)]
+    return frozenset([*ordinals, *ones, *cardinals, *hours])
 
 
 def figures(text: str) -> frozenset[Decimal]:
     """The numbers that need a source: not a mere count of things, as in "there are two ways"."""
-    lower = text.lower()
+    lower = _LABEL.sub(" ", text.lower())
     return frozenset(
         value
         for run in _NUMBER.finditer(lower)
