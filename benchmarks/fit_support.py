@@ -1,6 +1,6 @@
 """Fit the scale that calls a claim unsupported, and check it on each set left out in turn.
 
-    python benchmarks/fit_support.py OUT/fit/{ragtruth_*,mtrag,expertqa}.jsonl
+    python benchmarks/fit_support.py OUT/fit/{ragtruth_qa,ragtruth_summary,mtrag,expertqa}.jsonl
 
 The files come from local_split.py. An answer fails by its worst claim, so that is what is fitted,
 with each set and each label counting alike. The scale in use decides which model reads a claim, so

@@ -79,10 +79,13 @@ class Graph:
     def narrow_linear(self, name: str, x: str) -> str:
         """In integers, with a scale for each token and each output. Weights shrink on loading."""
         op, weight = self.op, self.weight(f"{name}.weight")
-        step = op("Div", op("ReduceMax", op("Abs", weight), [1]), _LEVELS)
-        steps = op("Cast", op("Round", op("Div", weight, step)), to=TensorProto.INT8)
+        # Every copy of a weight that these steps make is in memory at once, so they make few.
+        least, most = (op(end, weight, [1], keepdims=0) for end in ("ReduceMin", "ReduceMax"))
+        step = op("Div", op("Max", op("Neg", least), most), _LEVELS)
+        zero = op("Cast", op("Sub", step, step), to=TensorProto.INT8)
+        steps = op("QuantizeLinear", weight, step, zero, axis=0)
         peak = op("ReduceMax", op("Abs", x), [1])
-        factors = op("Div", x, peak), op("Transpose", steps), op("Reshape", step, [-1])
+        factors = op("Div", x, peak), op("Transpose", steps), step
         product = op("DynamicQuantizeMatMul", *factors, domain=_RUNTIME)
         return op("Add", op("Mul", product, peak), self.weight(f"{name}.bias"))
 

@@ -18,7 +18,7 @@ from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS, SCREENING, TOKENIZER, WEIGHTS
 from pytest_ragquartet.judges.local.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"2": "799c561b2a1cdefd"}
+DIGEST_OF_VERSION = {"2": "6a217f93e06cd87e"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

@@ -7,6 +7,8 @@ import pytest
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judges.local.claims import claims_of, take_apart
 from pytest_ragquartet.judges.local.copies import Originals
+from pytest_ragquartet.judges.local.evidence import Evidence
+from pytest_ragquartet.judges.local.flags import Flags
 from pytest_ragquartet.judges.local.language import require_readable
 from pytest_ragquartet.judges.local.question import with_history
 from pytest_ragquartet.judges.local.sentences import WINDOW, split, windows
@@ -202,3 +204,18 @@ def test_a_list_in_one_line_is_a_list():
 def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
     assert figures("Passage 2 lists MP3 players from $30.") == {30}
     assert figures("It shuts at 5:30 pm.") <= numbers("Closing time: 17:30")
+
+
+@pytest.mark.parametrize(
+    ("record", "claim", "is_denied"),
+    [
+        ('{"freeShipping": false}', "It comes with free shipping.", True),
+        ('{"TakeOut": false}', "It is not cheap, but it offers takeout.", True),
+        ('{"freeShipping": false}', "There is no free shipping.", False),
+        ('{"freeShipping": false}', "Shipping costs extra.", False),
+        ('[{"freeShipping": false}, {"freeShipping": true}]', "One has free shipping.", False),
+    ],
+)
+def test_a_false_field_denies_a_claim_that_affirms_it(record, claim, is_denied):
+    lines = Evidence([[sentence.text for sentence in split(record)]]).lines
+    assert (Flags(lines).denying(claim) is not None) == is_denied

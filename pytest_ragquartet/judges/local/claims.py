@@ -14,6 +14,7 @@ from pytest_ragquartet.judges.local.sentences import Sentence, split
 from pytest_ragquartet.judges.local.words import AUXILIARY, terms
 
 _FRAGMENT_TERMS = 4
+_FRAGMENT_WORDS = 7
 _IS_CLAUSE = re.compile(rf"^we |\b{AUXILIARY}\b", re.IGNORECASE)
 _LACKS_SUBJECT = re.compile(r"(?:it|that|they|he|she|you|there)\b", re.IGNORECASE)
 _TURN = re.compile(r"[,;]? but |; |, (?:however|although|though|so|and),? ")
@@ -89,7 +90,8 @@ def _telling_lead_in(lead_in: str) -> str:
 
 
 def _is_fragment(text: str) -> bool:
-    stands_alone = _IS_CLAUSE.search(text) and not _LACKS_SUBJECT.match(text)
+    leans_back = _LACKS_SUBJECT.match(text) and len(text.split()) <= _FRAGMENT_WORDS
+    stands_alone = _IS_CLAUSE.search(text) and not leans_back
     return len(terms(text)) <= _FRAGMENT_TERMS and not stands_alone
 
 

@@ -15,26 +15,26 @@ class Scale(NamedTuple):
 
 
 UNSUPPORTED = Scale(
-    0.2,
-    {
-        "entailed": -0.16,
-        "contradicted": 0.61,
-        "new_terms": 0.58,
+    bias=-1.19,
+    weights={
+        "entailed": -0.15,
+        "contradicted": 0.72,
+        "new_terms": 0.72,
         "phrasing": -0.43,
-        "breadth": -0.45,
-        "names": 0.4,
+        "breadth": -0.21,
+        "names": 0.2,
     },
 )
 ON_POINT = Scale(bias=4.37, weights={"ranked": 0.49, "answers": 0.32, "lacks_quantity": -0.68})
 INFORMATIVE = Scale(
-    bias=-6.26,
+    bias=-6.3,
     weights={
-        "factual": 0.66,
-        "opinion": -0.65,
-        "answers": 0.33,
-        "echo": -2.07,
-        "new_terms": 3.26,
-        "specifics": 2.88,
-        "vague": -1.28,
+        "factual": 0.67,
+        "opinion": -0.67,
+        "answers": 0.34,
+        "echo": -2.12,
+        "new_terms": 3.29,
+        "specifics": 2.9,
+        "vague": -1.24,
     },
 )

@@ -43,9 +43,11 @@ class LocalJudge(InProcessJudge):
                 f"The embedded judge lacks a library ({error}): "
                 "reinstall pytest-ragquartet with its `local` extra."
             ) from error
-        screening, entailment, answering, ranking = map(Classifier, MODELS)
-        # Many runs never need the two large models, so those load when they are first asked.
-        screening.load()
+        screening, ranking = Classifier(SCREENING), Classifier(RANKING)
+        entailment, answering = Classifier(ENTAILMENT, screening), Classifier(ANSWERING, ranking)
+        # Loading the largest takes the most memory, so it goes before the others hold any. The
+        # answering model loads when it is first asked.
+        entailment.load()
         ranking.load()
         self._checker = Checker(Statements(screening, entailment), Fragments(entailment, answering))
         self._reader = Reader(Relevance(ranking, answering, screening))

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
-_TABLE = re.compile(r"^(.*\|.*)\n *\|? *:?-+:? *\|[ |:-]*\n((?:.*\|.*(?:\n|$))+)", re.MULTILINE)
+_TABLE = re.compile(
+    r"^(?=.*?\|)(.*+)\n *\|? *:?-+:? *\|[ |:-]*\n((?:(?=.*?\|).*+\n?)+)", re.MULTILINE
+)
 # A longer string is prose, which reads better without a label.
 _PROSE = 120
 

@@ -1,11 +1,14 @@
 """Runs a text-pair classifier on the CPU."""
 
+import ctypes
 import gzip
 import math
 import mmap
 import os
+import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tokenizers
@@ -53,6 +56,9 @@ class Network:
         # The session has repacked most of the weights. The rest are read again when needed.
         if hasattr(mmap, "MADV_DONTNEED"):
             mapped.madvise(mmap.MADV_DONTNEED)
+        # glibc would keep the hundreds of megabytes that repacking has freed.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
 
     def logits(self, input_ids: list[int], token_type_ids: list[int]) -> list[float]:
         columns = {"input_ids": input_ids, "token_type_ids": token_type_ids}
@@ -66,13 +72,17 @@ class Network:
 class Classifier:
     """Scores one pair at a time, without padding, so that no score depends on its neighbours."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, twin: "Classifier | None" = None) -> None:
+        """A `twin` has the same tokenizer, which is then kept once: DeBERTa's takes 150 MB."""
         self._model = model
+        self._twin = twin
         self._files = {name: locate(model, name) for name in (TOKENIZER, WEIGHTS)}
         self._network: Network | None = None
 
     def load(self) -> Network:
         if self._network is None:
+            if self._twin:
+                self._twin.load()
             with _LOADING:
                 self._network = self._network or self._open()
         return self._network
@@ -80,7 +90,11 @@ class Classifier:
     def _open(self) -> Network:
         weights = self._files[WEIGHTS]
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(self._files[TOKENIZER]).compile()
+            self._tokenizer: Any = (
+                self._twin._tokenizer
+                if self._twin
+                else tokenizers.Tokenizer.from_file(self._files[TOKENIZER]).compile()
+            )
             return Network(self._model, weights)
         except Exception as error:  # onnxruntime's errors share no narrower base class.
             # Files in the user's own folder have passed their checksums.
@@ -113,7 +127,8 @@ class Classifier:
     def _encode(self, first: str, second: str) -> tokenizers.Encoding:
         self.load()
         pair = (well_formed(first), well_formed(second))
-        return self._tokenizer.encode(pair, padding=None, truncation=None)
+        encoding: tokenizers.Encoding = self._tokenizer.encode(pair, padding=None, truncation=None)
+        return encoding
 
 
 def probability(log_odds: float) -> float:

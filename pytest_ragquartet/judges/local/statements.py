@@ -10,13 +10,14 @@ from pytest_ragquartet.judges.local.runtime import Classifier, probability
 from pytest_ragquartet.model import Verdict
 
 # All in log-odds. The quick model seldom goes below the first on a claim that shares many words.
-_WORST_READING = -5.5
+_WORST_READING = -7.0
 _DOUBTED = -1.0
 _CERTAIN = 3.5
-_TOO_CLOSE_TO_CALL = 0.4
 _REJECTED = -4.5
 _ALTERED = -4.0
 _CONTRADICTED = 1.5
+# The risks between which the careful model can still turn the verdict.
+_SAFE, _LOST = -0.9, 0.4
 # In characters. A pair this short costs the careful model little.
 _CHEAP = 220
 _CAREFUL_SHARE = 0.75
@@ -52,7 +53,8 @@ class Statements:
             if like.is_plain and against >= _CONTRADICTED:
                 # The model also calls unrelated statements contradictory.
                 return Finding("contradicted" if like.is_close else "unsupported")
-            is_altered = like.is_close and like.new_terms and careful <= _ALTERED
+            bar = _DOUBTED if like.has_new_name else _ALTERED
+            is_altered = like.is_close and len(premise) == 1 and like.new_terms and careful <= bar
             if is_altered or (like.is_plain and (quick + careful) / 2 <= _REJECTED):
                 return Finding("unsupported")
         if fitted.UNSUPPORTED(signals) > 0:
@@ -65,5 +67,5 @@ class Statements:
 def _is_in_doubt(like: Likeness, signals: Mapping[str, float], length: int) -> bool:
     risk = fitted.UNSUPPORTED(signals)
     if like.is_plain and signals["entailed"] < (_CERTAIN if length <= _CHEAP else _DOUBTED):
-        return like.is_close or risk < _TOO_CLOSE_TO_CALL or length <= _CHEAP
-    return abs(risk) < _TOO_CLOSE_TO_CALL
+        return like.is_close or risk < _LOST or length <= _CHEAP
+    return _SAFE < risk < _LOST

@@ -3,6 +3,7 @@
 from pytest_ragquartet.judgements import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.judges.local.copies import Originals
 from pytest_ragquartet.judges.local.evidence import Evidence, Premise
+from pytest_ragquartet.judges.local.flags import Flags
 from pytest_ragquartet.judges.local.fragments import Fragments
 from pytest_ragquartet.judges.local.language import require_readable
 from pytest_ragquartet.judges.local.question import Terse
@@ -28,7 +29,8 @@ class Checker:
     def check(self, task: CheckClaims) -> Rulings:
         passages = [[sentence.in_full for sentence in split(text)] for text in task.passages]
         originals, evidence = Originals(passages), Evidence(passages)
-        rulings = tuple(self._rule(claim, originals, evidence) for claim in task.claims)
+        flags = Flags(evidence.lines)
+        rulings = tuple(self._rule(claim, originals, flags, evidence) for claim in task.claims)
         # A ruling must not rest on a passage that the models cannot read, nor miss support there.
         cited = {ruling.passage for ruling in rulings}
         all_supported = all(ruling.verdict == "supported" for ruling in rulings)
@@ -37,13 +39,15 @@ class Checker:
                 require_readable(passage, "a passage")
         return Rulings(rulings)
 
-    def _rule(self, claim: str, originals: Originals, evidence: Evidence) -> Ruling:
+    def _rule(self, claim: str, originals: Originals, flags: Flags, evidence: Evidence) -> Ruling:
         terse = Terse.of(claim)
         stated = terse.answer if terse else claim
         require_readable(stated, "a claim")
         original = originals.find(stated)
         if original and (not terse or len(stated.split()) >= _SELF_CONTAINED_WORDS):
             return Ruling("supported", *original, "The passage says this word for word.")
+        if denial := flags.denying(stated):
+            return Ruling("contradicted", denial.passage, denial.text, _REASONS["contradicted"])
 
         wanted = terms(" ".join(terse) if terse else claim)
         finding, premise = self._find(stated, terse, evidence.premise(wanted), evidence)
