@@ -4,6 +4,7 @@
 
 OUT is the folder that local_split.py and local_relevance_set.py wrote. The held-out part is
 scored. The baseline judges by the number of words alone, with the cut that suits the other part.
+`ragquartet calibrate` gives the same counts for one file, with intervals.
 """
 
 import argparse
@@ -18,8 +19,6 @@ from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading
 from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.relevance import DIRECT
-
-RESAMPLES = 2000
 
 
 def read(judge: LocalJudge, row: Row) -> Reading:
@@ -58,16 +57,6 @@ def balanced_accuracy(good: np.ndarray, passed: np.ndarray) -> float:
     return float(passed[good].mean() + 1 - passed[~good].mean()) / 2
 
 
-def interval(rows: list[Row], passed: np.ndarray) -> np.ndarray:
-    """95%, from resampling whole groups, since their answers share passages."""
-    good, groups = labels(rows), np.array([str(row["group"]) for row in rows])
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
-    samples = (np.concatenate([members[each] for each in draw]) for draw in draws)
-    scores = [balanced_accuracy(good[s], passed[s]) for s in samples if len(set(good[s])) == 2]
-    return np.percentile(scores, [2.5, 97.5])
-
-
 def by_length(fit_rows: list[Row], rows: list[Row]) -> float:
     def score(rows: list[Row], rule: tuple[int, bool]) -> float:
         cut, long_is_good = rule
@@ -89,10 +78,9 @@ def main() -> None:
         passes = is_relevant if rows[0]["faithful"] is None else is_faithful
         with ThreadPoolExecutor(judge.threads) as pool:
             good, passed = labels(rows), np.array(list(pool.map(partial(passes, judge), rows)))
-        low, high = interval(rows, passed)
         print(
             f"| {path.stem} | {len(rows)} "
-            f"| {balanced_accuracy(good, passed):.2f} ({low:.2f} to {high:.2f}) "
+            f"| {balanced_accuracy(good, passed):.2f} "
             f"| {sum(good & ~passed)} of {sum(good)} | {sum(~good & passed)} of {sum(~good)} "
             f"| {by_length(read_rows(folder / FIT / path.name), rows):.2f} |",
             flush=True,
