@@ -219,3 +219,14 @@ def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
 def test_a_false_field_denies_a_claim_that_affirms_it(record, claim, is_denied):
     lines = Evidence([[sentence.text for sentence in split(record)]]).lines
     assert (Flags(lines).denying(claim) is not None) == is_denied
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Non-U.S. citizens must get a visa.", ["Non-U.S. citizens must get a visa."]),
+        ("](https://x.invalid/42.svg) Readers can see it.", ["Readers can see it."]),
+    ],
+)
+def test_an_abbreviation_or_half_a_link_makes_no_claim_of_its_own(answer, expected):
+    assert claims(answer) == expected

@@ -23,7 +23,7 @@ def _cores() -> int:
 
 class LocalJudge(InProcessJudge):
     name = "local"
-    version = "2"
+    version = "3"
     threads = _cores()
 
     def recipe(self, kind: str) -> Mapping[str, Any]:

@@ -25,6 +25,8 @@ _PLAIN = [
     for pattern, replacement in [
         (r"^ *```.*$|^[ |:=*_-]{3,}$|^ *> ", ""),
         (r"\[([^][\n]+)\]\([^()\s]+\)", r"\1"),
+        # What is left of a link that a chunk's border has cut.
+        (r"\]\(https?:[^()\s]+\)", ""),
         # Citation marks: [1], [2, 3], (passage 2), [source: returns], and [an-id] at the end.
         (r" ?\[\^?\d{1,2}(?:[,-] ?\d{1,2})*\]| ?\u3010[^\u3011\n]{0,60}\u3011", ""),
         (rf" ?[(\[](?:see |from )?{_SOURCE}(?: ?#?\d|:)[^][()\n]{{0,80}}[)\]]", ""),
@@ -39,6 +41,7 @@ _PLAIN = [
 ]
 _ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]|step \d+[:.]) +", re.IGNORECASE)
 _INLINE_ITEM = re.compile(r"(?<!\S)(\d{1,2})[.)] (?=[A-Z\"])")
+_INITIAL = re.compile(r"[A-Z]\.")
 _HEADING = re.compile(r"#{1,6} +")
 
 
@@ -116,7 +119,14 @@ def split(text: str) -> list[Sentence]:
 
 def _segments(paragraph: str) -> list[str]:
     """A number left alone is a list's marker, unless it is all that the paragraph says."""
-    found = [part.strip() for part in sentencex.segment("en", paragraph) if re.search(r"\w", part)]
+    found: list[str] = []
+    for part in sentencex.segment("en", paragraph):
+        # The splitter cuts "Non-U.S." after its first dot.
+        if found and _INITIAL.fullmatch(found[-1][-2:]) and _INITIAL.match(part):
+            found[-1] += part
+        else:
+            found.append(part)
+    found = [part.strip() for part in found if re.search(r"\w", part)]
     return found[:1] + [part for part in found[1:] if not _ITEM.fullmatch(f"{part} ")]
 
 
