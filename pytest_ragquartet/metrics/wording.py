@@ -5,7 +5,8 @@ import re
 import unicodedata
 from bisect import bisect_left
 from functools import cached_property
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice
+from operator import add
 
 # Scripts in which words run together, or take endings. Each of their characters is a "word" here.
 _LETTERS_OF_THAI = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -15,6 +16,8 @@ _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 HAN_NUMBER = "[零一二两三四五六七八九十百千万亿]+"
 SIGN = r"[%$+<>=\u00a2-\u00a5\u20a0-\u20bf\u2260\u2264\u2265]"
 _WORD = re.compile(
+    # The first is only a faster way to match most words.
+    r"[a-z]++(?![^\0-\x7f])|"
     rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+|(?:(?<![\w)%.-])(?:-\.?|\.))?\d+(?:[.,:/]\d+)*"
     rf"|{HAN_NUMBER}|[{_UNSPACED}]|{SIGN}"
 )
@@ -33,6 +36,7 @@ _APART = re.compile(
 _PLAINER = str.maketrans("\u2122\uff0c\u2212\u2013\u2019\u0130\u0131", " ;--'ii")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _PAUSE = re.compile("[.!?,;:\u3002\u3001|]|\n")
+_NUMBER_BY_A_NUMBER = re.compile(r"(\d) (?=[-.]*\d)")
 _HEADING_LINES = 3
 # Between two numbers, so that "3-5" is not "35".
 BETWEEN_NUMBERS = "#"
@@ -50,10 +54,7 @@ def words_of(text: str) -> list[str]:
 
 
 def _spelt(words: list[str]) -> list[str]:
-    return [
-        word + BETWEEN_NUMBERS if word[-1].isdigit() and following[-1].isdigit() else word
-        for word, following in pairwise([*words, " "])
-    ]
+    return _NUMBER_BY_A_NUMBER.sub(rf"\1{BETWEEN_NUMBERS} ", " ".join(words)).split()
 
 
 class Wording:
@@ -82,8 +83,7 @@ class Wording:
 
     @cached_property
     def word_edges(self) -> set[int]:
-        ends = (start + len(word) for start, word in zip(self.starts, self.words, strict=False))
-        return {*self.starts, *ends}
+        return {*self.starts, *map(add, self.starts, map(len, self.words))}
 
     @cached_property
     def pauses(self) -> set[int]:

@@ -174,7 +174,8 @@ class RowTest:
             self.cause = found.causes[0]
             raise _failure(self.failure)
         if found.outcome == "xfailed":
-            pytest.xfail(xfail_reason(found))
+            # `pytest.xfail` would have a traceback rendered that nobody sees, which is slow.
+            raise pytest.xfail.Exception(xfail_reason(found), pytrace=False)
 
     def result(self) -> RowResult:
         if self.outcome == "skipped" or (self.outcome != "error" and not self._quartet_scored):
