@@ -196,7 +196,7 @@ class Snapshot:
         return None not in (self.judge, judge) and self.judge != judge
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class RowResult:
     """One row's fate. `diagnoses` holds every pattern that fits, the main one first."""
 

@@ -62,7 +62,7 @@ class Priced(Protocol):
         """In dollars, or None if the price is unknown."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Matches:
     """A row's distinct labels, those found in each context, and the relevant contexts' positions.
 

@@ -58,4 +58,6 @@ def project(pytester, monkeypatch):
     # Under CI pytest words its summary differently.
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.delenv("BUILD_NUMBER", raising=False)
+    # With a width, lines are wrapped. Workers of xdist can inherit one.
+    monkeypatch.delenv("COLUMNS", raising=False)
     return Project(pytester)
