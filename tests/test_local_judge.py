@@ -252,3 +252,9 @@ def test_relevance_does_not_depend_on_threads(judge):
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda answer: read(judge, SEATS, answer), answers))
     assert [read(judge, SEATS, answer) for answer in answers] == together
+
+
+def test_a_true_fact_with_an_invented_tail_is_unsupported(judge):
+    passages = (*PASSAGES, "Adult tickets cost 14 euros, and children under 12 enter free.")
+    [ruling] = check(judge, ["Adult tickets cost 14 euros and include an audio guide."], passages)
+    assert ruling.verdict != "supported"

@@ -18,7 +18,7 @@ from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS, SCREENING, TOKENIZER, WEIGHTS
 from pytest_ragquartet.judges.local.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"3": "0d1c1fcb3aed6e03"}
+DIGEST_OF_VERSION = {"4": "57df9d2b8138123e"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

@@ -23,7 +23,7 @@ def _cores() -> int:
 
 class LocalJudge(InProcessJudge):
     name = "local"
-    version = "3"
+    version = "4"
     threads = _cores()
 
     def recipe(self, kind: str) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from pytest_ragquartet.judges.local.evidence import Evidence, Premise
 from pytest_ragquartet.judges.local.words import names, terms, word_pairs
 
 _SHORT_TERMS = 6
-_CLOSE_TERMS = 0.7
+_CLOSE_TERMS = 0.6
 _CLOSE_PHRASING = 0.4
 # The numbers of distinct terms in the passages between which their breadth was fitted.
 _NARROW, _BROAD = 50, 400
