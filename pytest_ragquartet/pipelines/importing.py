@@ -6,12 +6,11 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.installed import is_installed
 from pytest_ragquartet.pipelines.frameworks import as_function
 from pytest_ragquartet.pipelines.shapes import kind_of
 from pytest_ragquartet.settings import Target
 from pytest_ragquartet.text import raised, suggestion
-
-_INSTALLED = frozenset({"site-packages", "dist-packages"})
 
 
 def import_target(target: Target, folder: Path) -> object:
@@ -56,7 +55,7 @@ def _refuse_a_namesake(where: str, name: str, roots: list[str]) -> None:
     top = name.partition(".")[0]
     ours = PathFinder.find_spec(top, roots)
     loaded = getattr(sys.modules.get(top), "__file__", None)
-    if not (ours and ours.origin and loaded) or not _INSTALLED.isdisjoint(Path(loaded).parts):
+    if not (ours and ours.origin and loaded) or is_installed(Path(loaded)):
         return
     if Path(loaded).resolve() != Path(ours.origin).resolve():
         raise SetupError(

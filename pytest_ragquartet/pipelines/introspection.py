@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from pytest_ragquartet.installed import is_installed
 from pytest_ragquartet.pipelines.plain_data import NotData, as_key
 
 # These differ between machines, and do not decide what a model says.
@@ -59,7 +60,7 @@ def layers(function: Any) -> list[Any]:
             is_code = inspect.isroutine(part) or isinstance(part, partial)
             is_inside = name in ("func", "self", "__wrapped__") and part is not None
             # Of installed code, only what it wraps: the rest is the state of a library.
-            is_held = (is_code or _is_a_record(part)) and (is_code or not _is_installed(layer))
+            is_held = (is_code or _is_a_record(part)) and (is_code or not _is_from_a_library(layer))
             below = depth + (not is_inside and not inspect.isfunction(layer))
             if (is_inside or is_held) and id(part) not in seen and below < _DEEPEST:
                 seen.add(id(part))
@@ -81,11 +82,10 @@ def source_files(code: Any) -> list[Path]:
 
 
 def is_a_library(file: Path) -> bool:
-    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-    return in_packages or file.is_relative_to(Path(inspect.__file__).parent)
+    return is_installed(file) or file.is_relative_to(Path(inspect.__file__).parent)
 
 
-def _is_installed(layer: Any) -> bool:
+def _is_from_a_library(layer: Any) -> bool:
     is_plain_holder = isinstance(layer, partial | SimpleNamespace) or inspect.ismethod(layer)
     return not is_plain_holder and all(map(is_a_library, source_files(layer)[:1]))
 
@@ -95,7 +95,7 @@ def bound_values(function: Any, ignored: Collection[str]) -> dict[str, list[obje
     values: dict[str, list[object]] = {}
     for layer in layers(function):
         # A decorator's or a client's own numbers change with the library, not with the app.
-        if _is_installed(layer) and (inspect.isroutine(layer) or not _is_a_record(layer)):
+        if _is_from_a_library(layer) and (inspect.isroutine(layer) or not _is_a_record(layer)):
             continue
         for name, value in _parts(layer):
             # Other lists and dicts are more often logs and counters than settings.

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.model import Chunk, RowResult, Said, Snapshot
-from pytest_ragquartet.text import counted, listing, printable, quoted, shorten, tell_apart
+from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
 
 STAGES = {
     "retrieval": "retrieval",
@@ -135,11 +135,11 @@ def change_lines(
     for direction in ("worse", "fixed", "better"):
         alike = sorted((c for c in changes if c.direction == direction), key=severity, reverse=True)
         for change in alike[:most]:
-            yield printable(f"    {shorten(change.after.key.id, 80)}: {headline(change)}")
+            yield f"    {shorten(change.after.key.id, 80)}: {headline(change)}"
             if change.after.key not in brief:
-                yield from (printable(f"      {line}") for line in evidence(change))
+                yield from (f"      {line}" for line in evidence(change))
         if rest := [change.after.key.id for change in alike[len(alike[:most]) :]]:
-            yield printable(f"    {len(rest)} more {direction} (-v shows them): {listing(rest, 3)}")
+            yield f"    {len(rest)} more {direction} (-v shows them): {listing(rest, 3)}"
 
 
 def severity(change: Change) -> tuple[bool, float]:

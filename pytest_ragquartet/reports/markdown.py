@@ -4,7 +4,6 @@ Users' text appears only as code: elsewhere GitHub would act on a mention or a l
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_ragquartet.gate.blame import Change
@@ -82,9 +81,8 @@ def _failures(view: Overview) -> Iterator[str]:
         return
     is_compared = any(each.compared for each in view.run.sets)
     yield f"### {'Regressions' if is_compared else 'Failing rows'}\n"
-    causes = Counter(map(cause_of, view.culprits))
-    lines = (f"- **{count}** {_advice(cause)}" for cause, count in causes.most_common())
-    yield from _within(_ROOM, lines, len(causes), "cause")
+    lines = (f"- **{count}** {_advice(cause)}" for cause, count in view.causes)
+    yield from _within(_ROOM, lines, len(view.causes), "cause")
     yield ""
     rows = (_failed_row(view, row) for row in view.culprits[:_ROWS_IN_FULL])
     yield from _within(_ROOM_FOR_ROWS, rows, len(view.culprits), "failing row")

@@ -64,6 +64,11 @@ class Overview:
 
         return sorted([*self.failed, *behind], key=rank, reverse=True)
 
+    @cached_property
+    def causes(self) -> list[tuple[str, int]]:
+        """Of the culprits, the most common first."""
+        return Counter(map(cause_of, self.culprits)).most_common()
+
     def since_baseline(self, set_name: str, variant: str | None) -> str | None:
         [golden] = [each for each in self.run.sets if each.name == set_name]
         scored = [row for row in self.groups[set_name, variant] if row.is_scored]

@@ -22,13 +22,13 @@ def _news(report: pytest.TestReport, name: str) -> Any:
 
 
 def _first(
-    reports: Iterable[pytest.TestReport], kind_of: Callable[[Any], Hashable], most: int
+    reports: Iterable[pytest.TestReport], key: Callable[[Any], Hashable], most: int
 ) -> Reports:
     """Reports of no kind, such as those of the user's other tests, all stay."""
     seen: Counter[Hashable] = Counter()
     kept = []
     for report in reports:
-        seen[kind := kind_of(report)] += 1
+        seen[kind := key(report)] += 1
         if kind is None or seen[kind] <= most:
             kept.append(report)
     return kept

@@ -11,6 +11,7 @@ import pytest
 
 from pytest_ragquartet.engine.sender import ceiling_of
 from pytest_ragquartet.engine.window import Job, Window
+from pytest_ragquartet.installed import is_installed
 from pytest_ragquartet.pipelines.calling import PipelineCaller
 from pytest_ragquartet.session import internals
 from pytest_ragquartet.session.fixtures import ROW_TEST
@@ -28,7 +29,8 @@ __tracebackhide__ = True
 SLOW_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
 _INERT_MARKERS = frozenset({"rag", "rag_rows", "rag_thresholds", "parametrize"})
-_INSTALLED = frozenset({"site-packages", "dist-packages", "_pytest", "pytest_ragquartet"})
+# These may run from a checkout.
+_PYTEST_AND_US = frozenset({"_pytest", "pytest_ragquartet"})
 _PER_TEST_HOOKS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_teardown")
 
 
@@ -146,6 +148,6 @@ def _obstacle(test: RowTest) -> str | None:
         for hook in getattr(test.item.ihook, name).get_hookimpls():
             file = Path(inspect.getfile(inspect.unwrap(hook.function)))
             # An installed plugin acts on markers, which are compared. The user's may do anything.
-            if _INSTALLED.isdisjoint(file.parts):
+            if not is_installed(file) and _PYTEST_AND_US.isdisjoint(file.parts):
                 return f"{file.name} has a {name} hook. Keep it from the RAG tests to overlap rows."
     return None

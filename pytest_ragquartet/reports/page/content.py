@@ -126,7 +126,7 @@ class Content:
             "groups": groups,
             "kinds": {kind: {"title": title(kind), "advice": advice(kind)} for kind in self._kinds},
             "checks": [vars(check) for check in run.checks],
-            "causes": Counter(map(cause_of, view.culprits)).most_common(),
+            "causes": view.causes,
             "errors": [line for line, _ in error_groups(view.errors)],
             "otherFailures": run.other_failures,
             "recordCommand": run.record_command,
