@@ -13,7 +13,7 @@ import re
 import sys
 from pathlib import Path
 
-from pytest_ragquartet.metrics.labels import match_labels
+from pytest_ragquartet.metrics.matching import match_labels
 from pytest_ragquartet.model import Case, Context
 
 

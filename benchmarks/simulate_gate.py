@@ -12,8 +12,8 @@ from statistics import fmean
 
 from tables import markdown
 
-from pytest_ragquartet.gate.intervals import change_interval, mean_interval
-from pytest_ragquartet.gate.paired import ALPHA, PairedTest, paired_tests
+from pytest_ragquartet.gate.stats.intervals import change_interval, mean_interval
+from pytest_ragquartet.gate.stats.paired import ALPHA, PairedTest, paired_tests
 from pytest_ragquartet.model import QUARTET
 
 MIN_EFFECT = 0.02

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet import hookspecs
-from pytest_ragquartet.session import arguments, fixtures
+from pytest_ragquartet.session import fixtures, options
 
 MARKERS = (
     "rag: a test that runs once for each golden row.",
@@ -21,13 +21,13 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ragquartet", "RAG quality gate")
-    for flag, details in arguments.OPTIONS.items():
+    for flag, details in options.OPTIONS.items():
         group.addoption(flag, **details)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | pytest.ExitCode | None:
-    return arguments.rerun_if_misread(config)
+    return options.rerun_if_misread(config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -43,13 +43,13 @@ def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
-    if arguments.gate_is_asked_for(session.config):
-        from pytest_ragquartet.session.garbage import making_lasting_objects
+    if options.gate_is_asked_for(session.config):
+        from pytest_ragquartet.session.gc_freeze import frozen_gc
 
         # pytest would compile each of our modules anew to rewrite its asserts, and on every run
         # where it cannot store the result, as in most containers.
         rewriter: object = session.config.pluginmanager.rewrite_hook
-        with pytest.MonkeyPatch.context() as patch, making_lasting_objects(session.config):
+        with pytest.MonkeyPatch.context() as patch, frozen_gc(session.config):
             patch.setattr(
                 sys, "meta_path", [each for each in sys.meta_path if each is not rewriter]
             )
@@ -59,13 +59,13 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    if arguments.has_idle_flags(terminalreporter.config):
+    if options.has_idle_flags(terminalreporter.config):
         terminalreporter.line("ragquartet: the gate was off. Add --rag or --rag-golden to run it.")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if not arguments.gate_is_asked_for(config):
+    if not options.gate_is_asked_for(config):
         for item in items:
             if fixtures.ROW in getattr(item, "fixturenames", ()):
                 item.add_marker("rag")

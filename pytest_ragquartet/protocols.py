@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from pytest_ragquartet.judgements import Judgement, Reading, Task
-from pytest_ragquartet.model import Case, Claim, Half, RagOutput
+from pytest_ragquartet.model import Case, Claim, Component, RagOutput
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Metric:
     """
 
     name: str
-    half: Half
+    half: Component
     threshold: float
     score: Callable[[Sample], float]
     needs: Need | None = None

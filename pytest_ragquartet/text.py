@@ -1,14 +1,8 @@
 """Helpers that keep users' text intact and harmless."""
 
 import difflib
-import hashlib
-import json
 import re
-import traceback
 from collections.abc import Iterable
-from types import TracebackType
-
-from pytest_ragquartet.credentials import without_credentials
 
 # Terminal controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile(
@@ -16,8 +10,6 @@ _UNPRINTABLE = re.compile(
 )
 # GitHub Actions obeys a line of the log that starts so.
 _CI_COMMAND = re.compile(r"^([ \t]*)::", re.MULTILINE)
-_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
-_PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b")
 
 
 def well_formed(text: str) -> str:
@@ -25,16 +17,6 @@ def well_formed(text: str) -> str:
     if type(text) is str and text.isascii():
         return text
     return text.encode("utf-8", "replace").decode("utf-8")
-
-
-def portable(text: str) -> str:
-    """A Windows checkout must find what was recorded elsewhere."""
-    return text.replace("\r\n", "\n")
-
-
-def digest(value: object) -> str:
-    """32 hex digits that depend on a JSON value alone. Stored ids and cache keys rest on it."""
-    return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:32]
 
 
 def printable(text: str) -> str:
@@ -72,31 +54,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     close = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.7)
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
-
-
-def _from_users_frame(error: BaseException) -> TracebackType | None:
-    frames = error.__traceback__
-    while frames and _PLUMBING.match(frames.tb_frame.f_globals.get("__name__", "")):
-        frames = frames.tb_next
-    return frames
-
-
-def raised(culprit: str, error: BaseException) -> str:
-    """Describe an exception in the user's code, with the traceback from their first frame on."""
-    # Before it is shortened, lest half of a key survive.
-    said = without_credentials(f"{culprit} raised {type(error).__name__}: {error}")
-    headline = shorten(said.rstrip(": "), 200)
-    if (frames := _from_users_frame(error)) is None:
-        return headline
-    trace = "".join(traceback.format_exception(None, error, frames))
-    return f"{headline}\n{without_credentials(trace)}".rstrip()
-
-
-def users_frames(interruption: BaseException) -> str:
-    """Where the user's code was when we interrupted it."""
-    frames = traceback.walk_tb(interruption.__traceback__)
-    theirs = [at for at in frames if not _PLUMBING.match(at[0].f_globals.get("__name__", ""))]
-    return "".join(traceback.StackSummary.extract(iter(theirs)).format())
 
 
 def tell_apart(score: float, threshold: float) -> tuple[str, str]:

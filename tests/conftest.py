@@ -10,7 +10,7 @@ from hypothesis import settings
 from judge_server import JudgeServer
 from project import Project
 
-import pytest_ragquartet.judges.claude_api
+import pytest_ragquartet.judges.llm.providers.claude_api
 import pytest_ragquartet.session.startup  # noqa: F401
 from pytest_ragquartet.cli.main import main
 

@@ -7,15 +7,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from pytest_ragquartet.calibration.judging import judge_all
+from pytest_ragquartet.calibration.labelled import LABELS, read_labelled
+from pytest_ragquartet.calibration.summary import metric_lines
 from pytest_ragquartet.cli.plugins import plugin_manager
-from pytest_ragquartet.engine.calibration import judge_all
 from pytest_ragquartet.engine.registry import find_judge, find_metrics
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.gate.thresholds import run_thresholds
-from pytest_ragquartet.golden.labelled import read_labelled
-from pytest_ragquartet.model import LABELS
-from pytest_ragquartet.reports.calibration import metric_lines
-from pytest_ragquartet.reports.usage import estimate_line, usage_lines
+from pytest_ragquartet.reports.wording import estimate_line, usage_lines
 from pytest_ragquartet.settings import Settings, nearest_settings, read_budget
 from pytest_ragquartet.text import counted
 

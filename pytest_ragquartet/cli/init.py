@@ -12,8 +12,8 @@ from pytest_ragquartet.cli.starter import starter_text
 from pytest_ragquartet.cli.starter.workflow import github_workflow
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.formats import FORMATS
-from pytest_ragquartet.session.conftests import has_pipeline_fixture
+from pytest_ragquartet.golden.readers import FORMATS
+from pytest_ragquartet.session.collect.conftests import has_pipeline_fixture
 from pytest_ragquartet.settings import TABLE, Settings, nearest_settings
 
 _RETRIEVER_ALONE = """\

@@ -15,7 +15,7 @@ import pluggy
 from pytest_ragquartet import hookspecs
 from pytest_ragquartet.engine import builtin
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.text import raised
+from pytest_ragquartet.tracebacks import raised
 
 _PREFIX = "pytest_ragquartet_"
 

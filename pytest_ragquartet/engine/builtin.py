@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from pytest_ragquartet.golden.formats import read_rows
+from pytest_ragquartet.golden.readers import read_rows
 from pytest_ragquartet.hookspecs import hookimpl
-from pytest_ragquartet.judges.llm import LlmJudge
-from pytest_ragquartet.judges.providers import provider_and_model
+from pytest_ragquartet.judges.llm.judge import LlmJudge
+from pytest_ragquartet.judges.llm.providers import provider_and_model
 from pytest_ragquartet.metrics import generation, ranking, retrieval
 from pytest_ragquartet.protocols import Judge, Metric
 

@@ -7,8 +7,9 @@ from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from pytest_ragquartet.engine.judging import Answer, Answerer
+from pytest_ragquartet.engine.judge_service import Answer, TaskRunner
 from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.hashing import portable
 from pytest_ragquartet.judgements import (
     CheckClaims,
     CheckReference,
@@ -19,10 +20,9 @@ from pytest_ragquartet.judgements import (
     Rulings,
     Task,
 )
-from pytest_ragquartet.metrics.labels import match_reference
+from pytest_ragquartet.metrics.matching import match_reference
 from pytest_ragquartet.model import Case, Claim, RagOutput
 from pytest_ragquartet.protocols import Matches
-from pytest_ragquartet.text import portable
 
 T = TypeVar("T")
 Inquiry = Generator[Task, Any, T]
@@ -81,7 +81,7 @@ def cover(case: Case, output: RagOutput) -> Inquiry[Matches]:
     return match_reference(claims, useful, len(output.contexts))
 
 
-def pursue(inquiry: Inquiry[None], answerer: Answerer) -> Future[None]:
+def pursue(inquiry: Inquiry[None], task_runner: TaskRunner) -> Future[None]:
     """Each task is submitted as soon as the one before is answered, on whichever thread that is."""
     ended: Future[None] = Future()
 
@@ -92,9 +92,9 @@ def pursue(inquiry: Inquiry[None], answerer: Answerer) -> Future[None]:
                     error = answer.exception()
                     answer = error if isinstance(error, RowError) else answer.result()
                 if isinstance(answer, RowError):
-                    answer = answerer.submit(inquiry.throw(answer.again()))
+                    answer = task_runner.submit(inquiry.throw(answer.again()))
                 else:
-                    answer = answerer.submit(inquiry.send(answer))
+                    answer = task_runner.submit(inquiry.send(answer))
         except StopIteration:
             ended.set_result(None)
         except Exception as error:

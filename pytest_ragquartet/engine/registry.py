@@ -7,10 +7,10 @@ from typing import get_args
 from pluggy import HookRelay
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import PASS_RATE, Case, Half, is_score
+from pytest_ragquartet.model import PASS_RATE, Case, Component, is_score
 from pytest_ragquartet.protocols import Judge, Metric, Need
 from pytest_ragquartet.settings import Settings
-from pytest_ragquartet.text import raised
+from pytest_ragquartet.tracebacks import raised
 
 
 def find_judge(hooks: HookRelay, name: str) -> Judge:
@@ -72,7 +72,7 @@ def _checked(metric: Metric) -> Metric:
         "a name that a fixture could have": metric.name.isidentifier(),
         f"a name other than {', '.join(reserved)}": metric.name not in reserved,
         "a threshold from 0 to 1": is_score(metric.threshold),
-        f"a half from {get_args(Half)}": metric.half in get_args(Half),
+        f"a half from {get_args(Component)}": metric.half in get_args(Component),
         f"needs from {(None, *get_args(Need))}": metric.needs in (None, *get_args(Need)),
     }
     for rule, kept in rules.items():

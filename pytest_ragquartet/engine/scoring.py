@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 from pytest_ragquartet.engine import findings
-from pytest_ragquartet.engine.judging import Answerer
+from pytest_ragquartet.engine.judge_service import TaskRunner
 from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
 from pytest_ragquartet.judgements import Reading
-from pytest_ragquartet.metrics.labels import match_labels
+from pytest_ragquartet.metrics.matching import match_labels
 from pytest_ragquartet.model import Case, Claim, Quartet, RagOutput, is_score
-from pytest_ragquartet.pipelines.calling import Call, Crowded, Produced, Timing, Waitable
+from pytest_ragquartet.pipelines.caller import Call, Produced, RetryAlone, Timing, Waitable
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
-from pytest_ragquartet.text import raised, shorten
+from pytest_ragquartet.text import shorten
+from pytest_ragquartet.tracebacks import raised
 
 _NO_MATCHES = Matches()
 
@@ -20,9 +21,9 @@ _NO_MATCHES = Matches()
 class RowScoring:
     """`advance` does the waiting work, early or not. The rest then reads what it left."""
 
-    def __init__(self, case: Case, answerer: Answerer) -> None:
+    def __init__(self, case: Case, task_runner: TaskRunner) -> None:
         self._case = case
-        self._answerer = answerer
+        self._task_runner = task_runner
         self._call: Call | None = None
         self._reading: Reading | None = None
         self._claims: tuple[Claim, ...] | None = None
@@ -41,9 +42,9 @@ class RowScoring:
         if self._call is None:
             self._call = call_pipeline("early" if early else "in turn")
         while not isinstance(self._call, Produced) or (
-            isinstance(self._call, Crowded) and not early
+            isinstance(self._call, RetryAlone) and not early
         ):
-            if isinstance(self._call, Crowded):
+            if isinstance(self._call, RetryAlone):
                 self._call = call_pipeline("alone")
             elif self._call.done():
                 self._call = self._call.result()
@@ -54,7 +55,7 @@ class RowScoring:
             return None
         for need in needs:
             if need not in self._inquiries:
-                self._inquiries[need] = findings.pursue(self._inquire(need), self._answerer)
+                self._inquiries[need] = findings.pursue(self._inquire(need), self._task_runner)
         return next((asked for need in needs if not (asked := self._inquiries[need]).done()), None)
 
     def _is_ready(self, metric: Metric) -> bool:

@@ -7,7 +7,8 @@ from typing import Literal
 
 from pytest_ragquartet.gate.snapshots import snapshot_of
 from pytest_ragquartet.gate.thresholds import meets
-from pytest_ragquartet.model import RECALL, Chunk, Half, RowResult, Said, Snapshot, Verdict
+from pytest_ragquartet.model import RECALL, Component, Verdict
+from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
 
 Direction = Literal["worse", "fixed", "better"]
 Stage = Literal["retrieval", "generation", "either", "scoring"]
@@ -29,7 +30,7 @@ def moved_scores(before: Scores, after: Scores) -> dict[str, tuple[float, float]
 class Change:
     before: Snapshot
     after: Snapshot
-    halves: Mapping[str, Half]
+    halves: Mapping[str, Component]
     # Whether the other rows show that the generator gives the same answer to the same contexts.
     steady_generator: bool = False
 
@@ -71,29 +72,29 @@ class Change:
         return "retrieval" if self.steady_generator else "either"
 
     @property
-    def left(self) -> list[Chunk]:
+    def left(self) -> list[HashedChunk]:
         return _only_in(self.before.retrieved, self.after.retrieved)
 
     @property
-    def entered(self) -> list[Chunk]:
+    def entered(self) -> list[HashedChunk]:
         return _only_in(self.after.retrieved, self.before.retrieved)
 
     @property
-    def reworded(self) -> list[Chunk]:
+    def reworded(self) -> list[HashedChunk]:
         """The chunks that kept their names, but not their text."""
         texts, entered = _hashes(self.before.retrieved), self.entered
         return [c for c in self.after.retrieved if c.hash not in texts and c not in entered]
 
     @property
-    def newly_unsupported(self) -> list[tuple[Said, Verdict]]:
+    def newly_unsupported(self) -> list[tuple[HashedText, Verdict]]:
         return _unsupported_only_in(self.after, self.before)
 
     @property
-    def no_longer_unsupported(self) -> list[tuple[Said, Verdict]]:
+    def no_longer_unsupported(self) -> list[tuple[HashedText, Verdict]]:
         return _unsupported_only_in(self.before, self.after)
 
 
-def change_of(row: RowResult, halves: Mapping[str, Half]) -> Change | None:
+def change_of(row: RowResult, halves: Mapping[str, Component]) -> Change | None:
     """None unless a score of the row differs from the baseline's."""
     if row.before and row.is_scored and moved_scores(row.before.scores, row.quartet.scores):
         return Change(row.before, snapshot_of(row), halves)
@@ -110,7 +111,7 @@ def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
     return [replace(pair, steady_generator=is_steady) for pair in moved]
 
 
-def changes_among(rows: Collection[RowResult], halves: Mapping[str, Half]) -> list[Change]:
+def changes_among(rows: Collection[RowResult], halves: Mapping[str, Component]) -> list[Change]:
     """Since the baseline. `rows` are those of one set and variant."""
     alone = [change for row in rows if (change := change_of(row, halves))]
     if all(change.stage != "either" for change in alone):
@@ -121,17 +122,17 @@ def changes_among(rows: Collection[RowResult], halves: Mapping[str, Half]) -> li
     )
 
 
-def _hashes(chunks: Iterable[Chunk]) -> list[str]:
+def _hashes(chunks: Iterable[HashedChunk]) -> list[str]:
     return [chunk.hash for chunk in chunks]
 
 
-def _only_in(these: Iterable[Chunk], those: Collection[Chunk]) -> list[Chunk]:
+def _only_in(these: Iterable[HashedChunk], those: Collection[HashedChunk]) -> list[HashedChunk]:
     """The same text under another id is the same chunk: some indexes draw their ids at random."""
     ids, texts = {chunk.id for chunk in those} - {None}, set(_hashes(those))
     return [c for c in dict.fromkeys(these) if c.id not in ids and c.hash not in texts]
 
 
-def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[Said, Verdict]]:
+def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[HashedText, Verdict]]:
     known = {said.hash for said, verdict in that.claims if verdict != "supported"}
     return [
         (said, verdict)

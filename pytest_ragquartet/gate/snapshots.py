@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_ragquartet.gate.verdict import Assessment
-from pytest_ragquartet.model import Case, Chunk, JudgeVersion, RowResult, Said, Snapshot
-from pytest_ragquartet.text import digest, portable
+from pytest_ragquartet.gate.assessment import Assessment
+from pytest_ragquartet.hashing import digest, portable
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.results import HashedChunk, HashedText, JudgeVersion, RowResult, Snapshot
 
 
 def _hash(value: object) -> str:
     return digest(value)[:12]
 
 
-def _said(text: str, *, keep_text: bool) -> Said:
+def _said(text: str, *, keep_text: bool) -> HashedText:
     text = portable(text)
-    return Said(_hash(text), text if keep_text else None)
+    return HashedText(_hash(text), text if keep_text else None)
 
 
 def inputs_hash(case: Case) -> str:
@@ -45,7 +46,7 @@ def snapshot_of(
         low=tuple(Assessment.of(row).low),
         relevant=row.quartet.relevant,
         retrieved=tuple(
-            Chunk(chunk.id, chunk.doc_id, _hash(portable(chunk.text)))
+            HashedChunk(chunk.id, chunk.doc_id, _hash(portable(chunk.text)))
             for chunk in row.output.contexts
         ),
         answer=None if answer is None else _said(answer, keep_text=keep_text),

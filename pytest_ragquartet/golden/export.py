@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_ragquartet.golden.columns import Columns
-from pytest_ragquartet.golden.options import Options
-from pytest_ragquartet.golden.rows import RawRow
+from pytest_ragquartet.golden.fields_setting import FieldMapping
+from pytest_ragquartet.golden.mapping.columns import Columns
+from pytest_ragquartet.golden.raw import RawRow
 from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.model import Case
 
@@ -41,7 +41,7 @@ def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
         rows = [{**row, "reference": None} if "answer" in row else row for row in rows]
     raw = [RawRow(0, row) for row in rows]
     while True:
-        layouts = Columns(raw, Options(), recorded=recorded, is_jsonl=True).of_rows
+        layouts = Columns(raw, FieldMapping(), recorded=recorded, is_jsonl=True).of_rows
         before = list(map(tuple, rows))
         for row, layout in zip(rows, layouts, strict=True):
             for role in dict.fromkeys((*layout.columns, *layout.faults)):

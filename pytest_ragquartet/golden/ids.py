@@ -1,4 +1,4 @@
-"""Ids for rows that have none. They depend on a row's content, so they survive reordering."""
+"""A row's `relevant_ids`, and the id of a row that has none."""
 
 import re
 import unicodedata
@@ -6,9 +6,24 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_ragquartet.golden.labels import grades_of, labels_of
+from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import canonical_id
-from pytest_ragquartet.text import digest
+
+
+def grades_of(row: Mapping[str, Any]) -> dict[str, float] | None:
+    """The grades of the relevant ids, if the row gives any grades."""
+    given = row.get("relevant_ids")
+    if not isinstance(given, dict):
+        return None
+    return {label: float(grade) for label, grade in given.items() if grade > 0}
+
+
+def labels_of(row: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """The distinct relevant ids, if the row has labels."""
+    grades = grades_of(row)
+    given = row.get("relevant_ids") if grades is None else grades
+    return None if given is None else tuple(dict.fromkeys(filter(None, map(canonical_id, given))))
+
 
 Row = Mapping[str, Any]
 

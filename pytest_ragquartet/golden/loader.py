@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.columns import Columns, Layout
-from pytest_ragquartet.golden.formats import read_rows
-from pytest_ragquartet.golden.grades import join_lines
-from pytest_ragquartet.golden.ids import row_ids
-from pytest_ragquartet.golden.labels import grades_of, labels_of
-from pytest_ragquartet.golden.names import GRADE, MESSAGES
-from pytest_ragquartet.golden.numbered import join_numbered
-from pytest_ragquartet.golden.options import Options, check_fields
-from pytest_ragquartet.golden.rows import Fault, RawRow, Unreadable, refusal
+from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
+from pytest_ragquartet.golden.ids import grades_of, labels_of, row_ids
+from pytest_ragquartet.golden.mapping.aliases import GRADE, MESSAGES
+from pytest_ragquartet.golden.mapping.columns import Columns, Layout
+from pytest_ragquartet.golden.mapping.grades import join_lines
+from pytest_ragquartet.golden.mapping.numbered import join_numbered
+from pytest_ragquartet.golden.mapping.translation import Fields, Translator
+from pytest_ragquartet.golden.raw import Fault, RawRow, Unreadable, refusal
+from pytest_ragquartet.golden.readers import read_rows
 from pytest_ragquartet.golden.sources import read_source
-from pytest_ragquartet.golden.translation import Fields, Translator
 from pytest_ragquartet.golden.validation import row_faults
 from pytest_ragquartet.model import Case, canonical_id
 from pytest_ragquartet.settings import RECORDED, TABLE, Settings
@@ -37,7 +36,7 @@ def load_golden(
 ) -> Golden:
     """`name` is how messages refer to the file, and `metrics` are the names that rows may use."""
     check_fields(settings.fields, f"{settings.file}: tool.{TABLE}.fields")
-    options, recorded = Options.of(settings.fields), settings.pipeline == RECORDED
+    options, recorded = FieldMapping.of(settings.fields), settings.pipeline == RECORDED
     try:
         kind, rows, faults = read_source(path, settings.fields, hook)
         joined = join_numbered(rows, options)

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.formats import FORMATS
-from pytest_ragquartet.golden.nesting import flat_rows, with_paths
-from pytest_ragquartet.golden.options import Options
-from pytest_ragquartet.golden.rows import (
+from pytest_ragquartet.golden.fields_setting import FieldMapping
+from pytest_ragquartet.golden.raw import (
     EXAMPLE_ROW,
     MOST_ROWS,
     Fault,
@@ -17,7 +15,9 @@ from pytest_ragquartet.golden.rows import (
     Source,
     Unreadable,
 )
-from pytest_ragquartet.text import raised
+from pytest_ragquartet.golden.readers import FORMATS
+from pytest_ragquartet.golden.readers.nesting import flat_rows, with_paths
+from pytest_ragquartet.tracebacks import raised
 
 HOOK = "pytest_ragquartet_golden_rows"
 
@@ -29,7 +29,7 @@ def _numbered(given: Iterable[object]) -> Iterator[RawRow | Fault]:
         yield RawRow(number, {str(name): value for name, value in row.items()})
 
 
-def _gather(source: Source, options: Options) -> tuple[list[RawRow], list[Fault]]:
+def _gather(source: Source, options: FieldMapping) -> tuple[list[RawRow], list[Fault]]:
     rows, faults = [], []
     for entry in source:
         if isinstance(entry, Fault):
@@ -56,7 +56,7 @@ def read_source(
                 f"it in a {HOOK} hook."
             )
         source = given if isinstance(given, Source) else Source("document", _numbered(given))
-        rows, faults = _gather(source, Options.of(fields))
+        rows, faults = _gather(source, FieldMapping.of(fields))
     except Unreadable:
         raise
     except OSError as error:

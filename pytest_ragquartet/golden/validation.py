@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from pytest_ragquartet.golden.names import NAMES, fold
+from pytest_ragquartet.golden.mapping.aliases import NAMES, fold
 from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.text import shorten, suggestion
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.model import RagOutput
+from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.chunks import read_chunks
 from pytest_ragquartet.pipelines.responses import Parts, answer_text, parts_of
 from pytest_ragquartet.pipelines.shapes import WrongShape, field_of, kind_of
@@ -40,3 +40,15 @@ def _advice(returned: object) -> str:
         if any(field_of(outputs, "replies") for outputs in returned.values()):
             return 'Run the pipeline with include_outputs_from={"your_retriever"}.'
     return f"Return a RagOutput, or {SHAPE}."
+
+
+def recorded_output(case: Case, doc_id_field: str) -> RagOutput | RowError:
+    if "contexts" not in case.recorded:
+        return RowError(
+            'The pipeline is "recorded", but the row has no "contexts".\n'
+            'Add its "answer" and "contexts", with [] if nothing was retrieved.'
+        )
+    try:
+        return as_output(case.recorded, doc_id_field)
+    except RowError as fault:
+        return fault.again()

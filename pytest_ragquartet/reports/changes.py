@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from pytest_ragquartet.gate.blame import Change
-from pytest_ragquartet.model import Chunk, RowResult, Said, Snapshot
+from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
 from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
 
 STAGES = {
@@ -67,7 +67,7 @@ def row_history(row: RowResult, change: Change | None) -> list[str]:
     return [headline(change), *evidence(change)] if change else ["no score has moved"]
 
 
-def _names(chunks: Sequence[Chunk], side: Snapshot) -> str:
+def _names(chunks: Sequence[HashedChunk], side: Snapshot) -> str:
     wanted = [side.retrieved[position] for position in side.relevant]
     named = [chunk for chunk in chunks if chunk.id or chunk.doc_id]
     names = {str(chunk.id or chunk.doc_id): chunk in wanted for chunk in named}
@@ -93,7 +93,7 @@ def _retrieval(change: Change) -> Iterator[str]:
     yield from lines or [f"the same texts came {how}"]
 
 
-def said_text(said: Said) -> str:
+def said_text(said: HashedText) -> str:
     return "(its text was not kept)" if said.text is None else quoted(said.text)
 
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from pytest_ragquartet.gate.blame import Change, those_that_moved
-from pytest_ragquartet.model import Half, RowKey, Snapshot
+from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import change_lines, said_text, score_moves, tally
 from pytest_ragquartet.reports.means import Figures, decimal, signed
+from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.text import counted, group_title, shorten
 
 Rows = Mapping[RowKey, Snapshot]
 
 
 def comparison_lines(
-    old: Rows, new: Rows, halves: Mapping[str, Half], *, most: int | None
+    old: Rows, new: Rows, halves: Mapping[str, Component], *, most: int | None
 ) -> Iterator[str]:
     groups: dict[tuple[str, str | None], list[Change]] = {}
     for key, row in new.items():

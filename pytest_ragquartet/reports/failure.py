@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_ragquartet.gate.verdict import KNOWN_BAD, Assessment
+from pytest_ragquartet.gate.assessment import KNOWN_BAD, Assessment
 from pytest_ragquartet.model import (
     FAITHFULNESS,
     PRECISION,
     RECALL,
     RELEVANCE,
+    Component,
     Context,
-    Half,
     RagOutput,
 )
-from pytest_ragquartet.reports.advice import headline
+from pytest_ragquartet.reports.wording import headline
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
 _HEADLINE_WIDTH = 60
@@ -25,7 +25,7 @@ def failure_message(
     place: str,
     found: Assessment,
     output: RagOutput,
-    halves: Mapping[str, Half],
+    halves: Mapping[str, Component],
     history: Sequence[str],
 ) -> str:
     """`history` is what there is to say about the row and the baseline."""
@@ -56,7 +56,7 @@ def xfail_reason(found: Assessment) -> str:
     return printable("; ".join(f"{why} {'; '.join(what)}" for why, what in by_excuse.items()))
 
 
-def _score_lines(found: Assessment, halves: Mapping[str, Half]) -> Iterator[str]:
+def _score_lines(found: Assessment, halves: Mapping[str, Component]) -> Iterator[str]:
     for half in ("retriever", "generator"):
         names = [name for name in halves if halves[name] == half]
         names.sort(key=lambda name: name not in found.low)

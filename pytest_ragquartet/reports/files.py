@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import RunResult
 from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.store.files import write_json, write_text
 
 
@@ -20,7 +20,7 @@ def write_report(path: Path, run: RunResult) -> None:
     try:
         match path.suffix.lower():
             case ".html":
-                from pytest_ragquartet.reports.page.document import html_report
+                from pytest_ragquartet.reports.html.document import html_report
 
                 write_text(path, html_report(run))
             case ".md":

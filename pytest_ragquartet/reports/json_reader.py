@@ -6,34 +6,21 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
+from pytest_ragquartet.codec import UNREADABLE, too_new, why_unreadable
 from pytest_ragquartet.errors import RowError, SetupError
-from pytest_ragquartet.model import (
-    Case,
-    Check,
-    Claim,
-    Half,
-    Outcome,
-    Quartet,
-    RowResult,
-    RunResult,
-    SetResult,
-    Stance,
-    Usage,
-    Verdict,
-)
+from pytest_ragquartet.model import Case, Claim, Component, Quartet, Stance, Verdict
 from pytest_ragquartet.pipelines.output import as_output
 from pytest_ragquartet.reports.json_report import FORMAT
+from pytest_ragquartet.results import Check, Outcome, RowResult, RunResult, SetResult
 from pytest_ragquartet.store import baseline
 from pytest_ragquartet.store.formats import (
-    UNREADABLE,
     expect,
     expect_one_of,
     expect_positions,
     expect_scores,
     expect_texts,
-    too_new,
-    why_unreadable,
 )
+from pytest_ragquartet.usage import Usage
 
 Json = Mapping[str, Any]
 _Text = str | None
@@ -60,7 +47,9 @@ def _run(report: Json) -> RunResult:
         judge=expect(report["judge"], str),
         complete=expect(report["complete"], bool),
         dry_run=expect(report["dry_run"], bool),
-        metrics={n: expect_one_of(half, get_args(Half)) for n, half in report["metrics"].items()},
+        metrics={
+            n: expect_one_of(half, get_args(Component)) for n, half in report["metrics"].items()
+        },
         sets=[_set(each) for each in report["sets"]],
         rows=[_row(row) for row in report["rows"]],
         checks=[_check(check) for check in report["checks"]],

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from pytest_ragquartet.gate.blame import Change
-from pytest_ragquartet.model import RowResult, RunResult
 from pytest_ragquartet.reports.changes import evidence
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.store import baseline
 
 FORMAT = 1
@@ -26,7 +26,7 @@ def json_report(run: RunResult) -> dict[str, Any]:
         "complete": run.complete,
         "dry_run": run.dry_run,
         "metrics": run.metrics,
-        "sets": [{**vars(each), "judge": each.judge and each.judge._asdict()} for each in run.sets],
+        "sets": [asdict(each) for each in run.sets],
         "rows": [_row(run, row, view.changes.get(row.key)) for row in run.rows],
         "summary": _summary(run, run.rows),
         "groups": groups,

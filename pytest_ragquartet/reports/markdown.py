@@ -6,15 +6,14 @@ Users' text appears only as code: elsewhere GitHub would act on a mention or a l
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_ragquartet.gate.assessment import LOW, Assessment
 from pytest_ragquartet.gate.blame import Change
-from pytest_ragquartet.gate.verdict import LOW, Assessment
-from pytest_ragquartet.model import RowKey, RowResult, RunResult
-from pytest_ragquartet.reports import advice, changes
-from pytest_ragquartet.reports.errors import error_groups
+from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
-from pytest_ragquartet.reports.usage import usage_lines
+from pytest_ragquartet.reports.wording import error_groups, usage_lines
+from pytest_ragquartet.results import RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
 
 _SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}
@@ -62,7 +61,7 @@ def _title(view: Overview, key: RowKey) -> str:
 
 def _failed_row(view: Overview, row: RowResult) -> str:
     title = f"**{_title(view, row.key)}** {_code(row.case.question)}"
-    if (cause := cause_of(row)) == advice.OWN_TEST or row.output is None:
+    if (cause := cause_of(row)) == wording.OWN_TEST or row.output is None:
         return f"{title}\n\n{_block(row.failure or '')}"
     is_compared = any(each.compared and each.name == row.key.set for each in view.run.sets)
     history = changes.row_history(row, view.changes.get(row.key)) if is_compared else ()
@@ -72,7 +71,7 @@ def _failed_row(view: Overview, row: RowResult) -> str:
     if row is view.culprits[0]:
         return f"{title}\n\n{block}"
     # This line is HTML, so it has none of the user's text.
-    what = "Low score" if cause.startswith(LOW) else advice.title(cause)
+    what = "Low score" if cause.startswith(LOW) else wording.title(cause)
     return f"{title}\n\n<details><summary>{what}</summary>\n\n{block}\n</details>\n"
 
 
@@ -90,7 +89,7 @@ def _failures(view: Overview) -> Iterator[str]:
 
 def _advice(cause: str) -> str:
     # A metric's name is the user's.
-    return _code(advice.headline(cause)) if cause.startswith(LOW) else advice.headline(cause)
+    return _code(wording.headline(cause)) if cause.startswith(LOW) else wording.headline(cause)
 
 
 def _checks(view: Overview) -> Iterator[str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from pytest_ragquartet.gate.drops import differences
-from pytest_ragquartet.gate.intervals import change_interval, mean_interval
-from pytest_ragquartet.gate.suite import mean_of, values_of
-from pytest_ragquartet.model import PASS_RATE, RowResult, RunResult
+from pytest_ragquartet.gate.stats.intervals import change_interval, mean_interval
+from pytest_ragquartet.gate.suite_checks import differences, mean_of, values_of
+from pytest_ragquartet.model import PASS_RATE
+from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import shorten
 
 _VARIANTS_ABREAST = 5

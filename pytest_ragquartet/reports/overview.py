@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
+from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.gate.blame import Change, changes_among
-from pytest_ragquartet.gate.suite import by_group
-from pytest_ragquartet.gate.verdict import Assessment
-from pytest_ragquartet.model import RowKey, RowResult, RunResult
-from pytest_ragquartet.reports.advice import OWN_TEST
+from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.reports.changes import severity, tally
+from pytest_ragquartet.reports.wording import OWN_TEST
+from pytest_ragquartet.results import RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]

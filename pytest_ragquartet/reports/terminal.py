@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.gate.blame import unmatched_ids
-from pytest_ragquartet.gate.verdict import Assessment
-from pytest_ragquartet.model import RowResult, RunResult, SetResult
 from pytest_ragquartet.reports import changes
-from pytest_ragquartet.reports.advice import advice
-from pytest_ragquartet.reports.errors import error_lines
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
 from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
-from pytest_ragquartet.reports.usage import estimate_line, usage_lines
+from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
+from pytest_ragquartet.results import RowResult, RunResult, SetResult
 from pytest_ragquartet.text import counted, group_title, listing, quoted
 
 Tone = Literal["title", "good", "bad", "warning"]

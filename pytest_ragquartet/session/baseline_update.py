@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.snapshots import snapshot_of
-from pytest_ragquartet.model import RowKey, Snapshot
+from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.session.baselines import stored_name
 from pytest_ragquartet.session.extent import Extent
 from pytest_ragquartet.session.paths import shown_path

@@ -7,9 +7,9 @@ import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.snapshots import Baseline
-from pytest_ragquartet.model import JudgeVersion, RowKey, Snapshot
+from pytest_ragquartet.results import JudgeVersion, RowKey, Snapshot
 from pytest_ragquartet.session.commands import same_command
-from pytest_ragquartet.session.garbage import making_lasting_objects
+from pytest_ragquartet.session.gc_freeze import frozen_gc
 from pytest_ragquartet.session.paths import relative, shown_path
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline
@@ -30,7 +30,7 @@ class Baselines:
 
     def _rows(self, path: Path) -> Mapping[RowKey, Snapshot]:
         if path not in self._files:
-            with making_lasting_objects(self._config):
+            with frozen_gc(self._config):
                 self._files[path] = read_baseline(path, shown_path(self._config, path))
         return self._files[path]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from pytest_ragquartet.model import Check
+from pytest_ragquartet.results import Check
 from pytest_ragquartet.text import printable
 
 Phase = Literal["setup", "call", "teardown"]

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 import pytest
 
-from pytest_ragquartet.session.arguments import joined_options
+from pytest_ragquartet.session.options import joined_options
 
 # They would keep the command from recording, or write this run's files again.
 _OF_THIS_RUN = ("--rag-cache=replay", "--rag-report=", "--rag-prune")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_ragquartet.model import RunResult
-from pytest_ragquartet.session.arguments import argument_paths
-from pytest_ragquartet.session.ledger import Ledger
+from pytest_ragquartet.results import RunResult
+from pytest_ragquartet.session.finish.collector import Ledger
+from pytest_ragquartet.session.options import argument_paths
 from pytest_ragquartet.session.sets import GoldenSet
 from pytest_ragquartet.session.wire import Plan
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from typing import Any, Protocol, TypeVar
 
     from pytest_ragquartet.model import Case, Quartet, RagOutput
-    from pytest_ragquartet.session.recording import Recording
-    from pytest_ragquartet.session.row_test import RowTest
+    from pytest_ragquartet.session.runtest.item import RowTest
+    from pytest_ragquartet.session.runtest.recorded_calls import Recording
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,98 +1,159 @@
-"""Turns flags into golden files, settings and report paths."""
+"""The command line. Every pytest run imports this, so it stays light."""
 
-from dataclasses import replace
+import os
+import re
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.reports.files import check_report_path
-from pytest_ragquartet.session.arguments import absolute, golden_arguments
-from pytest_ragquartet.session.paths import shown_path
-from pytest_ragquartet.settings import (
-    Settings,
-    nearest_settings,
-    read_budget,
-    read_pipeline,
-    read_thresholds,
+# No other plugin is likely to want these. For the other formats, see `claiming`.
+GOLDEN_SUFFIXES = (".jsonl", ".ndjson")
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--rag": {"action": "store_true", "help": "Run the golden sets named in [tool.ragquartet]."},
+    "--rag-golden": {
+        "action": "append",
+        "metavar": "PATH",
+        "help": "Run this golden set. Repeatable.",
+    },
+    "--rag-pipeline": {
+        "metavar": "NAME",
+        "help": 'What answers the questions: "fixture" (rag_pipeline), "recorded" (the rows), '
+        "MODULE:CALLABLE or a URL.",
+    },
+    "--rag-judge": {"metavar": "NAME", "help": 'A Claude model id, "local", or a custom judge.'},
+    "--rag-threshold": {
+        "action": "append",
+        "metavar": "METRIC=VALUE",
+        "help": "Override a threshold of pyproject.toml. Repeatable.",
+    },
+    "--rag-cache": {
+        "choices": ("auto", "replay", "refresh", "off"),
+        "help": "auto (default): ask the judge only for what is not cached. replay: never ask. "
+        "refresh: ask again and replace. off: neither read nor write.",
+    },
+    "--rag-budget": {
+        "type": float,
+        "metavar": "USD",
+        "help": "The most that judging may cost in this run.",
+    },
+    "--rag-dry-run": {
+        "action": "store_true",
+        "help": "Call the pipeline, then count and price the judge requests without sending any.",
+    },
+    "--rag-gate": {
+        "choices": ("rows", "baseline", "suite"),
+        "help": "What blocks the merge. rows: any row under a threshold. baseline: one that is new "
+        "or worse than in the baseline. suite: a real drop in a mean.",
+    },
+    "--rag-baseline": {"metavar": "PATH", "help": "The baseline file to compare with, or update."},
+    "--rag-update-baseline": {
+        "action": "store_true",
+        "help": "Write the rows of this run to the baseline.",
+    },
+    "--rag-prune": {
+        "action": "store_true",
+        "help": "After a complete run, remove the cache entries that it did not use.",
+    },
+    "--rag-report": {
+        "action": "append",
+        "metavar": "PATH",
+        "help": "Write the results to this .json, .html or .md file. Repeatable.",
+    },
+}
+
+_CHECK_ID = re.compile(r"(?:(?!::).)+(?<!\.py)::gate\[.*\]|.+\.(?:jsonl|ndjson)::gate")
+_ROW_ID = re.compile(r"test_rag\[.*\]", re.DOTALL)
+_GOLDEN_ARGUMENTS = pytest.StashKey[list[Path]]()
+_CONFIG_FILES = (
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
 )
-from pytest_ragquartet.text import listing
 
 
-def _project_settings(config: pytest.Config) -> Settings:
+def absolute(config: pytest.Config, path: str) -> Path:
+    """As pytest does it: from where it was started, and without following links."""
+    return Path(os.path.normpath(config.invocation_params.dir / path))
+
+
+def argument_paths(config: pytest.Config) -> list[Path]:
+    return [absolute(config, str(argument).partition("::")[0]) for argument in config.args]
+
+
+def _is_golden(config: pytest.Config, path: Path, node: str) -> bool:
+    if path.suffix.lower() in GOLDEN_SUFFIXES:
+        return True
+    if path.suffix == ".py" or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    if _ROW_ID.fullmatch(node):
+        return True
+    from pytest_ragquartet.session.collect.claiming import is_golden
+
+    return node in ("", "test_rag") and is_golden(config, path)
+
+
+def golden_arguments(config: pytest.Config) -> list[Path]:
+    if _GOLDEN_ARGUMENTS not in config.stash:
+        nodes = (str(argument).partition("::")[2] for argument in config.args)
+        pairs = zip(argument_paths(config), nodes, strict=True)
+        config.stash[_GOLDEN_ARGUMENTS] = [p for p, node in pairs if _is_golden(config, p, node)]
+    return config.stash[_GOLDEN_ARGUMENTS]
+
+
+def gate_is_asked_for(config: pytest.Config) -> bool:
+    return bool(config.option.rag or config.option.rag_golden or golden_arguments(config))
+
+
+def has_idle_flags(config: pytest.Config) -> bool:
+    return any(map(config.getoption, OPTIONS)) and not gate_is_asked_for(config)
+
+
+def joined_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The arguments with `--rag-x value` written as `--rag-x=value`, and those values."""
+    joined: list[str] = []
+    values = []
+    for argument in arguments:
+        if joined and joined[-1] in OPTIONS and OPTIONS[joined[-1]].get("action") != "store_true":
+            joined[-1] += f"={argument}"
+            values.append(argument)
+        else:
+            joined.append(argument)
+    return joined, values
+
+
+def _may_have_moved_rootdir(config: pytest.Config, values: Sequence[str]) -> bool:
     here, root = config.invocation_params.dir, config.rootpath
-    return nearest_settings(here if here.is_relative_to(root) else root) or Settings(folder=root)
-
-
-def golden_files(config: pytest.Config) -> dict[Path, Settings]:
-    """Each golden file that the run asks for, with its settings."""
-    paths = [absolute(config, path) for path in config.option.rag_golden or ()]
-    paths += golden_arguments(config)
-    if config.option.rag:
-        paths = _project_settings(config).golden_paths + paths
+    paths = [path for value in values if os.path.exists(path := absolute(config, value))]  # noqa: PTH110
     if not paths:
-        raise SetupError(
-            "--rag runs the golden sets named in settings, and there are none. Add golden = "
-            '"golden.jsonl" under [tool.ragquartet] in pyproject.toml, or use --rag-golden PATH.'
-        )
-    files = {
-        path: _with_flags(config, nearest_settings(path.parent) or _project_settings(config))
-        for path in paths
-    }
-    _refuse_clashes(config, files)
-    return files
+        return False
+    if not here.is_relative_to(root) or not all(path.is_relative_to(here) for path in paths):
+        return True
+    given = argument_paths(config) if config.option.file_or_dir else []
+    folders = {folder for path in given for folder in (path, *path.parents)}
+    inner = [folder for folder in folders if root in folder.parents]
+    return any((folder / name).is_file() for folder in inner for name in _CONFIG_FILES)
 
 
-def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
-    flags = config.option
-    if flags.rag_dry_run and (flags.rag_update_baseline or flags.rag_prune):
-        raise SetupError(
-            "A dry run scores nothing, so it can neither update the baseline nor prune."
-        )
-    if not flags.rag_prune:
-        return
-    if flags.rag_cache == "off":
-        raise SetupError("--rag-prune keeps what the run used, so it needs the cache to be on.")
-    named = {path for settings in files.values() for path in settings.golden_paths}
-    if missing := sorted(shown_path(config, path) for path in named - files.keys()):
-        raise SetupError(
-            f"--rag-prune needs every set in the settings, and this run lacks {listing(missing)}. "
-            "Add --rag."
-        )
+def rerun_if_misread(config: pytest.Config) -> int | pytest.ExitCode | None:
+    """Start pytest again, with arguments that say the same, where it cannot take these.
 
-
-def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
-    flags = config.option
-    if flags.rag_pipeline is not None:
-        pipeline = read_pipeline("--rag-pipeline", flags.rag_pipeline, settings.pipeline)
-        settings = replace(settings, pipeline=pipeline)
-    if flags.rag_budget is not None:
-        settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
-    if flags.rag_baseline is not None:
-        settings = replace(settings, baseline=str(absolute(config, flags.rag_baseline)))
-    return replace(
-        settings,
-        gate=flags.rag_gate or settings.gate,
-        update_baseline=flags.rag_update_baseline,
-        dry_run=flags.rag_dry_run,
-        judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
-        cache_mode=flags.rag_cache or settings.cache_mode,
-        flag_thresholds=read_thresholds(
-            "--rag-threshold", dict(map(_flag_threshold, flags.rag_threshold or ()))
-        ),
-    )
-
-
-def _flag_threshold(flag: str) -> tuple[str, float]:
-    name, _, value = flag.partition("=")
-    try:
-        return name.strip(), float(value)
-    except ValueError:
-        raise SetupError(
-            f'--rag-threshold takes METRIC=VALUE, such as faithfulness=0.9, not "{flag}".'
-        ) from None
-
-
-def report_paths(config: pytest.Config) -> list[Path]:
-    paths = (absolute(config, path) for path in config.option.rag_report or ())
-    return [check_report_path("--rag-report", path) for path in paths]
+    It picks rootdir before it knows our options, so it takes the path in `--rag-golden ../x.jsonl`
+    for a test path and loses the project's configuration. And the id of a suite check names no
+    collected item: checking it again means running its whole set.
+    """
+    given, values = joined_options([str(argument) for argument in config.invocation_params.args])
+    added, added_values = joined_options(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
+    arguments = [
+        f"--rag-golden={word.partition('::')[0]}"
+        if word in config.args and _CHECK_ID.fullmatch(word)
+        else word
+        for word in given
+    ]
+    if arguments == given and not _may_have_moved_rootdir(config, values + added_values):
+        return None
+    with pytest.MonkeyPatch.context() as patch:
+        if added_values:
+            patch.setenv("PYTEST_ADDOPTS", shlex.join(added))
+        return pytest.main(arguments, config.invocation_params.plugins)

@@ -9,21 +9,22 @@ from typing import NamedTuple
 
 import pytest
 
-from pytest_ragquartet.engine.judging import version_of
+from pytest_ragquartet.engine.judge_service import version_of
 from pytest_ragquartet.engine.registry import (
     check_applies,
     chosen_metrics,
     find_judge,
     find_metrics,
 )
-from pytest_ragquartet.gate.rule import Rule
+from pytest_ragquartet.gate.assessment import Rule
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.golden.loader import load_golden
-from pytest_ragquartet.model import Case, Half, JudgeVersion, Snapshot
+from pytest_ragquartet.model import Case, Component
 from pytest_ragquartet.protocols import Judge, Metric
-from pytest_ragquartet.session import conftests
+from pytest_ragquartet.results import JudgeVersion, Snapshot
 from pytest_ragquartet.session.baselines import Baselines
-from pytest_ragquartet.session.garbage import making_lasting_objects
+from pytest_ragquartet.session.collect import conftests
+from pytest_ragquartet.session.gc_freeze import frozen_gc
 from pytest_ragquartet.session.paths import shown_path
 from pytest_ragquartet.settings import Settings
 
@@ -65,7 +66,7 @@ class GoldenSet:
         return Rule(self.settings, self.metrics)
 
     @property
-    def halves(self) -> dict[str, Half]:
+    def halves(self) -> dict[str, Component]:
         return {metric.name: metric.half for metric in self.metrics}
 
     @property
@@ -101,7 +102,7 @@ def load_set(
     known = find_metrics(hooks)
     settings.check_metric_names(known)
     name = shown_path(config, path)
-    with making_lasting_objects(config):
+    with frozen_gc(config):
         read = hooks.pytest_ragquartet_golden_rows
         cases, reading = load_golden(path, name, known, settings, read)
     check_applies(name, cases, known.values())

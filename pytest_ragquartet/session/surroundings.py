@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import pytest
 
-from pytest_ragquartet.pipelines.calling import PipelineCaller
-from pytest_ragquartet.session.garbage import making_lasting_objects
+from pytest_ragquartet.pipelines.caller import PipelineCaller
+from pytest_ragquartet.session.gc_freeze import frozen_gc
 
 
 class BeforeFixtures:
@@ -34,5 +34,5 @@ class BeforeFixtures:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             if capture := self._config.pluginmanager.get_plugin("capturemanager"):
                 stack.enter_context(capture.global_and_fixture_disabled())
-            stack.enter_context(making_lasting_objects(self._config))
+            stack.enter_context(frozen_gc(self._config))
             yield

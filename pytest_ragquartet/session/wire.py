@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_ragquartet.model import Claim, Context, Quartet, RagOutput, RowKey, RowResult
+from pytest_ragquartet.model import Claim, Context, Quartet, RagOutput
+from pytest_ragquartet.results import RowKey, RowResult
 from pytest_ragquartet.session.sets import GoldenSet, Row
 
 # The attribute of a test report, and the key in xdist's workerinput and workeroutput.

@@ -2,17 +2,17 @@
 
 from collections.abc import Hashable, Mapping
 
-from pytest_ragquartet.engine.court import Desk
+from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.scoring import RowScoring
-from pytest_ragquartet.pipelines.calling import PipelineCaller
-from pytest_ragquartet.session.fixture_loops import FixtureLoops
-from pytest_ragquartet.session.look_ahead import LookAhead
+from pytest_ragquartet.pipelines.caller import PipelineCaller
+from pytest_ragquartet.session.runtest.async_fixtures import FixtureLoops
+from pytest_ragquartet.session.runtest.prefetch import LookAhead
 from pytest_ragquartet.session.sets import Row
 
 
 class Workbench:
     def __init__(
-        self, desks: Mapping[str, Desk], caller: PipelineCaller, look_ahead: LookAhead
+        self, desks: Mapping[str, ProjectServices], caller: PipelineCaller, look_ahead: LookAhead
     ) -> None:
         """`desks` are by golden set."""
         self.caller = caller
@@ -29,5 +29,5 @@ class Workbench:
     def scoring(self, row: Row, pipeline: Hashable) -> RowScoring:
         key = (row.golden, row.case.id, pipeline)
         if key not in self._scorings:
-            self._scorings[key] = RowScoring(row.case, self._desks[row.golden.name].answerer)
+            self._scorings[key] = RowScoring(row.case, self._desks[row.golden.name].task_runner)
         return self._scorings[key]

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
+from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import Chunk, JudgeVersion, RowKey, Said, Snapshot, Verdict
+from pytest_ragquartet.model import Verdict
+from pytest_ragquartet.results import HashedChunk, HashedText, JudgeVersion, RowKey, Snapshot
 from pytest_ragquartet.store.files import write_text
 from pytest_ragquartet.store.formats import (
-    UNREADABLE,
     expect,
     expect_one_of,
     expect_positions,
     expect_scores,
     expect_texts,
-    too_new,
-    why_unreadable,
 )
 
 FORMAT = 1
@@ -40,12 +39,12 @@ def as_json(row: Snapshot) -> dict[str, Any]:
         "answer": row.answer and _present(**row.answer._asdict()),
         "claims": [_present(**said._asdict(), verdict=verdict) for said, verdict in row.claims],
         "inputs": row.inputs,
-        "judge": row.judge and row.judge._asdict(),
+        "judge": encode(row.judge),
     }
 
 
-def _said(fields: Mapping[str, Any]) -> Said:
-    return Said(expect(fields["hash"], str), expect(fields.get("text"), _Name))
+def _said(fields: Mapping[str, Any]) -> HashedText:
+    return HashedText(expect(fields["hash"], str), expect(fields.get("text"), _Name))
 
 
 def row_key(fields: Mapping[str, Any]) -> RowKey:
@@ -56,7 +55,7 @@ def row_key(fields: Mapping[str, Any]) -> RowKey:
 def judge_version(fields: Mapping[str, Any] | None) -> JudgeVersion | None:
     if fields is None:
         return None
-    return JudgeVersion(*expect_texts([fields["name"], fields["version"]]))
+    return decode(JudgeVersion, fields)
 
 
 def from_json(fields: Mapping[str, Any]) -> Snapshot:
@@ -69,7 +68,7 @@ def from_json(fields: Mapping[str, Any]) -> Snapshot:
         low=expect_texts(fields["low"]),
         relevant=expect_positions(fields["relevant"], len(fields["retrieved"])),
         retrieved=tuple(
-            Chunk(
+            HashedChunk(
                 expect(c.get("id"), _Name), expect(c.get("doc_id"), _Name), expect(c["hash"], str)
             )
             for c in fields["retrieved"]
@@ -120,6 +119,6 @@ def read_baseline(path: Path, name: str) -> dict[RowKey, Snapshot]:
 
 
 def write_baseline(path: Path, rows: Iterable[Snapshot]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     ordered = sorted(rows, key=lambda row: (row.key.set, row.key.id, row.key.variant or ""))
-    write_text(path, "".join(encode(as_json(row)) + "\n" for row in ordered))
+    write_text(path, "".join(dumps(as_json(row)) + "\n" for row in ordered))

@@ -5,19 +5,6 @@ from typing import Any
 
 from pytest_ragquartet.model import is_score
 
-# What reading a value of the wrong shape can raise.
-UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
-
-
-def too_new(what: str, found: Any, known: int) -> str | None:
-    """The message for a format that a later version wrote."""
-    if expect(found, int) <= known:
-        return None
-    return (
-        f"{what} has format {found}, and this version reads format {known}.\n"
-        "Upgrade pytest-ragquartet."
-    )
-
 
 def expect(value: Any, kind: type | UnionType) -> Any:
     if not isinstance(value, kind):
@@ -45,7 +32,3 @@ def expect_scores(scores: Any) -> Any:
     if not all(score is None or is_score(score) for score in scores.values()):
         raise ValueError("a score is not a number from 0 to 1")
     return scores
-
-
-def why_unreadable(error: Exception) -> str:
-    return f"the field {error} is missing" if isinstance(error, KeyError) else str(error)

@@ -9,8 +9,8 @@ from urllib.parse import quote, quote_plus
 
 import httpx2
 
-from pytest_ragquartet.credentials import masked
 from pytest_ragquartet.pipelines.http.request import Request
+from pytest_ragquartet.redaction import masked
 from pytest_ragquartet.settings import Endpoint
 from pytest_ragquartet.settings.templates import FIELDS, fields_in, slots_in
 

@@ -10,11 +10,11 @@ import httpx2
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, Context, RagOutput
+from pytest_ragquartet.pipelines.call_context import ServiceBusy
 from pytest_ragquartet.pipelines.http.reply import read_reply
 from pytest_ragquartet.pipelines.http.request import Request, build_request, read_variables
 from pytest_ragquartet.pipelines.http.secrets import Secrets
 from pytest_ragquartet.pipelines.shapes import WrongShape
-from pytest_ragquartet.pipelines.strain import Strained
 from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.settings.pipeline import public_url
 from pytest_ragquartet.text import shorten
@@ -85,9 +85,11 @@ class Service:
                         raise self._fault(f"answered with more than {MOST_BYTES >> 20} MiB.")
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             problem = f"cannot be reached: {_cause(error, secrets)}\nStart it, or mend its url."
-            raise Strained(self._fault(problem, RunStopped)) from None
+            raise ServiceBusy(self._fault(problem, RunStopped)) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-            raise Strained(self._fault(f"gave no whole reply: {_cause(error, secrets)}")) from None
+            raise ServiceBusy(
+                self._fault(f"gave no whole reply: {_cause(error, secrets)}")
+            ) from None
         return response, bytes(body)
 
     def _refusal(self, response: httpx2.Response, body: bytes, secrets: Secrets) -> Exception:
@@ -99,7 +101,7 @@ class Service:
                 "Put the right address in url."
             )
         fault = self._fault(f"{status}: {_excerpt(body.decode(errors='replace'), secrets)}")
-        return Strained(fault) if response.status_code in _BUSY else fault
+        return ServiceBusy(fault) if response.status_code in _BUSY else fault
 
     async def close(self) -> None:
         if self._client is not None:

@@ -1,0 +1,1 @@
+"""Measures a judge on answers that have labels."""

@@ -1,0 +1,40 @@
+"""Turns our dataclasses into JSON values and back, for every file and every message to a worker.
+
+Reading checks the types, ignores unknown fields and fills in defaults. So give each new field a
+default, and older files still open.
+"""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+# What reading a value of the wrong shape can raise.
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def encode(value: object) -> Any:
+    return msgspec.to_builtins(value)
+
+
+def decode(kind: type[T], value: object) -> T:
+    """Raises `ValueError`, with the place of the wrong field."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
+
+
+def too_new(what: str, found: object, known: int) -> str | None:
+    """The message for a format that a later version wrote."""
+    if decode(int, found) <= known:
+        return None
+    return (
+        f"{what} has format {found}, and this version reads format {known}.\n"
+        "Upgrade pytest-ragquartet."
+    )
+
+
+def why_unreadable(error: Exception) -> str:
+    return f"the field {error} is missing" if isinstance(error, KeyError) else str(error)

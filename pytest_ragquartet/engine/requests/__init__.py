@@ -1,0 +1,1 @@
+"""Sends requests to a judge, within the limits on retries, concurrency and cost."""

@@ -1,0 +1,107 @@
+"""What requests cost, and the budget. The most that one can cost is reserved before it is sent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pytest_ragquartet.errors import JudgeUnavailable
+from pytest_ragquartet.judgements import Task
+from pytest_ragquartet.judges.in_process import InProcessJudge
+from pytest_ragquartet.protocols import Judge, Priced, Reply
+from pytest_ragquartet.usage import Meter
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    """The reply sizes that a request wants and can do with, and the most that it is billed."""
+
+    wanted_tokens: int
+    least_tokens: int = 0
+    prompt_cost: float = 0.0
+    token_cost: float = 0.0
+
+
+@dataclass(frozen=True)
+class Reservation:
+    tokens: int
+    dollars: float
+
+
+class Budget:
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._spent = 0.0
+        self._open: list[Reservation] = []
+        # Called whenever money may have come free.
+        self.listeners: list[Callable[[], None]] = []
+
+    def reserve(self, demand: CostEstimate) -> Reservation | None:
+        """None means: ask again when a request in flight has been settled."""
+        tokens = demand.wanted_tokens
+        left = self._limit - self._spent - sum(grant.dollars for grant in self._open)
+        if demand.token_cost and demand.prompt_cost + tokens * demand.token_cost > left:
+            if self._open:
+                return None
+            # The last of the money still buys a short reply.
+            tokens = int((left - demand.prompt_cost) / demand.token_cost)
+            if tokens < demand.least_tokens:
+                raise JudgeUnavailable(
+                    f"The budget of ${self._limit:g} does not cover judging this row.\n"
+                    "Run again to go on from what is cached, or raise it with --rag-budget."
+                )
+        self._open.append(Reservation(tokens, demand.prompt_cost + tokens * demand.token_cost))
+        return self._open[-1]
+
+    def settle(self, grant: Reservation, cost: float) -> None:
+        self._open.remove(grant)
+        self._spent += cost
+        for listener in self.listeners:
+            listener()
+
+
+# Thinking counts against a reply's size, so there is room to spare, and more after a bad reply.
+_FIRST_ROOM, _MOST_ROOM, _SPARE = 4_000, 16_000, 4
+
+
+class Billing:
+    def __init__(self, judge: Judge, meter: Meter) -> None:
+        self._priced = judge if isinstance(judge, Priced) else None
+        self._is_free = isinstance(judge, InProcessJudge)
+        self._meter = meter
+
+    def _price(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self._priced is not None:
+            return self._priced.price(input_tokens, output_tokens)
+        return 0.0 if self._is_free else None
+
+    def _likely_cost(self, task: Task) -> float | None:
+        if self._priced is None:
+            return self._price(0, 0)
+        size = self._priced.estimate(task)
+        return self._price(size.input_tokens, size.output_tokens)
+
+    def demand(self, task: Task, bad_replies: int) -> CostEstimate:
+        if self._priced is None:
+            return CostEstimate(min(_FIRST_ROOM << bad_replies, _MOST_ROOM))
+        size = self._priced.estimate(task)
+        wanted = min(max(_FIRST_ROOM, _SPARE * size.output_tokens) << bad_replies, _MOST_ROOM)
+        prompt = self._price(size.most_input_tokens, 0)
+        whole = self._price(size.most_input_tokens, wanted)
+        if prompt is None or whole is None:
+            return CostEstimate(wanted)
+        return CostEstimate(
+            wanted, min(2 * size.output_tokens, wanted), prompt, (whole - prompt) / wanted
+        )
+
+    def charge(self, task: Task, reply: Reply) -> float:
+        """Count a reply, and return its cost. One that reports no tokens costs the estimate."""
+        tokens = reply.input_tokens, reply.output_tokens
+        cost = self._price(*tokens) if any(tokens) else self._likely_cost(task)
+        self._meter.add(
+            input_tokens=tokens[0], output_tokens=tokens[1], cost=cost or 0, unpriced=cost is None
+        )
+        return cost or 0.0
+
+    def quote(self, task: Task) -> None:
+        """Count a request that a dry run leaves unsent."""
+        cost = self._likely_cost(task)
+        self._meter.add(misses=1, estimated_cost=cost or 0, unpriced=cost is None)

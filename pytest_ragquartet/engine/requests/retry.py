@@ -1,0 +1,138 @@
+"""How long to wait for a judge's server, and when to give up on a request or on the server."""
+
+import asyncio
+import random
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+
+from pytest_ragquartet.errors import JudgeBusy, RateLimited, RowError, RunStopped
+from pytest_ragquartet.protocols import Reply
+from pytest_ragquartet.text import counted
+
+BUSY_TRIES = 8
+FIRST_PAUSE, LONGEST_BACKOFF = 0.5, 8.0
+# Rate limits are by the minute, so one that lasts longer will not lift by itself.
+LONGEST_RATE_LIMIT = 90.0
+# These are in multiples of the `judge_timeout` setting.
+_SHORTEST_WAIT, _DEADLINE = 0.2, 6
+# A reply is overdue when it takes this many times as long as the slowest so far.
+_OVERDUE = 6
+# So many requests in trouble, with no reply in between, are the server's fault and not the rows'.
+_OUTAGE = 10
+_SILENT_TRIES = 3
+
+# Not the global generator, which belongs to the user's tests.
+_jitter = random.Random()
+
+
+class NoReply(JudgeBusy):
+    """The request was abandoned, and may be billed all the same."""
+
+
+@dataclass(eq=False)
+class Attempts:
+    """What has gone wrong with one request so far."""
+
+    faults: list[JudgeBusy] = field(default_factory=list)
+    first_fault_at: float = 0.0
+
+    def count(self, kind: type[JudgeBusy]) -> int:
+        return sum(isinstance(fault, kind) for fault in self.faults)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+class RetryPolicy:
+    def __init__(self, judge: str, timeout: float | None) -> None:
+        """With no `timeout`, a request is never abandoned."""
+        self._judge = judge
+        self._timeout = timeout
+        self._slowest: float | None = None
+        # Since the last reply.
+        self._in_trouble: set[Attempts] = set()
+        self._trouble_began = 0.0
+
+    async def reply(self, sending: Awaitable[Reply], attempts: Attempts) -> Reply:
+        began = _now()
+        if self._timeout is None:
+            reply = await sending
+        else:
+            reply = await self._unless_overdue(sending, attempts, self._timeout)
+        self._slowest = max(self._slowest or 0.0, _now() - began)
+        self._in_trouble.clear()
+        return reply
+
+    async def _unless_overdue(
+        self, sending: Awaitable[Reply], attempts: Attempts, timeout: float
+    ) -> Reply:
+        loop, began, shortest = asyncio.get_running_loop(), _now(), timeout * _SHORTEST_WAIT
+
+        timer: asyncio.TimerHandle
+
+        def look_again() -> None:
+            # What is overdue changes as other replies come in.
+            nonlocal timer
+            allowed = timeout
+            if self._slowest is not None:
+                allowed = max(shortest, _OVERDUE * self._slowest) * 2 ** attempts.count(NoReply)
+            if (left := began + allowed - _now()) > 0:
+                timer = loop.call_later(min(left, shortest), look_again)
+            else:
+                limit.reschedule(_now())
+
+        timer = loop.call_later(shortest, look_again)
+        try:
+            async with asyncio.timeout(None) as limit:
+                return await sending
+        except TimeoutError:
+            raise NoReply(f"no reply came in {_now() - began:.0f} s") from None
+        finally:
+            timer.cancel()
+
+    def pause_after(self, fault: JudgeBusy, attempts: Attempts) -> float:
+        """The seconds to wait before the next try. Raises if there should be none."""
+        if not attempts.faults:
+            attempts.first_fault_at = _now()
+        if not self._in_trouble:
+            self._trouble_began = _now()
+        attempts.faults.append(fault)
+        self._in_trouble.add(attempts)
+        backoff = min(FIRST_PAUSE * 2 ** min(len(attempts.faults) - 1, 16), LONGEST_BACKOFF)
+        pause = max(fault.retry_after or 0.0, backoff * _jitter.uniform(0.75, 1))
+        self._give_up_if_due(fault, attempts, _now() + pause)
+        return pause
+
+    def _give_up_if_due(self, fault: JudgeBusy, attempts: Attempts, next_try: float) -> None:
+        said = str(fault).rstrip(".")
+        if isinstance(fault, RateLimited) and next_try - self._trouble_began > LONGEST_RATE_LIMIT:
+            raise RunStopped(
+                f"The judge {self._judge} is rate-limited for over {LONGEST_RATE_LIMIT:.0f} s: "
+                f"{said}.\nCheck the account's limits, then run again to go on from what is cached."
+            )
+        never_heard = self._slowest is None
+        silences = sum(each.count(NoReply) for each in self._in_trouble) if never_heard else 0
+        if silences >= _SILENT_TRIES or (never_heard and attempts.count(NoReply) > 1):
+            raise RunStopped(
+                f"The judge {self._judge} does not answer: {said}.\n"
+                'Check its URL and the network. If it is only slow, raise "judge_timeout".'
+            )
+        tries = len(attempts.faults) - attempts.count(RateLimited)
+        deadline = LONGEST_RATE_LIMIT if self._timeout is None else self._timeout * _DEADLINE
+        if tries < BUSY_TRIES and next_try - attempts.first_fault_at <= deadline:
+            return
+        if never_heard or len(self._in_trouble) >= _OUTAGE:
+            raise RunStopped(
+                f"The judge {self._judge} is down or out of reach: {said}.\n"
+                "Check its URL and the network, then run again to go on from what is cached."
+            )
+        raise gave_up(self._judge, len(attempts.faults), fault)
+
+
+def gave_up(judge: str, tries: int, fault: RowError) -> RowError:
+    return RowError(
+        f"The judge {judge} gave no usable reply in {counted(tries, 'try', 'tries')}: "
+        f"{str(fault).rstrip('.')}.\n"
+        "Nothing was cached for this request, so the next run asks again."
+    )

@@ -1,0 +1,1 @@
+"""The statistics of the suite gate. They give the same figures on every machine."""

@@ -1,0 +1,1 @@
+"""Maps a file's own columns and values to our fields."""

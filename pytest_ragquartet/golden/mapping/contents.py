@@ -1,0 +1,123 @@
+"""Finds the text, the id or the turns in the objects that tools wrap them in."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_ragquartet.chunk_keys import DOC_ID_KEYS, ID_KEYS, METADATA_KEYS, ORIGIN_KEYS, TEXT_KEYS
+from pytest_ragquartet.golden.mapping.aliases import SOME_ANSWER, fold, role_of
+from pytest_ragquartet.model import canonical_id
+
+_TEXT = (*TEXT_KEYS, "quote", "fact", "evidence_text", "message", "value", "answer", "node")
+_ID = (*ID_KEYS, "node")
+_HOLDERS = (*METADATA_KEYS, "location", "s3_location", "web_location", "node")
+_DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)
+_GRADE = ("relevance", "grade", "score")
+_VERDICT = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
+_SPEAKERS = {"human": "user", "ai": "assistant", "agent": "assistant", "bot": "assistant"}
+
+
+def _under(value: dict[str, Any], names: tuple[str, ...]) -> Iterator[Any]:
+    folded = {fold(str(key)): each for key, each in value.items()}
+    return (folded[name] for name in map(fold, names) if folded.get(name) is not None)
+
+
+def text_of(value: object) -> str | None:
+    """None if it holds no text. The parts of a list are joined by line breaks."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | int | float):
+        return canonical_id(value) or json.dumps(value)
+    if isinstance(value, dict):
+        return text_of(next(_under(value, _TEXT), None))
+    if isinstance(value, list):
+        parts = [text_of(each) for each in value if each is not None]
+        return None if None in parts else "\n".join(dict.fromkeys(filter(None, parts)))
+    return None
+
+
+def _id_under(value: object, names: tuple[str, ...]) -> str | None:
+    if not isinstance(value, dict):
+        return canonical_id(value)
+    return next(filter(None, (_id_under(each, names) for each in _under(value, names))), None)
+
+
+def id_of(value: object) -> str | None:
+    # A document and a place in it, as in ["Returns", 2].
+    if isinstance(value, list) and list(map(type, value)) == [str, int]:
+        value = value[0]
+    return _id_under(value, _ID) or _id_under(value, (*_DOC_ID, "title"))
+
+
+def grade_of(value: object) -> object:
+    return next(_under(value, _GRADE), None) if isinstance(value, dict) else None
+
+
+def is_distractor(value: object) -> bool:
+    """Some sets list every candidate passage, and mark the gold ones."""
+    return isinstance(value, dict) and next(_under(value, _VERDICT), None) in (0, "0")
+
+
+def context_of(value: object) -> object:
+    """A string, or our own object. What is neither is left for the checks to refuse."""
+    if (text := text_of(value)) is None:
+        return value
+    if not isinstance(value, dict):
+        return text
+    ids = {"id": _id_under(value, _ID), "doc_id": _id_under(value, _DOC_ID)}
+    return {"text": text, **{name: id_ for name, id_ in ids.items() if id_}}
+
+
+def _are_parallel(value: dict[str, Any]) -> bool:
+    lengths = {len(each) if isinstance(each, list) else None for each in value.values()}
+    return len(lengths) == 1 and None not in lengths
+
+
+def members(value: object) -> list[Any]:
+    """Of a list, of an object that only wraps one or has parallel ones, or a lone value."""
+    if isinstance(value, dict) and len(value) == 1:
+        [inner] = value.values()
+        value = inner if isinstance(inner, list) else value
+    elif isinstance(value, dict) and _are_parallel(value):
+        value = [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return [each for each in value if each is not None] if isinstance(value, list) else [value]
+
+
+def _turn(speaker: str, content: object) -> dict[str, Any]:
+    text = text_of(content)
+    return {"role": _SPEAKERS.get(speaker.lower(), speaker.lower()), "content": text}
+
+
+def _exchange(value: dict[str, Any]) -> list[Any]:
+    """One object with a question and its answer."""
+    roles = {role.name: each for key, each in value.items() if (role := role_of(key))}
+    asked = next(_under(value, ("user", "human")), roles.get("question"))
+    answers = [roles[name] for name in ("answer", SOME_ANSWER, "reference") if roles.get(name)]
+    answers += _under(value, ("assistant", "ai", "bot"))
+    if asked is None:
+        return [value]
+    return [_turn("user", asked), *(_turn("assistant", answer) for answer in answers[:1])]
+
+
+def alternating(value: object) -> Any:
+    """Plain strings are turns of the user and the assistant, if each question has its answer."""
+    if not isinstance(value, list) or len(value) % 2 or not all(type(v) is str for v in value):
+        return value
+    return [_turn(("user", "assistant")[at % 2], text) for at, text in enumerate(value)]
+
+
+def turns_of(value: object) -> Any:
+    if not isinstance(value := alternating(value), list):
+        return value
+    turns: list[Any] = []
+    for each in value:
+        if isinstance(each, dict):
+            speaker = next(_under(each, ("role", "speaker", "from", "type")), None)
+            is_turn = isinstance(speaker, str) and text_of(each) is not None
+            turns += [_turn(str(speaker), each)] if is_turn else _exchange(each)
+        elif isinstance(each, list) and len(each) == 2:
+            is_named = each[0] in ("user", "assistant", "system", *_SPEAKERS)
+            turns += [_turn(*each)] if is_named else alternating(each)
+        else:
+            turns.append(each)
+    return turns

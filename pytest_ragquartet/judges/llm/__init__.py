@@ -1,0 +1,1 @@
+"""The judge that prompts a large language model."""

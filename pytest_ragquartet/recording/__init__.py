@@ -1,0 +1,1 @@
+"""`rag_record`: keeps the results of the user's own model in the cache."""

@@ -1,0 +1,73 @@
+"""A call of the user's own model, as the cache holds it."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pytest_ragquartet.errors import CacheMiss
+from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.store.cache import Entry, Fingerprint, ReplyCache
+from pytest_ragquartet.store.formats import expect
+from pytest_ragquartet.usage import Meter
+
+KIND = "generation"
+
+
+@dataclass(frozen=True)
+class Generation:
+    result: Any
+    # The pydantic model that the JSON value in `result` was, if any.
+    model_class: str | None
+    # Whether the function gave it through an awaitable.
+    awaited: bool
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any]) -> "Generation":
+        model_class = expect(stored["model_class"], str | None)
+        return cls(stored["result"], model_class, expect(stored["awaited"], bool))
+
+
+class Recorder(Protocol):
+    def replay(self, request: Fingerprint) -> Generation | None:
+        """None means that the model is to be called."""
+
+    def record(self, request: Fingerprint, made: Generation) -> Generation:
+        """What to go on with. If two rows made one call at once, both get the first result."""
+
+
+class Recordings:
+    def __init__(self, cache: ReplyCache, settings: Settings, meter: Meter) -> None:
+        self._cache = cache
+        self._settings = settings
+        self._meter = meter
+        self._made: dict[str, Generation] = {}
+        self._writes = settings.cache_mode != "off" and not settings.dry_run
+        self._lock = threading.Lock()
+        self.was_asked = False
+
+    def replay(self, request: Fingerprint) -> Generation | None:
+        mode, self.was_asked = self._settings.cache_mode, True
+        with self._lock:
+            if made := self._made.get(request.key):
+                return made
+            if mode in ("auto", "replay") and (hit := self._cache.get(request, Generation.restore)):
+                self._meter.add(answers_replayed=1)
+                return hit.reply
+            if mode == "replay":
+                cause = self._cache.why_missed(request) or (
+                    "its arguments (the prompt or the retrieved text) changed, or are new"
+                )
+                missing = f"result of {request.parts['function']}"
+                raise CacheMiss.of(missing, cause, self._settings.cache_dir)
+            if self._writes and not self._made:
+                self._cache.check_writable()
+        return None
+
+    def record(self, request: Fingerprint, made: Generation) -> Generation:
+        self._meter.add(answers_generated=1)
+        with self._lock:
+            if self._writes and request.key not in self._made:
+                self._cache.put(request, Entry(made, official=None))
+                self._made[request.key] = made
+            return self._made.get(request.key, made)

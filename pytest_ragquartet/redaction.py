@@ -1,0 +1,49 @@
+"""Keeps keys out of messages: pipelines, servers and HTTP libraries quote what they were sent."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+
+from pytest_ragquartet.text import shorten
+
+_NAME = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(KEY|TOKEN)(_BEDROCK)?")
+# Hiding anything shorter would only garble the message.
+_SHORTEST = 8
+
+
+def masked(text: str, secrets: Iterable[str], shortest: int) -> str:
+    """The longest go first, as one secret may hold another."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= shortest:
+            text = text.replace(secret, "[key]")
+    return text
+
+
+def without_credentials(text: str) -> str:
+    keys = (value.strip() for name, value in os.environ.items() if _NAME.fullmatch(name))
+    return masked(text, keys, _SHORTEST)
+
+
+# A gateway may take its key under any name, so every other header counts as secret.
+_PUBLIC_HEADER = re.compile(
+    r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*|anthropic-version", re.I
+)
+_SCHEMES = {"Bearer", "Basic"}
+_SHORTEST_HEADER_SECRET = 4
+# Also catches a key that the server has masked in part.
+_KEY_SHAPED = re.compile(r"\bsk-[\w*-]{6,}")
+
+
+def secrets_in(headers: Mapping[str, object]) -> list[str]:
+    return [
+        part
+        for name, value in headers.items()
+        if isinstance(value, str) and not _PUBLIC_HEADER.fullmatch(name)
+        for part in value.split()
+        if part not in _SCHEMES
+    ]
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """One short line. It is cut last, lest half of a secret survive."""
+    return shorten(_KEY_SHAPED.sub("[key]", masked(text, secrets, _SHORTEST_HEADER_SECRET)), 300)

@@ -1,0 +1,36 @@
+"""Puts the page's style, scripts and content into one file."""
+
+import base64
+import hashlib
+import html
+import json
+from importlib.resources import files
+from string import Template
+
+from pytest_ragquartet.reports.html.content import Content
+from pytest_ragquartet.results import RunResult
+
+_SCRIPTS = ("elements", "summary", "map", "distributions", "table", "details", "main")
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def html_report(run: RunResult) -> str:
+    content = Content(run).as_json()
+    style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    data = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return Template(_asset("page.html")).substitute(
+        # The browser itself then refuses any request, and any script but ours.
+        policy=f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}",
+        verdict=html.escape(content["verdict"]),
+        state=content["state"],
+        style=style,
+        script=script,
+        data=data.replace("<", r"\u003c"),
+    )

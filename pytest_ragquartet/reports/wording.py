@@ -1,0 +1,99 @@
+"""The words that all reports share: diagnoses, errors and what judging took."""
+
+from collections.abc import Iterable, Iterator
+
+from pytest_ragquartet.gate.assessment import HEALTHY, LOW
+from pytest_ragquartet.results import RowResult
+from pytest_ragquartet.text import counted, shorten
+from pytest_ragquartet.usage import Usage
+
+# The cause of a row that failed though its scores did not.
+OWN_TEST = "own_test"
+_WORDS = {
+    OWN_TEST: ("Your own test", "it failed in the test's own body"),
+    "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
+    "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
+    "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
+    "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
+    "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
+    "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
+}
+# What a row is called when it has no fault, or no scores to tell one by.
+_PLAIN = {HEALTHY: "Healthy", "error": "Not scored", "skipped": "Skipped"}
+
+
+def advice(diagnosis: str) -> str:
+    if diagnosis in _WORDS:
+        return _WORDS[diagnosis][1]
+    return "" if diagnosis in _PLAIN else "the score is under its threshold"
+
+
+def title(diagnosis: str) -> str:
+    if diagnosis in _WORDS:
+        return _WORDS[diagnosis][0]
+    return _PLAIN.get(diagnosis, f"Low {diagnosis.removeprefix(LOW)}")
+
+
+def headline(diagnosis: str) -> str:
+    return f"{title(diagnosis)}: {advice(diagnosis)}."
+
+
+_MOST_KINDS = 8
+
+
+def kind_of(error: str) -> str:
+    """Such as "The pipeline raised KeyError", without the particulars."""
+    return error.partition("\n")[0].partition(": ")[0]
+
+
+def error_groups(rows: Iterable[RowResult]) -> list[tuple[str, list[str]]]:
+    """A line on each kind of error, with the ids of its rows. The most common come first."""
+    kinds: dict[str, list[RowResult]] = {}
+    for row in rows:
+        if row.error:
+            kinds.setdefault(kind_of(row.error), []).append(row)
+    groups = []
+    for alike in sorted(kinds.values(), key=len, reverse=True):
+        first, *others = dict.fromkeys((row.error or "").partition("\n")[0] for row in alike)
+        line = (
+            f"{counted(len(alike), 'error')}{' such as' if others else ''}: {shorten(first, 160)}"
+        )
+        groups.append((line, [row.key.id for row in alike]))
+    return groups
+
+
+def error_lines(rows: Iterable[RowResult]) -> Iterator[str]:
+    groups = error_groups(rows)
+    yield from (f"  {line}" for line, _ in groups[:_MOST_KINDS])
+    if more := len(groups[_MOST_KINDS:]):
+        yield f"  and {counted(more, 'more kind')} of error"
+
+
+def _dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+def estimate_line(judge: str, usage: Usage) -> str:
+    misses, hits = counted(usage.misses, "miss", "misses"), counted(usage.cache_hits, "cache hit")
+    return f"judge {judge}: {misses}, {hits}; estimated cost {_dollars(usage.estimated_cost)}"
+
+
+def usage_lines(judge: str, usage: Usage) -> Iterator[str]:
+    requests, hits = counted(usage.requests, "request"), counted(usage.cache_hits, "cache hit")
+    line = f"judge {judge}: {requests}, {hits}"
+    if usage.input_tokens or usage.output_tokens or usage.cost != 0:
+        line += f"; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        line += f"; cost {_dollars(usage.cost)}"
+    yield line
+    if usage.answers_replayed or usage.answers_generated:
+        replayed = counted(usage.answers_replayed, "answer")
+        yield f"rag_record: {replayed} replayed, {usage.answers_generated} generated"
+    if usage.abandoned:
+        yield f"{counted(usage.abandoned, 'abandoned request')} got no reply, yet may be billed."
+    if usage.cost is None:
+        yield "The judge's price is unknown, so the budget did not apply."
+    if usage.unofficial:
+        replies = counted(usage.unofficial, "reply", "replies")
+        yield f"{replies} did not come from the provider's own endpoint."

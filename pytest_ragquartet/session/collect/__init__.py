@@ -1,0 +1,1 @@
+"""Turns golden sets into pytest items."""

@@ -1,0 +1,1 @@
+"""Ends a run: the verdict, the summary and the files."""

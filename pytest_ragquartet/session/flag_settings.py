@@ -1,0 +1,98 @@
+"""Turns flags into golden files, settings and report paths."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.reports.files import check_report_path
+from pytest_ragquartet.session.options import absolute, golden_arguments
+from pytest_ragquartet.session.paths import shown_path
+from pytest_ragquartet.settings import (
+    Settings,
+    nearest_settings,
+    read_budget,
+    read_pipeline,
+    read_thresholds,
+)
+from pytest_ragquartet.text import listing
+
+
+def _project_settings(config: pytest.Config) -> Settings:
+    here, root = config.invocation_params.dir, config.rootpath
+    return nearest_settings(here if here.is_relative_to(root) else root) or Settings(folder=root)
+
+
+def golden_files(config: pytest.Config) -> dict[Path, Settings]:
+    """Each golden file that the run asks for, with its settings."""
+    paths = [absolute(config, path) for path in config.option.rag_golden or ()]
+    paths += golden_arguments(config)
+    if config.option.rag:
+        paths = _project_settings(config).golden_paths + paths
+    if not paths:
+        raise SetupError(
+            "--rag runs the golden sets named in settings, and there are none. Add golden = "
+            '"golden.jsonl" under [tool.ragquartet] in pyproject.toml, or use --rag-golden PATH.'
+        )
+    files = {
+        path: _with_flags(config, nearest_settings(path.parent) or _project_settings(config))
+        for path in paths
+    }
+    _refuse_clashes(config, files)
+    return files
+
+
+def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
+    flags = config.option
+    if flags.rag_dry_run and (flags.rag_update_baseline or flags.rag_prune):
+        raise SetupError(
+            "A dry run scores nothing, so it can neither update the baseline nor prune."
+        )
+    if not flags.rag_prune:
+        return
+    if flags.rag_cache == "off":
+        raise SetupError("--rag-prune keeps what the run used, so it needs the cache to be on.")
+    named = {path for settings in files.values() for path in settings.golden_paths}
+    if missing := sorted(shown_path(config, path) for path in named - files.keys()):
+        raise SetupError(
+            f"--rag-prune needs every set in the settings, and this run lacks {listing(missing)}. "
+            "Add --rag."
+        )
+
+
+def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
+    flags = config.option
+    if flags.rag_pipeline is not None:
+        pipeline = read_pipeline("--rag-pipeline", flags.rag_pipeline, settings.pipeline)
+        settings = replace(settings, pipeline=pipeline)
+    if flags.rag_budget is not None:
+        settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
+    if flags.rag_baseline is not None:
+        settings = replace(settings, baseline=str(absolute(config, flags.rag_baseline)))
+    return replace(
+        settings,
+        gate=flags.rag_gate or settings.gate,
+        update_baseline=flags.rag_update_baseline,
+        dry_run=flags.rag_dry_run,
+        judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
+        cache_mode=flags.rag_cache or settings.cache_mode,
+        flag_thresholds=read_thresholds(
+            "--rag-threshold", dict(map(_flag_threshold, flags.rag_threshold or ()))
+        ),
+    )
+
+
+def _flag_threshold(flag: str) -> tuple[str, float]:
+    name, _, value = flag.partition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise SetupError(
+            f'--rag-threshold takes METRIC=VALUE, such as faithfulness=0.9, not "{flag}".'
+        ) from None
+
+
+def report_paths(config: pytest.Config) -> list[Path]:
+    paths = (absolute(config, path) for path in config.option.rag_report or ())
+    return [check_report_path("--rag-report", path) for path in paths]

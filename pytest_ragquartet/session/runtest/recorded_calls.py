@@ -1,0 +1,63 @@
+"""Stands behind the `rag_record` fixture while the gate is on."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_ragquartet.engine.judge_service import ProjectServices
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.pipelines.call_context import OpenCalls
+from pytest_ragquartet.recording.wrapper import RecordedCall, Scene
+from pytest_ragquartet.session.fixtures import ROW_TEST
+from pytest_ragquartet.session.runtest.item import RowTest
+from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.text import printable
+
+__tracebackhide__ = True
+
+
+class Recording:
+    def __init__(
+        self, sets: Sequence[GoldenSet], desks: Mapping[str, ProjectServices], calls: OpenCalls
+    ) -> None:
+        """`desks` are by golden set."""
+        self._desks = desks
+        self._takes = calls
+        self._golden = sets[0]
+        self._test: RowTest | None = None
+        self._in_another_test = False
+
+    # Rows that are started early have the running row's project, variant and fixtures.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._test, self._in_another_test = item.stash.get(ROW_TEST, None), False
+        self._golden = self._test.row.golden if self._test else self._golden
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self._in_another_test = self._test is None
+
+    def _scene(self) -> Scene | None:
+        if self._in_another_test:
+            return None
+        recorder = self._desks[self._golden.name].recorder
+        # A fixture that is being set up may serve any variant.
+        if self._test is None or not self._takes.any_open:
+            return Scene(recorder, {"outside a row": True})
+        # Or a test that mocks the model would record its answers for the real rows.
+        patches = sorted(self._test.wiring.acting.keys() - self._test.wiring.pipeline.keys())
+        return Scene(recorder, {"variant": self._test.key.variant, "patching fixtures": patches})
+
+    def wrap(
+        self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]
+    ) -> Callable[..., Any]:
+        from pytest_ragquartet.recording.dependencies import describe
+
+        try:
+            description = describe(function, depends_on, ignore, self._golden.settings.folder)
+        except SetupError as fault:
+            message = printable(str(fault))
+        else:
+            return RecordedCall(function, description, self._scene, self._takes).wrapper()
+        pytest.fail(message, pytrace=False)

@@ -1,0 +1,1 @@
+"""Connects the workers of pytest-xdist with their controller."""
