@@ -4,7 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited
+    from pytest_ragquartet.api import Evaluation, evaluate
+    from pytest_ragquartet.errors import (
+        BadReply,
+        JudgeBusy,
+        JudgeUnavailable,
+        RateLimited,
+        SetupError,
+    )
     from pytest_ragquartet.judgements import (
         CheckClaims,
         CheckReference,
@@ -22,7 +29,7 @@ else:
     def __getattr__(name: str) -> object:
         # Every pytest run imports this package, so its names load on first use.
         if name in __all__:
-            for home in ("model", "errors", "judgements", "protocols", "judges.in_process"):
+            for home in ("model", "errors", "judgements", "protocols", "judges.in_process", "api"):
                 if found := getattr(import_module(f"{__name__}.{home}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -37,6 +44,7 @@ __all__ = [
     "Context",
     "Coverage",
     "Estimate",
+    "Evaluation",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",
@@ -51,4 +59,6 @@ __all__ = [
     "Ruling",
     "Rulings",
     "Sample",
+    "SetupError",
+    "evaluate",
 ]

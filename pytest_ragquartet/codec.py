@@ -4,6 +4,7 @@ Reading checks the types, ignores unknown fields and fills in defaults. So give 
 default, and older files still open.
 """
 
+import json
 from typing import Any, TypeVar
 
 import msgspec
@@ -24,6 +25,21 @@ def decode(kind: type[T], value: object) -> T:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
+
+
+def as_plain_json(value: object) -> Any:
+    """Any object of the user's as a JSON value. What JSON cannot hold becomes its type's name."""
+
+    def describe(unknown: Any) -> object:
+        for method in ("model_dump", "tolist"):
+            if hasattr(unknown, method):
+                return getattr(unknown, method)()
+        return f"<{type(unknown).__name__}>"
+
+    try:
+        return json.loads(msgspec.json.encode(value, enc_hook=describe))
+    except Exception:
+        return f"<{type(value).__name__}>"
 
 
 def too_new(what: str, found: object, known: int) -> str | None:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, TypeGuard
 from uuid import UUID
+
+from msgspec import Meta
 
 PRECISION = "context_precision"
 RECALL = "context_recall"
@@ -17,6 +19,14 @@ PASS_RATE = "pass_rate"
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Component = Literal["retriever", "generator"]
+Score = Annotated[float, Meta(ge=0, le=1)]
+
+# A true mean of 0.8 can be computed as 0.7999999999999999.
+_FLOAT_NOISE = 1e-9
+
+
+def meets(score: float, threshold: float) -> bool:
+    return score >= threshold - _FLOAT_NOISE
 
 
 def is_score(value: object) -> TypeGuard[float]:
@@ -55,6 +65,7 @@ class RagOutput:
 
     answer: str | None
     contexts: Sequence[Context]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +109,7 @@ class Claim:
 class Quartet:
     """A row's scores, with the judge's findings. A metric that was not scored is `None`."""
 
-    scores: Mapping[str, float | None] = field(default_factory=dict)
+    scores: Mapping[str, Score | None] = field(default_factory=dict)
     claims: tuple[Claim, ...] = ()
     stance: Stance | None = None
     reason: str = ""

@@ -1,6 +1,5 @@
 """The pytest entry point. Every pytest run loads it, so the gate itself is imported on demand."""
 
-import sys
 from typing import Any
 
 import pytest
@@ -44,15 +43,10 @@ def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     if options.gate_is_asked_for(session.config):
+        from pytest_ragquartet.session.compat import without_assert_rewriting
         from pytest_ragquartet.session.gc_freeze import frozen_gc
 
-        # pytest would compile each of our modules anew to rewrite its asserts, and on every run
-        # where it cannot store the result, as in most containers.
-        rewriter: object = session.config.pluginmanager.rewrite_hook
-        with pytest.MonkeyPatch.context() as patch, frozen_gc(session.config):
-            patch.setattr(
-                sys, "meta_path", [each for each in sys.meta_path if each is not rewriter]
-            )
+        with without_assert_rewriting(session.config), frozen_gc(session.config):
             from pytest_ragquartet.session.startup import start_gate
 
         start_gate(session)

@@ -1,10 +1,17 @@
-"""What a run measured, and what the gate decided."""
+"""What a run is to check, what it measured, and what the gate decided.
+
+These values are stored in files. Give each new field a default, so that older files still open.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
-from pytest_ragquartet.model import Case, Component, Quartet, RagOutput, Verdict
+from msgspec import Struct
+
+from pytest_ragquartet.codec import as_plain_json
+from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.model import Case, Component, Quartet, RagOutput, Score, Verdict, meets
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
@@ -36,63 +43,186 @@ class JudgeVersion:
         return any(other.metrics.get(name, ours) != ours for name, ours in self.metrics.items())
 
 
-class HashedChunk(NamedTuple):
+class HashedChunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A retrieved chunk, with a hash in place of its text."""
 
-    id: str | int | None
-    doc_id: str | int | None
+    id: str | int | None = None
+    doc_id: str | int | None = None
     hash: str
 
 
-class HashedText(NamedTuple):
+class HashedText(Struct, frozen=True, omit_defaults=True):
     """An answer or a claim. A baseline may keep the hash alone."""
 
     hash: str
-    text: str | None
+    text: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+class HashedClaim(HashedText, frozen=True, kw_only=True):
+    verdict: Verdict
+
+
+def _check_positions(positions: Sequence[int | None], count: int) -> None:
+    if any(position is not None and not 0 <= position < count for position in positions):
+        raise ValueError("a position is out of range")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Snapshot:
     """A scored row, as a baseline holds it."""
 
     key: RowKey
-    # A hash of the question and the labels.
-    inputs: str
-    # None if no metric needed one.
-    judge: JudgeVersion | None
-    scores: Mapping[str, float]
+    scores: Mapping[str, Score]
     # The metrics that were under their thresholds.
     low: tuple[str, ...]
     retrieved: tuple[HashedChunk, ...]
     # Positions in `retrieved`.
     relevant: tuple[int, ...]
     answer: HashedText | None
-    claims: tuple[tuple[HashedText, Verdict], ...]
+    claims: tuple[HashedClaim, ...]
+    # A hash of the question and the labels.
+    inputs: str
+    # None if no metric needed one.
+    judge: JudgeVersion | None
+
+    def __post_init__(self) -> None:
+        _check_positions(self.relevant, len(self.retrieved))
 
     def is_by_another(self, judge: JudgeVersion | None) -> bool:
         return bool(self.judge and judge and self.judge.differs_from(judge))
 
 
+@dataclass(frozen=True)
+class Shard:
+    """Part `number` of `count`. A row's id alone decides which part it is in."""
+
+    number: int
+    count: int
+
+    def holds(self, row_id: str) -> bool:
+        return int(digest(row_id), 16) % self.count == self.number - 1
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselinePlace:
+    """Where a set's rows are stored, and what an update may remove there."""
+
+    # The settings' folder, from the folder that sets are named from. The next two start from it.
+    project: str
+    file: str
+    set_name: str
+    keeps_text: bool
+    # Whether a flag named the file. Then it may hold the sets of other projects too.
+    is_shared: bool
+    # Whether the run saw every test, so that a variant which it lacks has really gone.
+    knows_all_variants: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetPlan:
+    """What a run must check of one golden set, and by which rules. It is fixed before any row runs.
+
+    It holds no code, so the verdict can be worked out again from a report.
+    """
+
+    name: str
+    judge: JudgeVersion | None
+    gate: str
+    # Whether it has a baseline to compare with, and the ids that only the baseline has.
+    compared: bool
+    gone: tuple[str, ...] = ()
+    judge_name: str = ""
+    metrics: Mapping[str, Component] = field(default_factory=dict)
+    floors: Mapping[str, float] = field(default_factory=dict)
+    tolerance: float = 0.0
+    min_effect: float = 0.0
+    dry_run: bool = False
+    update_baseline: bool = False
+    baseline: BaselinePlace | None = None
+    # For each variant, the metrics that the suite gate's paired test decides.
+    tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
+    # A message for each threshold that applies to no row.
+    unused_thresholds: tuple[str, ...] = ()
+    # In a shard: a hash of the golden file, the thresholds and the baseline.
+    inputs: str | None = None
+    # The selected rows, of all shards, and whether they are all the rows that exist.
+    is_whole: bool = False
+    expected: tuple[RowKey, ...] = ()
+
+    @property
+    def has_suite_gate(self) -> bool:
+        return self.gate == "suite" and not self.update_baseline
+
+    def tested_metrics(self, variant: str | None) -> tuple[str, ...]:
+        return dict(self.tested).get(variant, ()) if self.has_suite_gate else ()
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
-class RowResult:
-    """One row's fate. `diagnoses` holds every pattern that fits, the main one first."""
+class Measurement:
+    """All that is known about one row before the gate decides."""
 
     key: RowKey
     case: Case
-    outcome: Outcome
     output: RagOutput | None = None
     quartet: Quartet = field(default_factory=Quartet)
-    thresholds: Mapping[str, float] = field(default_factory=dict)
-    diagnoses: tuple[str, ...] = ()
-    # The low metrics that the gate does not excuse.
-    blocking: tuple[str, ...] = ()
+    thresholds: Mapping[str, Score] = field(default_factory=dict)
+    # The metrics that must have a score, and those of them that depend on a model's wording.
+    applies: tuple[str, ...] = ()
+    noisy: tuple[str, ...] = ()
     error: str | None = None
-    # How the body of the user's test failed, if it did.
-    failure: str | None = None
     # Whether the error is that the cache lacks what the row needs.
     unrecorded: bool = False
+    # How the body of the user's test failed, if it did.
+    failure: str | None = None
     # The row in the baseline, unless it is new.
     before: Snapshot | None = None
+
+    @property
+    def id(self) -> str:
+        return self.key.id
+
+    @property
+    def scores(self) -> Mapping[str, float | None]:
+        return self.quartet.scores
+
+    @property
+    def low(self) -> list[str]:
+        """The metrics that are under their thresholds."""
+        scores = self.quartet.scores
+        return [
+            name
+            for name, threshold in self.thresholds.items()
+            if (score := scores.get(name)) is not None and not meets(score, threshold)
+        ]
+
+    @property
+    def storable_output(self) -> RagOutput | None:
+        """The pipeline's extra output may hold any object."""
+        if self.output is None or not self.output.metadata:
+            return self.output
+        extra = self.output.metadata.items()
+        return replace(self.output, metadata={str(k): as_plain_json(v) for k, v in extra})
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RowResult(Measurement):
+    """A measured row with its verdict. Only `gate.assessment.assess` makes one."""
+
+    outcome: Outcome
+    # Every diagnosis that fits, the main one first.
+    diagnoses: tuple[str, ...] = ()
+    # The metrics that block the merge, and why each other low metric does not.
+    blocking: tuple[str, ...] = ()
+    excuses: Mapping[str, str] = field(default_factory=dict)
+    # The low metrics that are worse than in the baseline.
+    fallen: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        quartet, contexts = self.quartet, self.output.contexts if self.output else ()
+        _check_positions([*quartet.relevant, *(c.context for c in quartet.claims)], len(contexts))
 
     @property
     def is_scored(self) -> bool:
@@ -105,7 +235,7 @@ class RowResult:
 
 @dataclass(frozen=True)
 class Check:
-    """A suite-level check of one golden set, reported as the item `set::gate[name]`."""
+    """A check on a whole golden set, reported as the item `set::gate[name]`."""
 
     set: str
     name: str
@@ -114,38 +244,29 @@ class Check:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SetResult:
-    name: str
-    judge: JudgeVersion | None
-    gate: str
-    # Whether it had a baseline to compare with, and the ids that only the baseline has.
-    compared: bool
-    gone: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
 class RunResult:
-    judge: str
-    complete: bool
-    dry_run: bool
-    metrics: Mapping[str, Component]
-    sets: Sequence[SetResult]
-    rows: Sequence[RowResult]
-    checks: Sequence[Check]
-    usage: Usage
-    # What records the rows that the cache lacks, if there are any.
-    record_command: str | None = None
-    # All else that made the run red, such as tests that own no row. A line for each.
-    other_failures: Sequence[str] = ()
+    """The verdict on a run. `run.verdict.decide` makes it, and everything else only shows it."""
 
-    @classmethod
-    def refused(cls, why: str) -> "RunResult":
-        nothing: dict[str, Any] = {"metrics": {}, "sets": (), "rows": (), "checks": ()}
-        return cls(
-            judge="none",
-            complete=False,
-            dry_run=False,
-            usage=Usage(),
-            other_failures=[why],
-            **nothing,
-        )
+    judge: str = "none"
+    complete: bool = False
+    dry_run: bool = False
+    metrics: Mapping[str, Component] = field(default_factory=dict)
+    sets: Sequence[SetPlan] = ()
+    rows: Sequence[RowResult] = ()
+    # The rows that were expected and have no result.
+    missing: Sequence[RowKey] = ()
+    checks: Sequence[Check] = ()
+    # A line for all else that made the run red, such as a test that runs on no row.
+    other_failures: Sequence[str] = ()
+    usage: Usage = field(default_factory=Usage)
+    shard: Shard | None = None
+    # The command that records the rows which the cache lacks, if there are any.
+    record_command: str | None = None
+    commit: str | None = None
+    time: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing blocks the merge. It decides the exit code."""
+        outcomes = {*(row.outcome for row in self.rows), *(check.outcome for check in self.checks)}
+        return not (self.missing or self.other_failures or outcomes & {"failed", "error"})

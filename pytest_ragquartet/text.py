@@ -1,8 +1,10 @@
 """Helpers that keep users' text intact and harmless."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 # Terminal controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile(
@@ -33,6 +35,12 @@ def shorten(text: str, limit: int) -> str:
 
 def quoted(text: str) -> str:
     return f'"{shorten(text, 300)}"'
+
+
+def relative(path: Path, folder: Path) -> str:
+    """A path as node ids, messages and stored files show it."""
+    same_drive = path.anchor == folder.anchor
+    return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()
 
 
 def group_title(set_name: str, variant: str | None) -> str:

@@ -9,8 +9,8 @@ from statistics import fmean, median_low
 from typing import NamedTuple
 
 from pytest_ragquartet.gate.stats.intervals import mean_interval
-from pytest_ragquartet.gate.thresholds import meets
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.model import meets
 
 
 class Point(NamedTuple):

@@ -6,8 +6,7 @@ from statistics import fmean, pstdev
 from pytest_ragquartet.calibration import agreement
 from pytest_ragquartet.calibration.agreement import Estimate, Point
 from pytest_ragquartet.calibration.labelled import LABELS, Judged
-from pytest_ragquartet.gate.thresholds import meets
-from pytest_ragquartet.model import FAITHFULNESS
+from pytest_ragquartet.model import FAITHFULNESS, meets
 from pytest_ragquartet.text import counted, quoted, shorten
 
 _MOST_CLAIMS = 2

@@ -10,11 +10,11 @@ from tqdm import tqdm
 from pytest_ragquartet.calibration.judging import judge_all
 from pytest_ragquartet.calibration.labelled import LABELS, read_labelled
 from pytest_ragquartet.calibration.summary import metric_lines
-from pytest_ragquartet.cli.plugins import plugin_manager
 from pytest_ragquartet.engine.registry import find_judge, find_metrics
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.gate.thresholds import run_thresholds
 from pytest_ragquartet.reports.wording import estimate_line, usage_lines
+from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.settings import Settings, nearest_settings, read_budget
 from pytest_ragquartet.text import counted
 
@@ -36,7 +36,7 @@ def _settings(options: Namespace) -> Settings:
 def run(options: Namespace) -> Iterator[str]:
     answers, unlabelled = read_labelled(options.file)
     settings = _settings(options)
-    hooks = plugin_manager(settings.folder, Path.cwd()).hook
+    hooks = plugin_manager(settings, Path.cwd() / options.file.name).hook
     judge, metrics = find_judge(hooks, settings.judge), find_metrics(hooks)
     left_out = f" ({unlabelled} with no label left out)" if unlabelled else ""
     yield f"{options.file}: {counted(len(answers), 'labelled answer')}{left_out}"

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_ragquartet.cli.opening import open_golden
+from pytest_ragquartet.cli.golden_file import open_golden
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.gate.thresholds import idle_thresholds
+from pytest_ragquartet.gate.thresholds import unused_thresholds
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import RECORDED
@@ -66,15 +66,15 @@ def _coverage(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[str]
 
 
 def run(options: Namespace) -> Iterator[str]:
-    (cases, reading), settings, metrics = open_golden(options)
+    (cases, notes, _, metrics), settings = open_golden(options)
     recorded = settings.pipeline == RECORDED
     pipeline = "recorded output" if recorded else "a live pipeline"
     yield f"{options.file}: {counted(len(cases), 'row')}, read for {pipeline}"
-    lines = [*reading, *_contents(cases), *_repeats(cases), *_coverage(cases, metrics)]
+    lines = [*notes, *_contents(cases), *_repeats(cases), *_coverage(cases, metrics)]
     yield from (f"  {line}" for line in lines)
 
     # What would keep a run from being green, whatever the pipeline gives.
-    faults = list(idle_thresholds(cases, metrics, settings))
+    faults = list(unused_thresholds(cases, metrics, settings))
     if not any(metric.applies(case) for metric in metrics for case in cases):
         faults.append('No metric applies to any row. Add labels, or widen the "metrics" setting.')
     needed = ["contexts", *(["answer"] if any(m.reads_answer for m in metrics) else [])]

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
-from pytest_ragquartet.cli.opening import open_golden
+from pytest_ragquartet.cli.golden_file import open_golden
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.export import own_rows
 from pytest_ragquartet.settings import RECORDED
@@ -19,11 +19,11 @@ def run(options: Namespace) -> Iterator[str]:
         raise SetupError(f"convert writes JSON Lines, so name a .jsonl file, not {out}.")
     if out and out.exists() and not options.force:
         raise SetupError(f"{out} exists. Name another file, or add --force to replace it.")
-    (cases, reading), settings, _ = open_golden(options)
+    (cases, notes, *_), settings = open_golden(options)
     rows = own_rows(cases, recorded=settings.pipeline == RECORDED)
     # ASCII passes any console, and `printable`, unchanged.
     lines = (json.dumps(row, ensure_ascii=out is None, default=str) for row in rows)
-    remarks = list(reading)
+    remarks = list(notes)
     if settings.fields:
         remarks.append("The new file needs no `fields` setting: remove it when you switch.")
     if settings.baseline_path.is_file():

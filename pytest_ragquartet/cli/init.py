@@ -13,7 +13,7 @@ from pytest_ragquartet.cli.starter.workflow import github_workflow
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.readers import FORMATS
-from pytest_ragquartet.session.collect.conftests import has_pipeline_fixture
+from pytest_ragquartet.run.conftests import PIPELINE, conftest_has
 from pytest_ragquartet.settings import TABLE, Settings, nearest_settings
 
 _RETRIEVER_ALONE = """\
@@ -29,7 +29,7 @@ def _free_name(folder: Path, stem: str, suffix: str) -> Path:
 
 
 def _judge_at_hand() -> str | None:
-    """Whoever installed the extra wants it, and it costs nothing."""
+    """The embedded judge if its extra is installed, else Claude if there is a key."""
     if all(map(find_spec, ("onnxruntime", "sentencex", "tokenizers"))):
         return "local"
     return Settings.judge if os.environ.get("ANTHROPIC_API_KEY", "").strip() else None
@@ -81,11 +81,11 @@ def _write(path: Path, text: str, mode: str) -> str:
 
 def _has_fixture(folder: Path) -> bool:
     places = [folder, *folder.glob("*/"), *folder.glob("test*/*/")]
-    return any(has_pipeline_fixture(place) for place in places)
+    return any(conftest_has(place, PIPELINE) for place in places)
 
 
 def _start(folder: Path, steps: list[str]) -> Iterator[str]:
-    """A pipeline that the project has is never displaced by the stand-in."""
+    """The starter pipeline is added only if the project has none."""
     # Beside the app, a module would break setuptools' discovery of it.
     module = None if _has_fixture(folder) else _free_name(folder / "tests", "rag_starter", ".py")
     own_sets = [path for suffix in FORMATS if (path := folder / f"golden{suffix}").is_file()]

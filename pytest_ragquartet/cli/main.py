@@ -10,8 +10,8 @@ from pathlib import Path
 from pytest_ragquartet.errors import RagError, RowError
 from pytest_ragquartet.text import printable
 
-# As pytest's.
-_NOT_SCORED, _INTERRUPTED, _USAGE_ERROR = 1, 2, 4
+# The exit codes are pytest's.
+_FAILED, _INTERRUPTED, _USAGE_ERROR = 1, 2, 4
 
 
 def _count_from(least: int) -> Callable[[str], int]:
@@ -64,6 +64,21 @@ def _parser() -> argparse.ArgumentParser:
         help="a .html or .md file; repeatable (default: Markdown on stdout)",
     )
 
+    merge = command("merge", "Give one verdict from the JSON reports of a run's shards.")
+    merge.add_argument("files", metavar="REPORT", type=Path, nargs="+", help="one for each shard")
+    merge.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        type=Path,
+        action="append",
+        default=[],
+        help="a .json, .html or .md file; repeatable",
+    )
+    merge.add_argument(
+        "--update-baseline", action="store_true", help="write the rows to the baseline"
+    )
+
     calibrate = command("calibrate", "Measure a judge on answers that you have labelled.")
     option = calibrate.add_argument
     option("file", metavar="LABELLED", type=Path, help='JSON Lines with "faithful" or "relevant"')
@@ -93,7 +108,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(printable(line))
     except RagError as fault:
         print(printable(f"ERROR: {fault}"), file=sys.stderr)
-        return _NOT_SCORED if isinstance(fault, RowError) else _USAGE_ERROR
+        return _FAILED if isinstance(fault, RowError) else _USAGE_ERROR
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:

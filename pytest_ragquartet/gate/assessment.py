@@ -1,141 +1,75 @@
-"""One row's outcome and diagnosis."""
+"""The verdict on one row: which low scores block the merge, under each gate."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import fields
+from typing import Any
 
-from pytest_ragquartet.gate.thresholds import meets
-from pytest_ragquartet.model import (
-    FAITHFULNESS,
-    PRECISION,
-    QUARTET,
-    RECALL,
-    RELEVANCE,
-    Case,
-    Quartet,
-)
-from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.results import Outcome, RowResult, Snapshot
-from pytest_ragquartet.settings import Settings, Thresholds
+from pytest_ragquartet.gate.diagnosis import HEALTHY, patterns
+from pytest_ragquartet.model import RECALL, RELEVANCE, Case, meets
+from pytest_ragquartet.results import Measurement, RowResult, SetPlan
+from pytest_ragquartet.text import listing
 
-HEALTHY = "healthy"
-# A custom metric's diagnosis is this, followed by its name.
-LOW = "low_"
 KNOWN_BAD = "known bad"
 _MUST_PASS = re.compile(r"(?i)must[-_ ]?pass")
+_MEASURED = [each.name for each in fields(Measurement)]
 
 
-@dataclass(frozen=True)
-class Assessment:
-    case: Case
-    quartet: Quartet
-    thresholds: Mapping[str, float]
-    # Of the low metrics: those that fell since the baseline, and why the gate forgives others.
-    fallen: Collection[str] = ()
-    forgiven: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, row: RowResult) -> "Assessment":
-        """With the outcome that the row had, though not the reasons."""
-        forgiven = {name: "not blocking" for name in row.thresholds if name not in row.blocking}
-        return cls(row.case, row.quartet, row.thresholds, row.blocking, forgiven)
-
-    @cached_property
-    def low(self) -> list[str]:
-        """The metrics that are under their thresholds."""
-        return [
-            name
-            for name, threshold in self.thresholds.items()
-            if (score := self.quartet.scores.get(name)) is not None and not meets(score, threshold)
-        ]
-
-    @property
-    def must_pass(self) -> bool:
-        return any(map(_MUST_PASS.fullmatch, self.case.tags))
-
-    @cached_property
-    def excuses(self) -> dict[str, str]:
-        """Why each low metric that does not block the merge does not."""
-        if not self.low or self.must_pass:
-            return {}
-        known = set(self.case.known_bad)
-        if RECALL in known and RECALL in self.low and self.quartet.stance == "declined":
-            known.add(RELEVANCE)
-        excuses = {**self.forgiven, **dict.fromkeys(known.difference(self.fallen), KNOWN_BAD)}
-        return {name: excuses[name] for name in self.low if name in excuses}
-
-    @cached_property
-    def blocking(self) -> list[str]:
-        return [name for name in self.low if name not in self.excuses]
-
-    @property
-    def fixed(self) -> list[str]:
-        """The `known_bad` metrics that now meet their thresholds."""
-        scored = [name for name in self.case.known_bad if self.quartet.scores.get(name) is not None]
-        return [name for name in scored if name in self.thresholds and name not in self.low]
-
-    @property
-    def outcome(self) -> Outcome:
-        return "failed" if self.blocking else "xfailed" if self.low else "passed"
-
-    @cached_property
-    def patterns(self) -> dict[str, str]:
-        """Each diagnosis that fits, the main one first, with the metric that gives it away."""
-        answerable, recall_scored = self.case.answerable, self.quartet.context_recall is not None
-        candidates = [
-            ("should_refuse", RELEVANCE, not answerable),
-            ("retrieval_miss", RECALL, True),
-            ("hallucination", FAITHFULNESS, True),
-            ("evasive", RELEVANCE, answerable and recall_scored and RECALL not in self.low),
-            ("unanswered", RELEVANCE, answerable and not recall_scored),
-            ("noisy_context", PRECISION, True),
-            *((LOW + name, name, True) for name in self.low if name not in QUARTET),
-        ]
-        return {name: metric for name, metric, fits in candidates if fits and metric in self.low}
-
-    def excuse(self, diagnosis: str) -> str | None:
-        return self.excuses.get(self.patterns[diagnosis])
-
-    @property
-    def causes(self) -> list[str]:
-        """The patterns, with the excused ones last: they are not why the row failed."""
-        return sorted(self.patterns, key=lambda diagnosis: self.excuse(diagnosis) is not None)
-
-    @property
-    def diagnoses(self) -> tuple[str, ...]:
-        return tuple(self.patterns) or (HEALTHY,)
+def must_pass(case: Case) -> bool:
+    return any(map(_MUST_PASS.fullmatch, case.tags))
 
 
-@dataclass(frozen=True)
-class Rule:
-    settings: Settings
-    metrics: Sequence[Metric]
-    # The metrics that the suite gate's paired test answers for. The rest keep the baseline rule.
-    tested: Collection[str] = ()
+def assess(row: Measurement, plan: SetPlan) -> RowResult:
+    measured: dict[str, Any] = {name: getattr(row, name) for name in _MEASURED}
+    unscored = [name for name in row.applies if row.scores.get(name) is None]
+    if row.error is None and unscored and not plan.dry_run:
+        measured["error"] = f"The row has no score for {listing(unscored)}."
+    if measured["error"] is not None:
+        return RowResult(**measured, outcome="error")
+    if plan.dry_run or not row.applies:
+        return RowResult(**measured, outcome="skipped")
 
-    def assess(
-        self, case: Case, quartet: Quartet, thresholds: Thresholds, before: Snapshot | None
-    ) -> Assessment:
-        plain = Assessment(case, quartet, thresholds)
-        if not plain.low:
-            return plain
-        has_gate = self.settings.gate != "rows"
-        if self.settings.update_baseline:
-            accepted = dict.fromkeys(plain.low if has_gate else (), "accepted into the baseline")
-            return Assessment(case, quartet, thresholds, forgiven=accepted)
-        known = before.scores if before else {}
-        compared = [name for name in plain.low if name in known]
-        fallen = [name for name in compared if self._fell(name, known[name], plain)]
-        forgiven = {name: "low in the baseline too" for name in compared if name not in fallen}
-        forgiven |= {name: "left to the suite gate" for name in plain.low if name in self.tested}
-        return Assessment(case, quartet, thresholds, fallen, forgiven if has_gate else {})
+    low = row.low
+    fallen = tuple(name for name in low if _fell(name, row, plan))
+    excuses = _excuses(row, fallen, plan) if low else {}
+    blocking = tuple(name for name in low if name not in excuses)
+    return RowResult(
+        **measured,
+        outcome="failed" if blocking or row.failure else "xfailed" if low else "passed",
+        diagnoses=tuple(patterns(row)) if low else (HEALTHY,),
+        blocking=blocking,
+        excuses=excuses,
+        fallen=fallen,
+    )
 
-    def _fell(self, name: str, was: float, now: Assessment) -> bool:
-        [metric] = [metric for metric in self.metrics if metric.name == name]
-        # Arithmetic on labels has no noise to tolerate.
-        is_noisy = metric.reads_answer or metric.is_judged(now.case)
-        tolerance = self.settings.tolerance if is_noisy else 0.0
-        score = now.quartet.scores[name]
-        assert score is not None
-        return meets(was, now.thresholds[name]) or not meets(score, was - tolerance)
+
+def _fell(name: str, row: Measurement, plan: SetPlan) -> bool:
+    """Whether a low score is worse than in the baseline."""
+    was, now = row.before.scores.get(name) if row.before else None, row.scores[name]
+    if was is None or now is None or plan.update_baseline:
+        return False
+    tolerance = plan.tolerance if name in row.noisy else 0.0
+    return meets(was, row.thresholds[name]) or not meets(now, was - tolerance)
+
+
+def _excuses(row: Measurement, fallen: Collection[str], plan: SetPlan) -> dict[str, str]:
+    """For each low metric that does not block the merge, the reason."""
+    if must_pass(row.case):
+        return {}
+    known_bad = set(row.case.known_bad)
+    if RECALL in known_bad and RECALL in row.low and row.quartet.stance == "declined":
+        known_bad.add(RELEVANCE)
+
+    def excuse(name: str) -> str | None:
+        if name in known_bad and name not in fallen:
+            return KNOWN_BAD
+        if plan.gate == "rows":
+            return None
+        if plan.update_baseline:
+            return "accepted into the baseline"
+        if name in plan.tested_metrics(row.key.variant):
+            return "left to the suite gate"
+        is_old = row.before and name in row.before.scores and name not in fallen
+        return "low in the baseline too" if is_old else None
+
+    return {name: reason for name in row.low if (reason := excuse(name))}

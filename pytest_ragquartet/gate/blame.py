@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 from pytest_ragquartet.gate.snapshots import snapshot_of
-from pytest_ragquartet.gate.thresholds import meets
-from pytest_ragquartet.model import RECALL, Component, Verdict
-from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
+from pytest_ragquartet.model import RECALL, Component, meets
+from pytest_ragquartet.results import HashedChunk, HashedClaim, RowResult, Snapshot
 
 Direction = Literal["worse", "fixed", "better"]
 Stage = Literal["retrieval", "generation", "either", "scoring"]
@@ -30,7 +29,7 @@ def moved_scores(before: Scores, after: Scores) -> dict[str, tuple[float, float]
 class Change:
     before: Snapshot
     after: Snapshot
-    halves: Mapping[str, Component]
+    components: Mapping[str, Component]
     # Whether the other rows show that the generator gives the same answer to the same contexts.
     steady_generator: bool = False
 
@@ -63,9 +62,9 @@ class Change:
         if self.same_answer:
             return "scoring" if self.before.retrieved == self.after.retrieved else "retrieval"
         deciding = self._fell if self.direction == "worse" else self.moved.keys() - self._fell
-        halves = {self.halves.get(name, "generator") for name in deciding}
-        # What the generator does with more or less of what it needs is a symptom.
-        if RECALL in deciding or halves == {"retriever"}:
+        components = {self.components.get(name, "generator") for name in deciding}
+        # If recall moved, the change in the answer follows from it.
+        if RECALL in deciding or components == {"retriever"}:
             return "retrieval"
         if self.same_text_retrieved:
             return "generation"
@@ -86,23 +85,23 @@ class Change:
         return [c for c in self.after.retrieved if c.hash not in texts and c not in entered]
 
     @property
-    def newly_unsupported(self) -> list[tuple[HashedText, Verdict]]:
+    def newly_unsupported(self) -> list[HashedClaim]:
         return _unsupported_only_in(self.after, self.before)
 
     @property
-    def no_longer_unsupported(self) -> list[tuple[HashedText, Verdict]]:
+    def no_longer_unsupported(self) -> list[HashedClaim]:
         return _unsupported_only_in(self.before, self.after)
 
 
-def change_of(row: RowResult, halves: Mapping[str, Component]) -> Change | None:
+def change_of(row: RowResult, components: Mapping[str, Component]) -> Change | None:
     """None unless a score of the row differs from the baseline's."""
     if row.before and row.is_scored and moved_scores(row.before.scores, row.quartet.scores):
-        return Change(row.before, snapshot_of(row), halves)
+        return Change(row.before, snapshot_of(row), components)
     return None
 
 
 def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
-    """`pairs` are all the rows of a set and variant: each is blamed in the others' light."""
+    """`pairs` are all the rows of a set and variant. Together they show a steady generator."""
     moved, repeated = [], []
     for pair in pairs:
         moved += [pair] if pair.moved else []
@@ -111,14 +110,14 @@ def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
     return [replace(pair, steady_generator=is_steady) for pair in moved]
 
 
-def changes_among(rows: Collection[RowResult], halves: Mapping[str, Component]) -> list[Change]:
-    """Since the baseline. `rows` are those of one set and variant."""
-    alone = [change for row in rows if (change := change_of(row, halves))]
+def changes_among(rows: Collection[RowResult], components: Mapping[str, Component]) -> list[Change]:
+    """The rows of one set and variant that moved since the baseline."""
+    alone = [change for row in rows if (change := change_of(row, components))]
     if all(change.stage != "either" for change in alone):
         return alone
     known = (row for row in rows if row.is_scored)
     return those_that_moved(
-        Change(row.before, snapshot_of(row), halves) for row in known if row.before
+        Change(row.before, snapshot_of(row), components) for row in known if row.before
     )
 
 
@@ -132,13 +131,9 @@ def _only_in(these: Iterable[HashedChunk], those: Collection[HashedChunk]) -> li
     return [c for c in dict.fromkeys(these) if c.id not in ids and c.hash not in texts]
 
 
-def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[tuple[HashedText, Verdict]]:
-    known = {said.hash for said, verdict in that.claims if verdict != "supported"}
-    return [
-        (said, verdict)
-        for said, verdict in this.claims
-        if verdict != "supported" and said.hash not in known
-    ]
+def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[HashedClaim]:
+    known = {claim.hash for claim in that.claims if claim.verdict != "supported"}
+    return [c for c in this.claims if c.verdict != "supported" and c.hash not in known]
 
 
 def unmatched_ids(rows: Collection[RowResult]) -> tuple[str, str] | None:

@@ -3,23 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.hashing import digest, portable
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.results import HashedChunk, HashedText, JudgeVersion, RowResult, Snapshot
+from pytest_ragquartet.results import (
+    HashedChunk,
+    HashedClaim,
+    HashedText,
+    JudgeVersion,
+    Measurement,
+    Snapshot,
+)
 
 
 def _hash(value: object) -> str:
     return digest(value)[:12]
 
 
-def _said(text: str, *, keep_text: bool) -> HashedText:
+def _hash_and_text(text: str, *, keep_text: bool) -> tuple[str, str | None]:
     text = portable(text)
-    return HashedText(_hash(text), text if keep_text else None)
+    return _hash(text), text if keep_text else None
 
 
 def inputs_hash(case: Case) -> str:
-    """Of the question and the labels. A row in which they changed is a new row."""
+    """A hash of the question and the labels. If they change, the row counts as new."""
     inputs = {
         "question": portable(case.question),
         "history": [[turn["role"], portable(turn["content"])] for turn in case.history] or None,
@@ -29,12 +35,12 @@ def inputs_hash(case: Case) -> str:
         "reference": case.reference and portable(case.reference),
         "answerable": case.answerable,
     }
-    # Without the absent ones, so that a new kind of label leaves stored hashes valid.
+    # Absent fields are left out, so that a new kind of label does not change stored hashes.
     return _hash({name: value for name, value in inputs.items() if value is not None})
 
 
 def snapshot_of(
-    row: RowResult, judge: JudgeVersion | None = None, *, keep_text: bool = True
+    row: Measurement, judge: JudgeVersion | None = None, *, keep_text: bool = True
 ) -> Snapshot:
     assert row.output is not None
     answer = row.output.answer
@@ -43,15 +49,16 @@ def snapshot_of(
         inputs=inputs_hash(row.case),
         judge=judge,
         scores={name: score for name, score in row.quartet.scores.items() if score is not None},
-        low=tuple(Assessment.of(row).low),
+        low=tuple(row.low),
         relevant=row.quartet.relevant,
         retrieved=tuple(
-            HashedChunk(chunk.id, chunk.doc_id, _hash(portable(chunk.text)))
+            HashedChunk(id=chunk.id, doc_id=chunk.doc_id, hash=_hash(portable(chunk.text)))
             for chunk in row.output.contexts
         ),
-        answer=None if answer is None else _said(answer, keep_text=keep_text),
+        answer=None if answer is None else HashedText(*_hash_and_text(answer, keep_text=keep_text)),
         claims=tuple(
-            (_said(claim.text, keep_text=keep_text), claim.verdict) for claim in row.quartet.claims
+            HashedClaim(*_hash_and_text(claim.text, keep_text=keep_text), verdict=claim.verdict)
+            for claim in row.quartet.claims
         ),
     )
 

@@ -7,13 +7,6 @@ from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import Settings, Thresholds
 from pytest_ragquartet.text import listing
 
-# A true mean of 0.8 can be computed as 0.7999999999999999.
-_FLOAT_NOISE = 1e-9
-
-
-def meets(score: float, threshold: float) -> bool:
-    return score >= threshold - _FLOAT_NOISE
-
 
 def _strictest_of_tags(case: Case, settings: Settings) -> dict[str, float]:
     strictest: dict[str, float] = {}
@@ -33,8 +26,8 @@ def row_thresholds(
     case: Case,
     metrics: Iterable[Metric],
     settings: Settings,
-    own_markers: dict[str, float],
-    inherited_markers: dict[str, float],
+    own_markers: Thresholds,
+    inherited_markers: Thresholds,
 ) -> dict[str, float]:
     base = run_thresholds(metrics, settings)
     weakest_first = {
@@ -47,10 +40,10 @@ def row_thresholds(
     return {name: weakest_first[name] for name in base}
 
 
-def idle_among(
+def unused_among(
     where: str, thresholds: Thresholds, cases: Collection[Case], metrics: Sequence[Metric]
 ) -> Iterator[str]:
-    """Describe each of `thresholds` that checks none of `cases`. Zero asks for nothing."""
+    """Describe each threshold above 0 that applies to none of `cases`."""
     by_name = {metric.name: metric for metric in metrics}
     for name, threshold in thresholds.items():
         if threshold == 0 or (name in by_name and any(map(by_name[name].applies, cases))):
@@ -64,24 +57,24 @@ def idle_among(
         yield f"The {name} threshold of {where} applies to no row. {cure}, or remove the threshold."
 
 
-def idle_thresholds(
+def unused_thresholds(
     cases: Sequence[Case], metrics: Sequence[Metric], settings: Settings
 ) -> Iterator[str]:
-    """The same for all that settings, flags and rows ask of one golden set."""
-    yield from idle_among("pyproject.toml", settings.thresholds, cases, metrics)
-    yield from idle_among("--rag-threshold", settings.flag_thresholds, cases, metrics)
+    """Describe each threshold, from settings, flags or rows, that applies to no row of a set."""
+    yield from unused_among("pyproject.toml", settings.thresholds, cases, metrics)
+    yield from unused_among("--rag-threshold", settings.flag_thresholds, cases, metrics)
     for tag, thresholds in settings.tags.items():
         if tagged := [case for case in cases if tag in case.tags]:
-            yield from idle_among(f'the tag "{tag}"', thresholds, tagged, metrics)
+            yield from unused_among(f'the tag "{tag}"', thresholds, tagged, metrics)
     for case in cases:
         if case.thresholds:
-            yield from idle_among(f"line {case.line}", case.thresholds, [case], metrics)
+            yield from unused_among(f"line {case.line}", case.thresholds, [case], metrics)
 
 
-def idle_tags(cases: Iterable[Case], settings: Settings) -> Iterator[str]:
+def unused_tags(cases: Iterable[Case], settings: Settings) -> Iterator[str]:
     """Describe the tags in settings that none of `cases`, from all golden sets, carries."""
     if unused := sorted(set(settings.tags).difference(*(case.tags for case in cases))):
         yield (
-            f"The thresholds of these tags apply to no row: {listing(unused)}. Mend the spelling, "
+            f"The thresholds of these tags apply to no row: {listing(unused)}. Fix the spelling, "
             'or list the golden set that uses them in the "golden" setting.'
         )

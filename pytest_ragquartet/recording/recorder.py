@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pytest_ragquartet.codec import decode
 from pytest_ragquartet.errors import CacheMiss
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Entry, Fingerprint, ReplyCache
-from pytest_ragquartet.store.formats import expect
 from pytest_ragquartet.usage import Meter
 
 KIND = "generation"
@@ -24,8 +24,7 @@ class Generation:
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> "Generation":
-        model_class = expect(stored["model_class"], str | None)
-        return cls(stored["result"], model_class, expect(stored["awaited"], bool))
+        return decode(cls, stored)
 
 
 class Recorder(Protocol):

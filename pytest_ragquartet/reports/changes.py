@@ -13,7 +13,7 @@ STAGES = {
     "either": "retrieval or generation",
     "scoring": "the judge or the metric",
 }
-# Of each direction, unless all are asked for.
+# How many rows of each direction are shown, unless all are asked for.
 MOST_ROWS = 3
 _MOST_CLAIMS = 5
 # Comparing takes quadratic time.
@@ -93,21 +93,21 @@ def _retrieval(change: Change) -> Iterator[str]:
     yield from lines or [f"the same texts came {how}"]
 
 
-def said_text(said: HashedText) -> str:
-    return "(its text was not kept)" if said.text is None else quoted(said.text)
+def kept_text(kept: HashedText) -> str:
+    return "(its text was not kept)" if kept.text is None else quoted(kept.text)
 
 
 def _claims(change: Change) -> Iterator[str]:
     context = "same context, " if change.same_text_retrieved else ""
     answer = "same answer, " if change.same_answer else ""
     lines = [
-        f"{context}{answer}new {verdict} claim: {said_text(said)}"
-        for said, verdict in change.newly_unsupported
+        f"{context}{answer}new {claim.verdict} claim: {kept_text(claim)}"
+        for claim in change.newly_unsupported
     ]
     if change.direction != "worse":
         lines += [
-            f"no longer {verdict}: {said_text(said)}"
-            for said, verdict in change.no_longer_unsupported
+            f"no longer {claim.verdict}: {kept_text(claim)}"
+            for claim in change.no_longer_unsupported
         ]
     yield from lines[:_MOST_CLAIMS]
     if len(lines) > _MOST_CLAIMS:
@@ -130,7 +130,7 @@ def change_lines(
     """The worst first. Rows whose keys are in `shown_already` get no evidence."""
     brief = set(shown_already)
     if most is not None and len(changes) > 2 * most:
-        # Among many, good news needs no proof.
+        # With many changes, only the rows that got worse show their evidence.
         brief.update(change.after.key for change in changes if change.direction != "worse")
     for direction in ("worse", "fixed", "better"):
         alike = sorted((c for c in changes if c.direction == direction), key=severity, reverse=True)

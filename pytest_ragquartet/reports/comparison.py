@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pytest_ragquartet.gate.blame import Change, those_that_moved
 from pytest_ragquartet.model import Component
-from pytest_ragquartet.reports.changes import change_lines, said_text, score_moves, tally
+from pytest_ragquartet.reports.changes import change_lines, kept_text, score_moves, tally
 from pytest_ragquartet.reports.means import Figures, decimal, signed
 from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.text import counted, group_title, shorten
@@ -14,12 +14,12 @@ Rows = Mapping[RowKey, Snapshot]
 
 
 def comparison_lines(
-    old: Rows, new: Rows, halves: Mapping[str, Component], *, most: int | None
+    old: Rows, new: Rows, components: Mapping[str, Component], *, most: int | None
 ) -> Iterator[str]:
     groups: dict[tuple[str, str | None], list[Change]] = {}
     for key, row in new.items():
         if key in old and old[key].inputs == row.inputs:
-            groups.setdefault((key.set, key.variant), []).append(Change(old[key], row, halves))
+            groups.setdefault((key.set, key.variant), []).append(Change(old[key], row, components))
     for group, pairs in groups.items():
         yield f"{group_title(*group)}: {counted(len(pairs), 'row')} in both"
         if any(pair.after.is_by_another(pair.before.judge) for pair in pairs):
@@ -83,18 +83,18 @@ def _flipped_metrics(pair: Change) -> set[str]:
 
 
 def _flipped_claims(pair: Change) -> list[str]:
-    earlier = {said.hash: (said, verdict) for said, verdict in pair.before.claims}
+    earlier = {claim.hash: claim for claim in pair.before.claims}
     return [
-        f"{was[1]} -> {verdict}: {said_text(said if said.text else was[0])}"
-        for said, verdict in pair.after.claims
-        if (was := earlier.get(said.hash)) and was[1] != verdict
+        f"{was.verdict} -> {claim.verdict}: {kept_text(claim if claim.text else was)}"
+        for claim in pair.after.claims
+        if (was := earlier.get(claim.hash)) and was.verdict != claim.verdict
     ]
 
 
 def _own_claims(pair: Change) -> Iterator[str]:
-    """Two judges seldom word a claim alike."""
+    """The failing claims that only one side has. Two judges seldom word a claim alike."""
     for side, row, other in (("A", pair.before, pair.after), ("B", pair.after, pair.before)):
-        shared = {said.hash for said, _ in other.claims}
-        for said, verdict in row.claims:
-            if verdict != "supported" and said.hash not in shared:
-                yield f"{verdict} in {side} alone: {said_text(said)}"
+        shared = {claim.hash for claim in other.claims}
+        for claim in row.claims:
+            if claim.verdict != "supported" and claim.hash not in shared:
+                yield f"{claim.verdict} in {side} alone: {kept_text(claim)}"

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_ragquartet.gate.assessment import KNOWN_BAD, Assessment
+from pytest_ragquartet.gate.assessment import KNOWN_BAD, must_pass
+from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.diagnosis import causes
 from pytest_ragquartet.model import (
     FAITHFULNESS,
     PRECISION,
@@ -12,68 +14,64 @@ from pytest_ragquartet.model import (
     Context,
     RagOutput,
 )
+from pytest_ragquartet.reports.changes import row_history
 from pytest_ragquartet.reports.wording import headline
+from pytest_ragquartet.results import RowResult, SetPlan
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
 _HEADLINE_WIDTH = 60
 _MOST_QUOTES = 3
 
-Line = tuple[str, str]
+# A label, such as "question", and its text.
+Evidence = tuple[str, str]
 
 
-def failure_message(
-    place: str,
-    found: Assessment,
-    output: RagOutput,
-    halves: Mapping[str, Component],
-    history: Sequence[str],
-) -> str:
-    """`history` is what there is to say about the row and the baseline."""
+def failure_message(row: RowResult, plan: SetPlan, change: Change | None) -> str:
+    """For a row with a low score. `change` is how it moved since the baseline."""
+    assert row.output is not None
     main, *others = (
-        headline(name)
-        + (f" ({excuse})" if found.blocking and (excuse := found.excuse(name)) else "")
-        for name in found.causes
+        headline(cause) + (f" ({why})" if row.blocking and (why := row.excuses.get(name)) else "")
+        for cause, name in causes(row)
     )
+    history = row_history(row, change) if plan.compared else ()
     lines = [
-        f"{main:<{_HEADLINE_WIDTH}} {place}",
-        *_score_lines(found, halves),
-        *(f"  {label:<8} {text}" for label, text in _evidence(found, output)),
+        f"{main:<{_HEADLINE_WIDTH}} {plan.name}:{row.case.line}",
+        *_score_lines(row, plan.metrics),
+        *(f"  {label:<8} {text}" for label, text in _evidence(row, row.output)),
         *(f"  also     {other}" for other in others),
         *(f"  {'' if number else 'baseline':<8} {text}" for number, text in enumerate(history)),
     ]
     return printable("\n".join(lines))
 
 
-def xfail_reason(found: Assessment) -> str:
+def xfail_reason(row: RowResult) -> str:
     by_excuse: dict[str, list[str]] = {}
-    for name, excuse in found.excuses.items():
+    for name, excuse in row.excuses.items():
         if excuse != KNOWN_BAD:
-            by_excuse.setdefault(f"{excuse}:", []).append(
-                " ".join(_score_cell(found, name).split())
-            )
-        elif reason := found.case.known_bad.get(name):
+            by_excuse.setdefault(f"{excuse}:", []).append(" ".join(_score_cell(row, name).split()))
+        elif reason := row.case.known_bad.get(name):
             by_excuse.setdefault(excuse, []).append(f"{name}: {shorten(reason, 200)}")
     return printable("; ".join(f"{why} {'; '.join(what)}" for why, what in by_excuse.items()))
 
 
-def _score_lines(found: Assessment, halves: Mapping[str, Component]) -> Iterator[str]:
+def _score_lines(row: RowResult, components: Mapping[str, Component]) -> Iterator[str]:
     for half in ("retriever", "generator"):
-        names = [name for name in halves if halves[name] == half]
-        names.sort(key=lambda name: name not in found.low)
-        cells = [_score_cell(found, name) for name in names]
+        names = [name for name in components if components[name] == half]
+        names.sort(key=lambda name: name not in row.low)
+        cells = [_score_cell(row, name) for name in names]
         for first, *second in (cells[at : at + 2] for at in range(0, len(cells), 2)):
             # Two low scores just fit 80 columns.
             width = 35 if second and "<" in second[0] else 36
             yield f"  {half}   {first + ' ':<{width}}{''.join(second)}".rstrip()
 
 
-def _score_cell(found: Assessment, name: str) -> str:
-    score = found.quartet.scores.get(name)
+def _score_cell(row: RowResult, name: str) -> str:
+    score = row.quartet.scores.get(name)
     if score is None:
         return f"{name:<18} n/a"
-    if name not in found.low:
+    if name not in row.low:
         return f"{name:<18} {score:.2f}"
-    shown, threshold = tell_apart(score, found.thresholds[name])
+    shown, threshold = tell_apart(score, row.thresholds[name])
     return f"{name:<18} {shown}  < {threshold}"
 
 
@@ -84,30 +82,30 @@ def chunk_name(chunks: Sequence[Context], index: int) -> str:
     return str(chunk.id or chunk.doc_id or f"context {index + 1}")
 
 
-def _evidence(found: Assessment, output: RagOutput) -> Iterator[Line]:
-    yield "question", quoted(found.case.question)
-    yield from _retrieval_evidence(found, output.contexts)
+def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
+    yield "question", quoted(row.case.question)
+    yield from _retrieval_evidence(row, output.contexts)
     if output.answer is not None:
-        refused = found.quartet.stance == "declined" and output.answer.strip()
-        honest = refused and RECALL in found.low and FAITHFULNESS not in found.low
+        refused = row.quartet.stance == "declined" and output.answer.strip()
+        honest = refused and RECALL in row.low and FAITHFULNESS not in row.low
         note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
         yield "answer", quoted(output.answer) + note
-        if RELEVANCE in found.low and found.quartet.reason and not honest:
-            yield "judge", found.quartet.reason
-    if found.must_pass:
+        if RELEVANCE in row.low and row.quartet.reason and not honest:
+            yield "judge", row.quartet.reason
+    if must_pass(row.case):
         yield "note", "The row is tagged must_pass, so nothing excuses it."
-    elif set(found.fallen) & set(found.case.known_bad):
+    elif set(row.fallen) & set(row.case.known_bad):
         yield "note", "known_bad does not excuse a fall below the baseline."
-    elif found.excuse(found.causes[0]) == KNOWN_BAD and RELEVANCE not in found.fallen:
+    elif row.excuses.get(causes(row)[0][1]) == KNOWN_BAD and RELEVANCE not in row.fallen:
         yield "note", "known_bad excuses low relevance only where the answer is a refusal."
-    if FAITHFULNESS in found.low:
-        yield from _claim_evidence(found, output.contexts)
+    if FAITHFULNESS in row.low:
+        yield from _claim_evidence(row, output.contexts)
 
 
-def _retrieval_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
-    case, quartet = found.case, found.quartet
+def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[Evidence]:
+    case, quartet = row.case, row.quartet
     names = [chunk_name(chunks, index) for index in range(len(chunks))]
-    if RECALL in found.low:
+    if RECALL in row.low:
         by_id = case.labels is not None and not case.evidence
         if by_id:
             yield "wanted", listing(case.relevant_ids or ())
@@ -118,13 +116,13 @@ def _retrieval_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterato
         yield "got", listing(names) or "nothing"
         if by_id and quartet.relevant:
             yield "missing", listing(quartet.missing)
-    if PRECISION in found.low:
+    if PRECISION in row.low:
         junk = [name for index, name in enumerate(names) if index not in quartet.relevant]
         yield ("junk", listing(junk)) if junk else ("junk", "none, but nothing was retrieved")
 
 
-def _claim_evidence(found: Assessment, chunks: Sequence[Context]) -> Iterator[Line]:
-    for claim in found.quartet.claims:
+def _claim_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[Evidence]:
+    for claim in row.quartet.claims:
         if claim.verdict == "supported":
             continue
         yield "claim", f"{claim.verdict}: {quoted(claim.text)}"

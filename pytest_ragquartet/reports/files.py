@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.store.files import write_json, write_text
 
@@ -16,25 +17,25 @@ def check_report_path(option: str, path: Path) -> Path:
     return path
 
 
-def write_report(path: Path, run: RunResult) -> None:
+def write_report(path: Path, view: Overview) -> None:
     try:
         match path.suffix.lower():
             case ".html":
                 from pytest_ragquartet.reports.html.document import html_report
 
-                write_text(path, html_report(run))
+                write_text(path, html_report(view))
             case ".md":
                 from pytest_ragquartet.reports.markdown import markdown_report
 
-                write_text(path, markdown_report(run))
+                write_text(path, markdown_report(view))
             case _:
-                write_json(path, json_report(run))
+                write_json(path, json_report(view))
     except OSError as error:
         raise SetupError(f"the report {path} cannot be written: {error.strerror}") from None
 
 
 def report_refusal(paths: Iterable[Path], why: str) -> None:
-    """So that no earlier run's report stays in its place. The refusal matters more than this."""
+    """Replace any earlier report with one that says why the run did not take place."""
     for path in paths:
         with contextlib.suppress(SetupError):
-            write_report(path, RunResult.refused(why))
+            write_report(path, Overview(RunResult(other_failures=[why])))

@@ -6,14 +6,13 @@ Users' text appears only as code: elsewhere GitHub would act on a mention or a l
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_ragquartet.gate.assessment import LOW, Assessment
 from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.diagnosis import LOW, OWN_TEST, cause_of
 from pytest_ragquartet.reports import changes, wording
-from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.means import decimal, figures, signed
-from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
+from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
-from pytest_ragquartet.results import RowKey, RowResult, RunResult
+from pytest_ragquartet.results import RowKey, RowResult
 from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
 
 _SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}
@@ -61,14 +60,8 @@ def _title(view: Overview, key: RowKey) -> str:
 
 def _failed_row(view: Overview, row: RowResult) -> str:
     title = f"**{_title(view, row.key)}** {_code(row.case.question)}"
-    if (cause := cause_of(row)) == wording.OWN_TEST or row.output is None:
-        return f"{title}\n\n{_block(row.failure or '')}"
-    is_compared = any(each.compared and each.name == row.key.set for each in view.run.sets)
-    history = changes.row_history(row, view.changes.get(row.key)) if is_compared else ()
-    place = f"{row.key.set}:{row.case.line}"
-    message = failure_message(place, Assessment.of(row), row.output, view.run.metrics, history)
-    block = _block(message)
-    if row is view.culprits[0]:
+    cause, block = cause_of(row), _block(view.message(row))
+    if cause == OWN_TEST or row is view.blocking_rows[0]:
         return f"{title}\n\n{block}"
     # This line is HTML, so it has none of the user's text.
     what = "Low score" if cause.startswith(LOW) else wording.title(cause)
@@ -76,15 +69,15 @@ def _failed_row(view: Overview, row: RowResult) -> str:
 
 
 def _failures(view: Overview) -> Iterator[str]:
-    if not view.culprits:
+    if not view.blocking_rows:
         return
     is_compared = any(each.compared for each in view.run.sets)
     yield f"### {'Regressions' if is_compared else 'Failing rows'}\n"
     lines = (f"- **{count}** {_advice(cause)}" for cause, count in view.causes)
     yield from _within(_ROOM, lines, len(view.causes), "cause")
     yield ""
-    rows = (_failed_row(view, row) for row in view.culprits[:_ROWS_IN_FULL])
-    yield from _within(_ROOM_FOR_ROWS, rows, len(view.culprits), "failing row")
+    rows = (_failed_row(view, row) for row in view.blocking_rows[:_ROWS_IN_FULL])
+    yield from _within(_ROOM_FOR_ROWS, rows, len(view.blocking_rows), "failing row")
 
 
 def _advice(cause: str) -> str:
@@ -143,9 +136,9 @@ def _moved(view: Overview, title: str, moved: Sequence[Change]) -> Iterator[str]
         yield "\n</details>"
 
 
-def markdown_report(run: RunResult) -> str:
-    view = Overview(run)
-    failed = {row.key for row in view.culprits}
+def markdown_report(view: Overview) -> str:
+    run = view.run
+    failed = {row.key for row in view.blocking_rows}
     others = [change for key, change in view.changes.items() if key not in failed]
     means = (_group_means(view, group) for group in view.groups)
     sections = [

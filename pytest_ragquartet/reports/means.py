@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from pytest_ragquartet.gate.stats.intervals import change_interval, mean_interval
-from pytest_ragquartet.gate.suite_checks import differences, mean_of, values_of
+from pytest_ragquartet.gate.suite_checks import differences, values_of
 from pytest_ragquartet.model import PASS_RATE
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import shorten
@@ -66,7 +66,7 @@ def side_by_side(run: RunResult, variants: Mapping[str, Sequence[RowResult]]) ->
         columns = [
             [
                 shorten(variant, 40),
-                *(decimal(mean_of(name, variants[variant]).mean) for name in names),
+                *(decimal(figures(name, variants[variant]).mean) for name in names),
             ]
             for variant in everyone[start : start + _VARIANTS_ABREAST]
         ]

@@ -2,26 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.gate.blame import Change, changes_among
+from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.reports.changes import severity, tally
-from pytest_ragquartet.reports.wording import OWN_TEST
+from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.results import RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]
-
-
-def cause_of(row: RowResult) -> str:
-    """What to blame a row on: the diagnosis that blocks, if one does."""
-    found = Assessment.of(row)
-    if found.blocking:
-        return found.causes[0]
-    return OWN_TEST if row.outcome == "failed" else row.diagnosis or row.outcome
 
 
 def outcome_tally(rows: Iterable[RowResult]) -> str:
@@ -36,6 +29,7 @@ def outcome_tally(rows: Iterable[RowResult]) -> str:
 class Overview:
     def __init__(self, run: RunResult) -> None:
         self.run = run
+        self.plans = {plan.name: plan for plan in run.sets}
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
         self.failed = [row for row in run.rows if row.outcome == "failed"]
@@ -50,7 +44,7 @@ class Overview:
         return row.key in self.changes and self.changes[row.key].direction == "worse"
 
     @cached_property
-    def culprits(self) -> list[RowResult]:
+    def blocking_rows(self) -> list[RowResult]:
         """The rows that failed, or lie behind a failed suite check. The worst regression first."""
         blocked = {check.set for check in self.failed_checks if check.outcome == "failed"}
         behind = [
@@ -66,11 +60,20 @@ class Overview:
 
     @cached_property
     def causes(self) -> list[tuple[str, int]]:
-        """Of the culprits, the most common first."""
-        return Counter(map(cause_of, self.culprits)).most_common()
+        """The causes of the blocking rows, the most common first."""
+        return Counter(map(cause_of, self.blocking_rows)).most_common()
+
+    def message(self, row: RowResult) -> str:
+        """Why a row failed or could not be scored."""
+        if row.error or cause_of(row) == OWN_TEST:
+            return row.error or row.failure or ""
+        plan = self.plans[row.key.set]
+        # A report of format 1 may lack the metrics of each set.
+        plan = plan if plan.metrics else replace(plan, metrics=self.run.metrics)
+        return failure_message(row, plan, self.changes.get(row.key))
 
     def since_baseline(self, set_name: str, variant: str | None) -> str | None:
-        [golden] = [each for each in self.run.sets if each.name == set_name]
+        golden = self.plans[set_name]
         scored = [row for row in self.groups[set_name, variant] if row.is_scored]
         if not golden.compared or not scored:
             return None
@@ -82,7 +85,7 @@ class Overview:
 
     @property
     def state(self) -> State:
-        if self.failed or self.errors or self.failed_checks or self.run.other_failures:
+        if not self.run.passed:
             return "blocked"
         is_checked = self.run.complete and any(row.is_scored for row in self.run.rows)
         return "passed" if is_checked else "unchecked"
@@ -94,12 +97,14 @@ class Overview:
             return f"Blocked: {', '.join(self._blockers(scored))}"
         if self.run.dry_run:
             return "Dry run: nothing was checked"
+        if self.run.shard:
+            return f"Shard {self.run.shard}: {counted(scored, 'row')} checked, and none blocks"
         if self.state == "unchecked":
             return f"Partial run: {counted(scored, 'row')} checked, and none blocks"
         outcomes = Counter(row.outcome for row in self.run.rows)
         caveats = {
             "low but not blocking": outcomes["xfailed"],
-            "skipped": outcomes["skipped"],
+            "with no metric that applies": outcomes["skipped"],
             "removed": sum(len(golden.gone) for golden in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
@@ -110,6 +115,8 @@ class Overview:
             yield f"{len(self.failed)} of {counted(scored, 'row')} failed"
         if self.errors:
             yield f"{counted(len(self.errors), 'row')} could not be scored"
+        if self.run.missing:
+            yield f"no result for {counted(len(self.run.missing), 'row')}"
         if checks := sum(check.outcome == "failed" for check in self.failed_checks):
             yield f"{counted(checks, 'suite check')} failed"
         if others := len(self.run.other_failures):

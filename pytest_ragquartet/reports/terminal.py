@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.gate.blame import unmatched_ids
+from pytest_ragquartet.gate.diagnosis import cause_of
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
-from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
+from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
-from pytest_ragquartet.results import RowResult, RunResult, SetResult
+from pytest_ragquartet.results import RowResult, RunResult, SetPlan
 from pytest_ragquartet.text import counted, group_title, listing, quoted
 
 Tone = Literal["title", "good", "bad", "warning"]
 # A few chosen rows may all miss by chance.
 _FEWEST_FOR_ID_ADVICE = 5
+_MOST_FAILURES = 5
 
 
 class Line(NamedTuple):
@@ -26,13 +27,13 @@ def _toned(texts: Iterable[str], tone: Tone | None = None) -> Iterator[Line]:
     return (Line(text, tone) for text in texts)
 
 
-def summary_lines(run: RunResult, verbosity: int) -> Iterator[Line]:
+def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
+    run = view.run
     if run.dry_run:
         yield Line(f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked.", "warning")
         yield from _toned(error_lines(run.rows), "bad")
         yield Line(estimate_line(run.judge, run.usage))
         return
-    view = Overview(run)
     for golden in run.sets:
         variants = {v: rows for (name, v), rows in view.groups.items() if name == golden.name}
         for variant in variants:
@@ -42,10 +43,26 @@ def summary_lines(run: RunResult, verbosity: int) -> Iterator[Line]:
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
             yield from _suite_gate(run, golden)
-    if not run.complete:
+    if run.shard:
+        yield Line(f"This is shard {run.shard}. `ragquartet merge` gives the verdict.", "warning")
+    elif not run.complete:
         yield Line("This is a partial run: not every row was selected and reached.", "warning")
     yield from _toned(_unrecorded(run, verbosity), "warning")
     yield from _toned(usage_lines(run.judge, run.usage))
+
+
+def standalone_lines(view: Overview) -> Iterator[str]:
+    """For a run outside pytest: the summary, after the failures that pytest would have shown."""
+    for row in view.blocking_rows[:_MOST_FAILURES]:
+        yield from (view.message(row), "")
+    if view.errors:
+        first = view.errors[0]
+        yield from (f"{first.key.set}:{first.case.line}: {first.error}", "")
+    yield from (line.text for line in summary_lines(view, verbosity=0))
+    for check in view.failed_checks:
+        if view.plans[check.set].gate != "suite":
+            yield f"{check.set}::gate[{check.name}]: {check.message}"
+    yield from view.run.other_failures
 
 
 def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Iterator[Line]:
@@ -76,8 +93,13 @@ def _failures(rows: Sequence[RowResult]) -> Iterator[Line]:
 
 
 def _fixed(rows: Sequence[RowResult]) -> Iterator[str]:
-    known = (row for row in rows if row.case.known_bad)
-    if fixed := [f"{row.key.id} ({name})" for row in known for name in Assessment.of(row).fixed]:
+    fixed = [
+        f"{row.id} ({name})"
+        for row in rows
+        for name in row.case.known_bad
+        if row.scores.get(name) is not None and name not in row.low
+    ]
+    if fixed:
         yield f"  Fixed, so remove known_bad from: {listing(fixed)}"
 
 
@@ -88,8 +110,8 @@ def _id_scheme(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"    golden ids look like {wanted}, and retrieved ids like {retrieved}."
 
 
-def _suite_gate(run: RunResult, golden: SetResult) -> Iterator[Line]:
-    """pytest shows nothing of a check that passed, though it says what it could have missed."""
+def _suite_gate(run: RunResult, golden: SetPlan) -> Iterator[Line]:
+    """pytest hides the message of a check that passed, but it says what the check could miss."""
     lines = {
         Line(f"  {text}", "bad" if check.outcome == "failed" else None): None
         for check in run.checks

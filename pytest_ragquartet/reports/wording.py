@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from pytest_ragquartet.gate.assessment import HEALTHY, LOW
+from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
 from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, shorten
 from pytest_ragquartet.usage import Usage
 
-# The cause of a row that failed though its scores did not.
-OWN_TEST = "own_test"
 _WORDS = {
     OWN_TEST: ("Your own test", "it failed in the test's own body"),
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),

@@ -1,12 +1,28 @@
-"""Every use of the private API of pytest and xdist, so that a new release has one file to break."""
+"""Every use of the private API of pytest and xdist. A new release of either can break only this."""
 
+import contextlib
+import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+
+@contextlib.contextmanager
+def without_assert_rewriting(config: pytest.Config) -> Iterator[None]:
+    """pytest would compile our modules again on each run where it cannot store the result."""
+    rewriter: object = config.pluginmanager.rewrite_hook
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "meta_path", [each for each in sys.meta_path if each is not rewriter])
+        yield
+
+
+def without_capture(config: pytest.Config) -> contextlib.AbstractContextManager[object]:
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
 
 
 def load_conftests(config: pytest.Config, folder: Path) -> None:
@@ -24,6 +40,21 @@ def folders_down_to(config: pytest.Config, folder: Path) -> list[Path]:
     return [*reversed(above), folder]
 
 
+def collectors_of_argument(session: pytest.Session, path: Path) -> object:
+    """What plugins would collect from this argument. The session does not know its own yet."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(vars(session), "isinitpath", lambda *_, **__: True)
+        return session.gethookproxy(path).pytest_collect_file(file_path=path, parent=session)
+
+
+def count_tests(session: pytest.Session, added: int) -> None:
+    """For items that are reported without being collected, or dropped without being deselected."""
+    session.testscollected += max(added, 0)
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    if terminal is not None and added < 0:
+        terminal._numcollected += added
+
+
 def fixture_definitions(item: pytest.Function) -> Mapping[str, Sequence[pytest.FixtureDef[Any]]]:
     definitions = item._fixtureinfo.name2fixturedefs
     return {name: definitions[name] for name in item.fixturenames if definitions.get(name)}
@@ -34,8 +65,20 @@ def is_autouse(fixture: pytest.FixtureDef[Any]) -> bool:
 
 
 def is_plain_parameter(fixture: pytest.FixtureDef[Any]) -> bool:
-    """`parametrize` passes values through fixtures of its own making."""
+    """`parametrize` passes values through fixtures that it makes."""
     return fixture.func.__name__ == "get_direct_param_fixture_func"
+
+
+def is_from_pytest(function: Callable[..., Any]) -> bool:
+    """Or from a plugin. The name is used, since either may run from a checkout."""
+    return function.__module__.startswith(("_pytest.", "pytest_", "anyio."))
+
+
+@contextlib.contextmanager
+def replaced_function(fixture: pytest.FixtureDef[Any], function: object) -> Iterator[None]:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fixture, "func", function)
+        yield
 
 
 def parameter_ids(item: pytest.Function) -> Sequence[str]:
@@ -47,24 +90,98 @@ def drop_unneeded_fixtures(metafunc: pytest.Metafunc) -> None:
     metafunc.definition._fixtureinfo.prune_dependency_tree()
 
 
-def uncount_collected(config: pytest.Config, count: int) -> None:
-    terminal = config.pluginmanager.get_plugin("terminalreporter")
-    if terminal is not None:
-        terminal._numcollected -= count
+def drop_hidden_traceback(call: pytest.CallInfo[None]) -> None:
+    """pytest would filter a traceback that it does not show, which is slow."""
+    if call.excinfo and not getattr(call.excinfo.value, "pytrace", True):
+        call.excinfo.traceback = call.excinfo.traceback[-1:]
+
+
+def is_xfail(report: pytest.TestReport) -> bool:
+    return hasattr(report, "wasxfail")
+
+
+def make_failed(report: pytest.TestReport, message: str | None = None) -> None:
+    """Whatever a skip or an xfail made of it."""
+    vars(report).pop("wasxfail", None)
+    report.outcome = "failed"
+    report.longrepr = message or report.longrepr
+
+
+def crash_of(report: pytest.TestReport | pytest.CollectReport) -> Any:
+    """The `path`, `lineno` and `message` that the short summary shows, or None."""
+    return getattr(report.longrepr, "reprcrash", None)
+
+
+class DrawnFailure:
+    """Stands in for a report's `longrepr`, so that we draw the failure in the terminal."""
+
+    def __init__(self, report: pytest.TestReport, draw: Callable[[str], None]) -> None:
+        self.reprcrash, self._message, self._draw = crash_of(report), report.longreprtext, draw
+
+    def __str__(self) -> str:
+        return self._message
+
+    def toterminal(self, _: object) -> None:
+        self._draw(self._message)
+
+
+# The rest is xdist's. Without any of it, a run is slower and no more.
 
 
 def queued_on_worker(config: pytest.Config, most: int) -> list[int]:
-    """The positions of the items that an xdist worker has been given, after its next one."""
+    """The positions of the items that a worker has been given, after its next one."""
     for plugin in config.pluginmanager.get_plugins():
-        if type(plugin).__name__ == "WorkerInteractor" and hasattr(plugin, "torun"):
-            with plugin.torun.lock() as queue:
+        if type(plugin).__name__ == "WorkerInteractor":
+            with contextlib.suppress(AttributeError, TypeError), plugin.torun.lock() as queue:
                 return [index for index in islice(queue, most) if isinstance(index, int)]
     return []
 
 
+def with_long_queues(scheduler: Any, length_for: Callable[[str], int]) -> None:
+    """Have the default scheduler keep each worker's queue at the length for its next node id.
+
+    It would hand out slow tests two at a time, which leaves a worker no rows to start early.
+    """
+    needed = ("schedule", "check_schedule", "node2pending", "pending", "collection", "_send_tests")
+    if type(scheduler).__name__ != "LoadScheduling" or not all(
+        hasattr(scheduler, name) for name in needed
+    ):
+        return
+    schedule, check_schedule = scheduler.schedule, scheduler.check_schedule
+
+    def fill(node: Any) -> None:
+        pending, queues = scheduler.pending, scheduler.node2pending
+        if node.shutting_down or not pending:
+            return
+        unfinished = len(pending) + sum(map(len, queues.values()))
+        length = min(length_for(scheduler.collection[pending[0]]), unfinished // len(queues))
+        room = length - len(queues[node])
+        # In batches, since each is a message.
+        if room > 0 and room >= length // 4:
+            lengths = [length_for(scheduler.collection[index]) for index in pending[:room]]
+            scheduler._send_tests(node, [*lengths, 0].index(0))
+
+    def schedule_and_fill() -> None:
+        schedule()
+        for node in scheduler.nodes:
+            fill(node)
+        if scheduler.collection and not scheduler.pending:
+            # A worker holds its last item back until it knows that no other follows.
+            for node in scheduler.nodes:
+                node.shutdown()
+
+    def fill_and_check(node: Any, *args: Any, **kwargs: Any) -> None:
+        fill(node)
+        check_schedule(node, *args, **kwargs)
+
+    scheduler.schedule, scheduler.check_schedule = schedule_and_fill, fill_and_check
+
+
 def make_thread_safe(channel: Any) -> None:
-    """execnet lets two threads' messages interleave on a socket."""
-    lock, send = threading.RLock(), channel.gateway._send
+    """execnet lets the messages of two threads mix on a socket."""
+    lock, send = threading.RLock(), getattr(channel.gateway, "_send", None)
+    if send is None:
+        return
 
     def send_alone(*message: object) -> None:
         with lock:

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from typing import Any, Protocol, TypeVar
 
     from pytest_ragquartet.model import Case, Quartet, RagOutput
-    from pytest_ragquartet.session.runtest.item import RowTest
-    from pytest_ragquartet.session.runtest.recorded_calls import Recording
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,11 +20,22 @@ if TYPE_CHECKING:
             self, function: Function, *, depends_on: object, ignore: Collection[str] = ()
         ) -> Function: ...
 
+    class Recording(Protocol):
+        def wrap(
+            self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]
+        ) -> Callable[..., Any]: ...
+
+    class RowTest(Protocol):
+        @property
+        def row(self) -> tuple[object, Case]: ...
+        def output(self, pipeline: object) -> RagOutput: ...
+        def quartet(self, pipeline: object) -> Quartet: ...
+        def score(self, name: str, pipeline: object) -> float: ...
+
 
 ROW = "_rag_row"
 PIPELINE = "rag_pipeline"
 QUARTET_FIXTURE = "quartet"
-ROW_TEST: pytest.StashKey[RowTest] = pytest.StashKey()
 RECORDING: pytest.StashKey[Recording] = pytest.StashKey()
 GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
 
@@ -48,7 +57,8 @@ def _rag_row() -> RowTest:
 @pytest.fixture
 def rag_case(_rag_row: RowTest) -> Case:
     """The golden row."""
-    return _rag_row.row.case
+    _, case = _rag_row.row
+    return case
 
 
 @pytest.fixture
@@ -106,7 +116,7 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
     try:
         names = [metric.name for metric in offered_metrics(manager.hook)]
     except SetupError:
-        # Starting the gate reports it. Other runs are not ours to break.
+        # Starting the gate reports it. A run without the gate must go on.
         return
     for name in names:
         holder = ModuleType(f"ragquartet-fixture-{name}")

@@ -1,14 +1,17 @@
-"""Turns flags into golden files, settings and report paths."""
+"""Turns the command line into golden files, settings and report paths."""
 
+import re
+import shlex
 from dataclasses import replace
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.reports.files import check_report_path
-from pytest_ragquartet.session.options import absolute, golden_arguments
-from pytest_ragquartet.session.paths import shown_path
+from pytest_ragquartet.results import Shard
+from pytest_ragquartet.session.options import absolute, golden_arguments, joined_options
 from pytest_ragquartet.settings import (
     Settings,
     nearest_settings,
@@ -16,7 +19,7 @@ from pytest_ragquartet.settings import (
     read_pipeline,
     read_thresholds,
 )
-from pytest_ragquartet.text import listing
+from pytest_ragquartet.text import listing, relative
 
 
 def _project_settings(config: pytest.Config) -> Settings:
@@ -51,10 +54,12 @@ def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
         )
     if not flags.rag_prune:
         return
+    if flags.rag_shard:
+        raise SetupError("--rag-prune needs a whole run. Leave out --rag-shard.")
     if flags.rag_cache == "off":
         raise SetupError("--rag-prune keeps what the run used, so it needs the cache to be on.")
     named = {path for settings in files.values() for path in settings.golden_paths}
-    if missing := sorted(shown_path(config, path) for path in named - files.keys()):
+    if missing := sorted(relative(path, config.rootpath) for path in named - files.keys()):
         raise SetupError(
             f"--rag-prune needs every set in the settings, and this run lacks {listing(missing)}. "
             "Add --rag."
@@ -69,18 +74,30 @@ def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
     if flags.rag_budget is not None:
         settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
     if flags.rag_baseline is not None:
-        settings = replace(settings, baseline=str(absolute(config, flags.rag_baseline)))
+        settings = replace(
+            settings, baseline=str(absolute(config, flags.rag_baseline)), baseline_is_shared=True
+        )
     return replace(
         settings,
         gate=flags.rag_gate or settings.gate,
         update_baseline=flags.rag_update_baseline,
         dry_run=flags.rag_dry_run,
+        shard=None if flags.rag_shard is None else _shard(flags.rag_shard),
         judge=settings.judge if flags.rag_judge is None else flags.rag_judge,
         cache_mode=flags.rag_cache or settings.cache_mode,
         flag_thresholds=read_thresholds(
             "--rag-threshold", dict(map(_flag_threshold, flags.rag_threshold or ()))
         ),
     )
+
+
+def _shard(flag: str) -> Shard:
+    parts = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", flag.strip())
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise SetupError(
+            f'--rag-shard takes N/COUNT with N from 1 to COUNT, such as 2/4, not "{flag}".'
+        )
+    return Shard(int(parts[1]), int(parts[2]))
 
 
 def _flag_threshold(flag: str) -> tuple[str, float]:
@@ -96,3 +113,28 @@ def _flag_threshold(flag: str) -> tuple[str, float]:
 def report_paths(config: pytest.Config) -> list[Path]:
     paths = (absolute(config, path) for path in config.option.rag_report or ())
     return [check_report_path("--rag-report", path) for path in paths]
+
+
+# These flags would keep a repeated command from recording, or write this run's files again.
+_OF_THIS_RUN = ("--rag-cache=replay", "--rag-report=", "--rag-prune")
+_SELECTING = re.compile(
+    r"-[km].+|-x|--(lf|last-failed|sw|stepwise|maxfail=.*|deselect=.*|rag-shard=.*)"
+)
+_SELECTING_BY_THE_NEXT_WORD = ("-k", "-m", "--deselect", "--maxfail")
+
+
+def _without_selection(words: list[str]) -> list[str]:
+    kept = [
+        word.partition("::")[0]
+        for previous, word in pairwise(["", *words])
+        if not _SELECTING.fullmatch(word)
+        and {previous, word}.isdisjoint(_SELECTING_BY_THE_NEXT_WORD)
+    ]
+    return [word for word, _ in groupby(kept)]
+
+
+def same_command(config: pytest.Config, flag: str, *, on_all_rows: bool = False) -> str:
+    """The command line of this run, with `flag` added."""
+    words, _ = joined_options([str(word) for word in config.invocation_params.args])
+    kept = [word for word in words if not word.startswith((*_OF_THIS_RUN, flag))]
+    return shlex.join(["pytest", *(_without_selection(kept) if on_all_rows else kept), flag])

@@ -1,4 +1,4 @@
-"""Spares the garbage collector from walking, again and again, what lives as long as the run."""
+"""Keeps the garbage collector from walking the objects that live as long as the run."""
 
 import contextlib
 import gc
@@ -13,7 +13,7 @@ _IMMORTAL = 1_000
 
 @contextlib.contextmanager
 def frozen_gc(config: pytest.Config) -> Iterator[None]:
-    """For loading golden sets or an SDK. A program that manages the collector is left to it."""
+    """For loading golden sets or an SDK. It does nothing if the user manages the collector."""
     if not gc.isenabled() or (_FROZEN not in config.stash and gc.get_freeze_count() > _IMMORTAL):
         yield
         return

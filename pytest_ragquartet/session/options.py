@@ -1,4 +1,4 @@
-"""The command line. Every pytest run imports this, so it stays light."""
+"""Defines the command line. Every pytest run imports this, so it stays light."""
 
 import os
 import re
@@ -53,6 +53,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "Write the rows of this run to the baseline.",
     },
+    "--rag-shard": {
+        "metavar": "N/COUNT",
+        "help": "Run one part of the rows, such as 2/4. `ragquartet merge` joins the JSON reports.",
+    },
     "--rag-prune": {
         "action": "store_true",
         "help": "After a complete run, remove the cache entries that it did not use.",
@@ -89,7 +93,7 @@ def _is_golden(config: pytest.Config, path: Path, node: str) -> bool:
         return False
     if _ROW_ID.fullmatch(node):
         return True
-    from pytest_ragquartet.session.collect.claiming import is_golden
+    from pytest_ragquartet.session.claiming import is_golden
 
     return node in ("", "test_rag") and is_golden(config, path)
 
@@ -137,11 +141,11 @@ def _may_have_moved_rootdir(config: pytest.Config, values: Sequence[str]) -> boo
 
 
 def rerun_if_misread(config: pytest.Config) -> int | pytest.ExitCode | None:
-    """Start pytest again, with arguments that say the same, where it cannot take these.
+    """Start pytest again, with equal arguments in another form, if it has misread these.
 
-    It picks rootdir before it knows our options, so it takes the path in `--rag-golden ../x.jsonl`
-    for a test path and loses the project's configuration. And the id of a suite check names no
-    collected item: checking it again means running its whole set.
+    It picks rootdir before it knows our options. So it takes the path in `--rag-golden ../x.jsonl`
+    for a test path, and loses the project's configuration. Also, the id of a suite check names no
+    collected item, so its whole set is run instead.
     """
     given, values = joined_options([str(argument) for argument in config.invocation_params.args])
     added, added_values = joined_options(shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))

@@ -1,81 +1,40 @@
-"""A golden set as one pytest run sees it: its rows, its settings and its place in the project."""
+"""Loads the golden sets of a pytest run, and places each in the project's folders."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from pytest_ragquartet.engine.judge_service import version_of
-from pytest_ragquartet.engine.registry import (
-    check_applies,
-    chosen_metrics,
-    find_judge,
-    find_metrics,
-)
-from pytest_ragquartet.gate.assessment import Rule
-from pytest_ragquartet.gate.snapshots import Baseline
-from pytest_ragquartet.golden.loader import load_golden
-from pytest_ragquartet.model import Case, Component
-from pytest_ragquartet.protocols import Judge, Metric
-from pytest_ragquartet.results import JudgeVersion, Snapshot
-from pytest_ragquartet.session.baselines import Baselines
-from pytest_ragquartet.session.collect import conftests
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.run import conftests
+from pytest_ragquartet.run.baselines import BaselineFiles
+from pytest_ragquartet.run.golden_set import GoldenSet, load_set
+from pytest_ragquartet.session import compat
+from pytest_ragquartet.session.flag_settings import golden_files, same_command
 from pytest_ragquartet.session.gc_freeze import frozen_gc
-from pytest_ragquartet.session.paths import shown_path
+from pytest_ragquartet.session.options import argument_paths
 from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.tracebacks import raised
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GoldenSet:
-    path: Path
-    # The path as node ids and messages show it.
-    name: str
-    settings: Settings
-    judge: Judge
-    # None if no metric needs the judge.
-    judge_version: JudgeVersion | None
-    cases: Sequence[Case]
-    # How its columns were read, unless it is in our own shape.
-    reading: Sequence[str]
-    # What the set is compared with, or why the baseline that exists is of no use.
-    baseline: Baseline | None
-    baseline_obstacle: str | None
-    # All that the hooks offer, and those of them that rows are held to.
-    known_metrics: dict[str, Metric]
-    metrics: Sequence[Metric]
+class PlacedSet(GoldenSet):
+    project_dir: Path
     # The folder of the conftest that serves the set, if one was found.
-    served_from: Path | None
+    conftest_dir: Path | None
     # The built-in items see the fixtures of this folder.
-    home: Path
+    fixture_dir: Path
     # The user's tests run on the set if they lie in this folder.
-    reach: Path
-    project: Path
+    test_dir: Path
 
-    def rows(self) -> Iterator["Row"]:
-        return (Row(self, case) for case in self.cases)
-
-    def before(self, case: Case, variant: str | None) -> Snapshot | None:
-        return self.baseline.before(case, variant) if self.baseline else None
-
-    @cached_property
-    def rule(self) -> Rule:
-        return Rule(self.settings, self.metrics)
-
-    @property
-    def halves(self) -> dict[str, Component]:
-        return {metric.name: metric.half for metric in self.metrics}
-
-    @property
-    def has_suite_gate(self) -> bool:
-        return self.settings.gate == "suite" and not self.settings.update_baseline
+    def rows(self) -> list["Row"]:
+        return [Row(self, case) for case in self.cases]
 
 
 class Row(NamedTuple):
-    golden: GoldenSet
+    golden: PlacedSet
     case: Case
 
     @property
@@ -86,49 +45,56 @@ class Row(NamedTuple):
         return f"<row {self.place}>"
 
 
-def load_set(
-    session: pytest.Session, path: Path, settings: Settings, baselines: Baselines
-) -> GoldenSet:
-    config = session.config
-    project = conftests.project_folder(config, settings)
-    served_from = conftests.serving_folder(config, path, settings)
-    reach = project if served_from is None else served_from
-    home = path.parent if path.is_relative_to(reach) and path.is_file() else reach
-    if project.is_relative_to(reach) or not reach.is_relative_to(config.rootpath):
-        reach = project
+def load_sets(session: pytest.Session) -> list[PlacedSet]:
+    """The faults of all the sets are raised together."""
+    config, sets, faults = session.config, [], []
+    update = same_command(config, "--rag-update-baseline", on_all_rows=True)
+    baselines = BaselineFiles(config.rootpath, update)
+    for path, settings in golden_files(config).items():
+        try:
+            sets.append(_load(session, path, settings, baselines))
+        except SetupError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise SetupError("\n".join(dict.fromkeys(faults)))
+    return sets
 
-    conftests.load(config, home)
-    hooks = session.gethookproxy(home)
-    known = find_metrics(hooks)
-    settings.check_metric_names(known)
-    name = shown_path(config, path)
+
+def _load(
+    session: pytest.Session, path: Path, settings: Settings, baselines: BaselineFiles
+) -> PlacedSet:
+    config, root = session.config, session.config.rootpath
+    project = settings.folder if settings.folder.is_relative_to(root) else root
+    conftest_dir = _conftest_dir(config, path, settings, project)
+    test_dir = conftest_dir or project
+    fixture_dir = path.parent if path.is_relative_to(test_dir) and path.is_file() else test_dir
+    if project.is_relative_to(test_dir) or not test_dir.is_relative_to(root):
+        test_dir = project
+    try:
+        # Earlier than pytest would, since their hooks decide which settings and rows are valid.
+        compat.load_conftests(config, fixture_dir)
+    except (Exception, pytest.skip.Exception) as error:
+        cause = getattr(error, "cause", error)
+        raise SetupError(raised(f"Loading the conftest.py for {fixture_dir}", cause)) from None
     with frozen_gc(config):
-        read = hooks.pytest_ragquartet_golden_rows
-        cases, reading = load_golden(path, name, known, settings, read)
-    check_applies(name, cases, known.values())
-    judge, metrics = find_judge(hooks, settings.judge), chosen_metrics(known, settings)
-    is_judged = any(metric.is_judged(case) for metric, case in product(metrics, cases))
-    version = version_of(judge, settings) if is_judged else None
-    baseline, obstacle = baselines.find(path, settings, version)
-    return GoldenSet(
-        path=path,
-        name=name,
-        settings=settings,
-        judge=judge,
-        judge_version=version,
-        baseline=baseline,
-        baseline_obstacle=obstacle,
-        cases=cases,
-        reading=reading,
-        known_metrics=known,
-        metrics=metrics,
-        served_from=served_from,
-        home=home,
-        reach=reach,
-        project=project,
+        golden = load_set(path, settings, session.gethookproxy(fixture_dir), baselines)
+    return PlacedSet(
+        **vars(golden),
+        project_dir=project,
+        conftest_dir=conftest_dir,
+        fixture_dir=fixture_dir,
+        test_dir=test_dir,
     )
 
 
-def covers_settings(sets: Sequence[GoldenSet], settings: Settings) -> bool:
-    """Whether the run has every set of these settings, so that a name found in none is a slip."""
-    return {golden.path for golden in sets}.issuperset(settings.golden_paths)
+def _conftest_dir(
+    config: pytest.Config, golden: Path, settings: Settings, project: Path
+) -> Path | None:
+    """The folder of the conftest with the pipeline or, if there is none, with our hooks."""
+    above, ignored = compat.folders_down_to(config, golden.parent), config.getini("norecursedirs")
+    signs = [conftests.PIPELINE, conftests.HOOKS] if settings.uses_fixture else [conftests.HOOKS]
+    found = (
+        conftests.find_conftest(sign, golden, above, project, ignored, argument_paths(config))
+        for sign in signs
+    )
+    return next(filter(None, found), None)

@@ -1,4 +1,10 @@
-"""Loads the golden sets, and registers one plugin object for each job of the gate."""
+"""Starts the gate: loads the golden sets, and registers one plugin object for each job."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 import pytest
 
@@ -8,35 +14,23 @@ from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.reports.files import report_refusal
-from pytest_ragquartet.session import flag_settings
-from pytest_ragquartet.session.baselines import Baselines
-from pytest_ragquartet.session.collect.markers import TagMarkers
+from pytest_ragquartet.session import compat, flag_settings
 from pytest_ragquartet.session.collect.nodes import GoldenTree
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
 from pytest_ragquartet.session.collect.selection import Selection
+from pytest_ragquartet.session.collect.tags import TagMarkers
+from pytest_ragquartet.session.finish.collector import ReportCollector
 from pytest_ragquartet.session.finish.controller import Controller
-from pytest_ragquartet.session.finish.terminal import Condensing
+from pytest_ragquartet.session.finish.screen import ShortFailureLists
 from pytest_ragquartet.session.fixtures import RECORDING
+from pytest_ragquartet.session.gc_freeze import frozen_gc
 from pytest_ragquartet.session.runtest.hooks import Runner
-from pytest_ragquartet.session.runtest.prefetch import LookAhead
+from pytest_ragquartet.session.runtest.item import RunContext
+from pytest_ragquartet.session.runtest.prefetch import Prefetcher
 from pytest_ragquartet.session.runtest.recorded_calls import Recording
-from pytest_ragquartet.session.sets import GoldenSet, load_set
-from pytest_ragquartet.session.surroundings import BeforeFixtures
-from pytest_ragquartet.session.workbench import Workbench
+from pytest_ragquartet.session.sets import load_sets
 from pytest_ragquartet.session.xdist import workers
 from pytest_ragquartet.text import printable
-
-
-def _load_sets(session: pytest.Session) -> list[GoldenSet]:
-    sets, faults, baselines = [], [], Baselines(session.config)
-    for path, settings in flag_settings.golden_files(session.config).items():
-        try:
-            sets.append(load_set(session, path, settings, baselines))
-        except SetupError as fault:
-            faults.append(str(fault))
-    if faults:
-        raise SetupError("\n".join(dict.fromkeys(faults)))
-    return sets
 
 
 def start_gate(session: pytest.Session) -> None:
@@ -45,7 +39,7 @@ def start_gate(session: pytest.Session) -> None:
     report_paths = []
     try:
         report_paths = flag_settings.report_paths(config)
-        sets = _load_sets(session)
+        sets = load_sets(session)
     except SetupError as fault:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None
@@ -53,25 +47,50 @@ def start_gate(session: pytest.Session) -> None:
     loop, caller, tags = BackgroundLoop(), PipelineCaller(), TagMarkers(config, sets)
     config.add_cleanup(loop.close)
     config.add_cleanup(caller.close)
-    link, judge_service = workers.link_to_controller(config, loop), None
+    link, judging = workers.link_to_controller(config, loop), None
     if link:
-        desks = {golden.name: link.desk(golden.name) for golden in sets}
+        services = {golden.name: link.desk(golden.name) for golden in sets}
     else:
         judges = [(golden.judge, golden.settings) for golden in sets]
-        judge_service = JudgeService(judges, loop, BeforeFixtures(config, caller))
-        config.add_cleanup(judge_service.close)
-        desks = {golden.name: judge_service.desk(golden.settings) for golden in sets}
-    bench = Workbench(desks, caller, LookAhead(session, caller, tags))
-    config.add_cleanup(bench.release)
-    parametrizer = Parametrizer(sets, bench)
-    selection = Selection(parametrizer, tags)
-    recording = config.stash[RECORDING] = Recording(sets, desks, caller.calls)
-    plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(bench), recording]
-    plugins += [bench.fixture_loops, bench.look_ahead]
-    if judge_service:
-        controller = Controller(sets, selection, judge_service, report_paths)
-        plugins += [controller, Condensing(), workers.ToWorkers(sets, desks, loop)]
+        start_context = partial(_starting_a_judge, config, caller, dict(os.environ))
+        judging = JudgeService(judges, loop, start_context)
+        config.add_cleanup(judging.close)
+        services = {golden.name: judging.desk(golden.settings) for golden in sets}
+
+    prefetcher = Prefetcher(session, caller, tags.inert_markers)
+    context = RunContext(services, caller, prefetcher.finish)
+    config.add_cleanup(context.release)
+    parametrizer = Parametrizer(sets, context)
+    selection = Selection(sets, parametrizer, tags)
+    recording = config.stash[RECORDING] = Recording(sets, services, caller.calls)
+    plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(prefetcher), recording]
+    plugins += [context.fixture_loops, prefetcher]
+    if judging:
+        collector = ReportCollector(sets, selection)
+        plugins += [collector, Controller(sets, collector, judging, report_paths)]
+        plugins += [ShortFailureLists(collector), workers.ToWorkers(sets, services, loop)]
     else:
         plugins.append(workers.ToController(selection))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"ragquartet-{type(plugin).__name__}")
+
+
+@contextlib.contextmanager
+def _starting_a_judge(
+    config: pytest.Config, caller: PipelineCaller, environment: Mapping[str, str]
+) -> Iterator[None]:
+    """Restore the `environment` from before any fixture, so none can change the judge's key."""
+    # The pipeline's calls must not see that environment, nor time out while the judge starts.
+    caller.finish_calls()
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        # `-W error` is about the user's code, not about what our libraries say on import.
+        warnings.catch_warnings(action="ignore"),
+        compat.without_capture(config),
+        frozen_gc(config),
+    ):
+        for name in os.environ.keys() - environment.keys():
+            patch.delenv(name)
+        for name, value in environment.items() - os.environ.items():
+            patch.setenv(name, value)
+        yield

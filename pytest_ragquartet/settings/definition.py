@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import PASS_RATE
+from pytest_ragquartet.results import Shard
 from pytest_ragquartet.settings.pipeline import FIXTURE, Endpoint, Target
 from pytest_ragquartet.text import suggestion
 
@@ -51,6 +52,8 @@ class Settings:
     cache_mode: CacheMode = "auto"
     dry_run: bool = False
     update_baseline: bool = False
+    baseline_is_shared: bool = False
+    shard: Shard | None = None
 
     @property
     def golden_paths(self) -> list[Path]:

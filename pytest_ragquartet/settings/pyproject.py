@@ -4,6 +4,8 @@ import difflib
 import re
 import tomllib
 import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +97,16 @@ def _our_table(file: Path) -> object | None:
                 raise SetupError(f"{file}: rename [{title}] to [tool.{TABLE}].")
     tools = document.get("tool")
     return tools.get(TABLE) if isinstance(tools, dict) else None
+
+
+def with_values(settings: Settings, where: str, values: Mapping[str, object]) -> Settings:
+    """`values` are checked as if they were in the table."""
+    return replace(settings, **read_keys(where, values, _READERS))
+
+
+def settings_for(golden: Path, here: Path) -> Settings:
+    """The nearest above the golden file, else above the folder `here`, else the defaults."""
+    return nearest_settings(golden.parent) or nearest_settings(here) or Settings(folder=here)
 
 
 def nearest_settings(start: Path) -> Settings | None:

@@ -84,7 +84,7 @@ def test_skipping_every_row_is_not_green(project):
     project.golden(row("a", wanted=None))
     result = project.gate()
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["Nothing was checked. Every row was skipped*"])
+    result.stdout.fnmatch_lines(["Nothing was checked. No metric applies to any row*"])
 
 
 def test_collecting_only_runs_nothing(floors, judge):
@@ -96,13 +96,18 @@ def test_collecting_only_runs_nothing(floors, judge):
 def test_a_floor_is_not_passed_by_skipping_the_bad_rows(floors):
     floors.tests("def test_it(quartet):\n    if quartet.faithfulness < 1: pytest.skip()")
     floors.gate()
-    assert floors.checks() == {"faithfulness": "skipped", "pass_rate": "skipped"}
+    with_skips = floors.checks("message")
+    floors.tests("")
+    floors.gate()
+    assert with_skips == floors.checks("message")
 
 
-def test_skipping_in_every_body_is_not_green(project):
+def test_a_pipeline_that_skips_is_an_error(project):
+    project.conftest("def answer(question): pytest.skip('db down')")
     project.golden(row("a"))
-    project.tests("def test_it(quartet): pytest.skip()")
-    assert project.gate().ret == 1
+    result = project.gate()
+    result.assert_outcomes(errors=1)
+    result.stdout.fnmatch_lines(["*raised Skipped: db down"])
 
 
 def test_rows_that_the_judge_failed_on_do_not_vanish_from_the_mean(project, judge):

@@ -75,8 +75,7 @@ def test_skipping_rows_does_not_turn_it_green(suite):
     suite.golden(*rows(*range(20)))
     suite.tests("def test_it(quartet, rag_case):\n    if rag_case.id > 'r03': pytest.skip()")
     result = suite.gate()
-    assert (result.ret, suite.checks()["baseline"]) == (1, "failed")
-    result.stdout.fnmatch_lines(["*worse than in the baseline: r02, r03."])
+    assert (result.ret, suite.checks()["faithfulness"]) == (1, "failed")
 
 
 def test_must_pass_floors_and_errors_still_block(suite):

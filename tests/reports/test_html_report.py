@@ -9,7 +9,8 @@ from project import GOOD, invention, miss, program, row
 from pytest_ragquartet.model import Claim
 from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.html.highlight import marked
-from pytest_ragquartet.reports.json_reader import read_report
+from pytest_ragquartet.reports.json_report import read_report
+from pytest_ragquartet.reports.overview import Overview
 
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"> $data &amp; \u2028'
 
@@ -155,7 +156,7 @@ def test_only_a_checked_run_is_called_passed(project, opened, flags, verdict):
 
 def test_ten_thousand_rows_are_drawn_a_page_at_a_time(regressed, opened):
     run = read_report(regressed.path / "report.json")
-    write_report(regressed.path / "report.html", replace(run, rows=run.rows[:5] * 2000))
+    write_report(regressed.path / "report.html", Overview(replace(run, rows=run.rows[:5] * 2000)))
     page = opened()
     page.click("#more")
     assert page.inner_text("#count") == "Showing 100 of 10,000 rows"

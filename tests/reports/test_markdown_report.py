@@ -4,8 +4,9 @@ import pytest
 from markdown_it import MarkdownIt
 from project import invention, miss, row
 
-from pytest_ragquartet.reports.json_reader import read_report
+from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.markdown import markdown_report
+from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import Check
 
 MARKUP = "@everyone #1 | `a` ```\n``` </details><img src=x> [x](http://x.invalid) **b** \\| \x1b[2J"
@@ -93,7 +94,9 @@ def test_it_always_fits_a_comment(project):
         for each in run.rows
     ]
     checks = [Check(long, long, "failed", "`" * 2000)] * 500
-    text = markdown_report(replace(run, rows=rows, checks=checks, record_command="`" * 2000))
+    text = markdown_report(
+        Overview(replace(run, rows=rows, checks=checks, record_command="`" * 2000))
+    )
     assert len(text.encode()) < 65_536
     assert "more failing rows" in text
 

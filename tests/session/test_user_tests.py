@@ -70,13 +70,108 @@ def test_a_failing_body_fails_the_row(project):
     assert project.column("outcome") == {"a": "failed"}
 
 
-@pytest.mark.parametrize(("marker", "flags"), [("@pytest.mark.skip", []), ("", ["-k", "not mine"])])
-def test_a_row_whose_owner_did_not_run_is_skipped(project, marker, flags):
-    project.golden(invention("a"), row("b"))
-    project.tests(f"@pytest.mark.rag_rows(ids='a')\n{marker}\ndef test_it(quartet): pass")
-    project.gate(*flags).assert_outcomes(passed=1, skipped=1)
-    assert project.column("outcome") == {"a": "skipped", "b": "passed"}
-    assert project.report["complete"] == (not flags)
+@pytest.mark.parametrize(
+    ("code", "flags"),
+    [
+        ("@pytest.mark.skip\ndef test_it(quartet): pass", []),
+        ("@pytest.mark.skipif(True, reason='')\ndef test_it(quartet): pass", []),
+        ("@pytest.mark.xfail\ndef test_it(quartet): assert 0", []),
+        ("@pytest.mark.xfail(run=False)\ndef test_it(quartet): pass", []),
+        ("@pytest.mark.xfail\ndef test_it(quartet): pass", ["-k", "mine"]),
+        ("def test_it(quartet): pytest.skip()", []),
+        ("def test_it(quartet): pytest.xfail()", []),
+        ("def test_it(quartet, request): request.applymarker(pytest.mark.xfail)", []),
+        ("def test_it(quartet, request): request.applymarker(pytest.mark.xfail); assert 0", []),
+        ("def test_it(quartet): pass", ["-k", "not mine"]),
+        ("def test_it(context_recall, quartet): pass", []),
+        ("def test_it(context_recall, quartet): pass", ["-k", "mine"]),
+        ("@pytest.fixture\ndef db(): pytest.skip()\ndef test_it(db, quartet): pass", []),
+    ],
+)
+def test_the_verdict_stands_whatever_becomes_of_the_test(project, code, flags):
+    project.golden(invention("a", wanted=None, tags=["must_pass"]), row("b"))
+    project.tests(code)
+    result = project.gate(*flags)
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["*Hallucination: fix the prompt*"])
+    assert project.column("outcome")["a"] == "failed"
+    assert project.scores("faithfulness") == {"a": 0.5, "b": 1.0}
+
+
+@pytest.mark.parametrize("marker", ["", "@pytest.mark.skip"])
+def test_thresholds_hold_also_where_the_built_in_item_stays(project, marker):
+    project.golden(invention("a"))
+    project.tests(
+        "@pytest.fixture\ndef prices(): return {}\n"
+        f"{marker}\n@pytest.mark.rag_thresholds(faithfulness=0.5)\ndef test_it(quartet, prices): pass"
+    )
+    assert project.gate().ret == 0
+    assert (project.column("outcome"), project.calls) == ({"a": "passed"}, ["a"])
+
+
+MOCKS = {
+    "monkeypatch": "@pytest.fixture\ndef fake(monkeypatch): monkeypatch.setattr(app, 'SAYS', GOOD)",
+    "yield": "@pytest.fixture\ndef fake():\n    with mock.patch('app.SAYS', GOOD): yield",
+    "session": "@pytest.fixture(scope='session')\ndef fake():\n"
+    "    with mock.patch('app.SAYS', GOOD): yield",
+    "autouse": "@pytest.fixture(autouse=True)\ndef fake(monkeypatch):\n"
+    "    monkeypatch.setattr(app, 'SAYS', GOOD)",
+    "never undone": "@pytest.fixture\ndef fake(): app.SAYS = GOOD",
+}
+
+
+@pytest.mark.parametrize(
+    ("mock", "asks"), [*((mock, "quartet") for mock in MOCKS), ("session", "tmp_path")]
+)
+def test_a_mock_does_not_stand_in_for_the_real_system(project, mock, asks):
+    project.write("app.py", "SAYS = 'Parking is free.'")
+    project.conftest("""
+        import app
+
+        @pytest.fixture(scope="session")
+        def rag_pipeline():
+            return lambda question, case: case.metadata["gives"] | {"answer": app.SAYS}
+    """)
+    project.golden(row("a"))
+    project.tests(
+        f"import app\nfrom unittest import mock\nGOOD = {row('a')['gives']['answer']!r}\n"
+        f"{MOCKS[mock]}\ndef test_it(fake, {asks}): pass"
+    )
+    assert project.gate().ret == 1
+    outcomes = {row["variant"]: row["outcome"] for row in project.report["rows"]}
+    is_a_variant = asks == "quartet" and mock != "never undone"
+    assert outcomes == {None: "failed"} | ({"with fake": "passed"} if is_a_variant else {})
+
+
+def test_a_skipped_variant_is_an_error(project):
+    project.conftest("""
+        @pytest.fixture(scope="session", params=["json", "absent"])
+        def rag_pipeline(request):
+            pytest.importorskip(request.param)
+            return answer
+    """)
+    project.golden(row("a"))
+    result = project.gate()
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["golden.jsonl:1: The row was skipped*'absent'*", "*deselect*"])
+    assert project.gate("-k", "not absent").ret == 0
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "def pytest_collection_finish(session): del session.items[1:]",
+        "def pytest_runtest_teardown(): pytest.exit('enough', returncode=0)",
+    ],
+)
+def test_a_selected_row_that_never_ran_is_red(project, hook):
+    project.conftest(hook)
+    project.golden(row("a"), row("b"))
+    assert project.gate().ret == 1
+    assert (project.report["passed"], project.report["missing"][-1]) == (
+        False,
+        ["golden.jsonl", "b", None],
+    )
 
 
 def test_deselecting_an_owned_row_leaves_it_out(project):
@@ -98,8 +193,7 @@ def test_an_xfail_marker_does_not_hide_an_error(project):
     project.golden(miss("a"), row("b", gives=None))
     project.tests("@pytest.mark.xfail\ndef test_it(quartet): pass")
     result = project.gate()
-    result.assert_outcomes(xfailed=1, errors=1)
-    assert result.ret == 1
+    assert (result.ret, project.column("outcome")) == (1, {"a": "failed", "b": "error"})
 
 
 def test_variants_are_gated_and_owned_separately(project):
@@ -249,5 +343,5 @@ def test_an_xfail_marker_does_not_hide_a_broken_fixture(project):
         @pytest.mark.xfail
         def test_it(broken, quartet): pass
     """)
-    project.gate().assert_outcomes(errors=1)
-    assert project.column("outcome") == {"a": "error"}
+    project.gate().assert_outcomes(passed=1, errors=1)
+    assert project.report["other_failures"] == ["test_mine.py::test_it[a]: OSError"]

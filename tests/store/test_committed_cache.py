@@ -50,7 +50,7 @@ def test_prune_spares_what_it_cannot_read(stale):
         ("", ["-k", "r00"], "this is a partial run*"),
         ("", ["golden.jsonl"], "this is a partial run*"),
         ("def test_it(faithfulness): pass", ["-k", "not test_it"], "this is a partial run*"),
-        ("@pytest.mark.skip\ndef test_it(quartet): pass", [], "no row was scored."),
+        ("@pytest.mark.skip\ndef test_it(quartet): pass", [], "some RAG tests were skipped."),
         ("@pytest.mark.skip\ndef test_it(faithfulness): pass", [], "some RAG tests were skipped."),
         ("pytest.importorskip('absent')\ndef test_it(quartet): pass", [], "this is a partial*"),
         ("", ["--ignore=test_mine.py"], "this is a partial run*"),

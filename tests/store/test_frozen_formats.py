@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_ragquartet.reports.json_reader import read_report
-from pytest_ragquartet.reports.json_report import json_report
+from pytest_ragquartet.reports.json_report import json_report, read_report
+from pytest_ragquartet.reports.overview import Overview
 
 FROZEN = sorted((Path(__file__).parent / "frozen").iterdir())
 
@@ -40,5 +40,5 @@ def test_the_cache_replays_and_the_baseline_is_compared(frozen):
 
 
 def test_the_report_is_read_whole(frozen):
-    written_again = json.loads(json.dumps(json_report(read_report(Path("stored.json")))))
+    written_again = json.loads(json.dumps(json_report(Overview(read_report(Path("stored.json"))))))
     assert holds(written_again, json.loads(Path("stored.json").read_bytes()))

@@ -127,7 +127,9 @@ class Project:
 
     @property
     def report(self):
-        return json.loads((self.path / "report.json").read_text("utf-8"))
+        """Without its time, so that two runs can be compared."""
+        report = json.loads((self.path / "report.json").read_text("utf-8"))
+        return {name: value for name, value in report.items() if name != "time"}
 
     def column(self, field):
         return {row["id"]: row[field] for row in self.report["rows"]}

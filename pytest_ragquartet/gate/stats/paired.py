@@ -6,7 +6,7 @@ from math import fsum
 
 from pytest_ragquartet.gate.stats.power import detectable_drop, fewest_falls
 from pytest_ragquartet.gate.stats.sign_flips import p_of_drop
-from pytest_ragquartet.gate.thresholds import meets
+from pytest_ragquartet.model import meets
 
 ALPHA = 0.05
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_ragquartet.gate.assessment import Assessment
 from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.diagnosis import cause_of
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.failure import chunk_name
 from pytest_ragquartet.reports.html.highlight import marked
 from pytest_ragquartet.reports.means import figures
-from pytest_ragquartet.reports.overview import Overview, cause_of, outcome_tally
+from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import advice, error_groups, title, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import group_title, tell_apart
@@ -47,8 +47,8 @@ def _change(change: Change) -> Json:
 
 
 class Content:
-    def __init__(self, run: RunResult) -> None:
-        self._view = Overview(run)
+    def __init__(self, view: Overview) -> None:
+        self._view = view
         # Many rows retrieve the same chunk.
         self._texts: dict[str, int] = {}
         self._kinds: dict[str, None] = {}
@@ -74,7 +74,7 @@ class Content:
             "thresholds": row.thresholds,
             "low": {
                 name: tell_apart(quartet.scores[name] or 0.0, row.thresholds[name])
-                for name in Assessment.of(row).low
+                for name in row.low
             },
             "knownBad": case.known_bad,
             "error": row.error or row.failure,

@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 
 from pytest_ragquartet.reports.html.content import Content
-from pytest_ragquartet.results import RunResult
+from pytest_ragquartet.reports.overview import Overview
 
 _SCRIPTS = ("elements", "summary", "map", "distributions", "table", "details", "main")
 
@@ -21,8 +21,8 @@ def _allowed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def html_report(run: RunResult) -> str:
-    content = Content(run).as_json()
+def html_report(view: Overview) -> str:
+    content = Content(view).as_json()
     style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     data = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     return Template(_asset("page.html")).substitute(

@@ -9,9 +9,10 @@ import pytest
 
 from pytest_ragquartet.model import Quartet
 from pytest_ragquartet.session import compat
-from pytest_ragquartet.session.fixtures import PIPELINE, ROW_TEST
+from pytest_ragquartet.session.fixtures import PIPELINE
 from pytest_ragquartet.session.gc_freeze import frozen_gc
-from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.session.runtest.item import ROW_TEST
+from pytest_ragquartet.session.sets import PlacedSet
 
 # What `rag_pipeline` gives where settings say what answers the questions.
 UNUSED = "rag_pipeline is not used: the pipeline setting takes its place"
@@ -28,15 +29,8 @@ def _no_pipeline() -> str:
 
 
 class GoldenFile(pytest.Module):
-    golden: GoldenSet
+    golden: PlacedSet
     tree: "GoldenTree"
-
-    def _getobj(self) -> ModuleType:
-        module = ModuleType(self.golden.path.stem)
-        vars(module).update(__file__=str(self.golden.path), test_rag=test_rag)
-        if not self.golden.settings.uses_fixture:
-            vars(module)["no_pipeline"] = _no_pipeline
-        return module
 
     def funcnamefilter(self, name: str) -> bool:
         """Whatever `python_functions` is set to."""
@@ -44,7 +38,7 @@ class GoldenFile(pytest.Module):
 
     @property
     def ihook(self) -> pluggy.HookRelay:
-        return self.session.gethookproxy(self.golden.home)
+        return self.session.gethookproxy(self.golden.fixture_dir)
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         self.tree.register_fixtures_above(self)
@@ -52,7 +46,7 @@ class GoldenFile(pytest.Module):
             items = list(super().collect())
         golden = self.golden
         # pytest picks the conftests whose hooks see an item by the item's path.
-        path = golden.path if golden.path.parent == golden.home else golden.home
+        path = golden.path if golden.path.parent == golden.fixture_dir else golden.fixture_dir
         for item in items:
             assert isinstance(item, pytest.Item)
             item.path = path
@@ -61,32 +55,35 @@ class GoldenFile(pytest.Module):
 
 
 class GoldenTree:
-    """A golden file hangs under the folder of its conftest, which may not be the one it is in."""
+    """Puts a golden file under the folder of its conftest, even if it lies in another."""
 
-    def __init__(self, session: pytest.Session, sets: Sequence[GoldenSet]) -> None:
+    def __init__(self, session: pytest.Session, sets: Sequence[PlacedSet]) -> None:
         self._session = session
         self._sets = {golden.path: golden for golden in sets}
         self._folders: dict[Path, pytest.Collector] = {}
         self._collected: set[pytest.Collector] = set()
         self._on_the_way = {folder for golden in sets for folder in self._way_to(golden)}
 
-    def _way_to(self, golden: GoldenSet) -> list[Path]:
+    def _way_to(self, golden: PlacedSet) -> list[Path]:
         config = self._session.config
         # The fixtures of a conftest outside rootdir are visible from the session itself.
-        inside_rootdir = golden.home.is_relative_to(config.rootpath)
-        return compat.folders_down_to(config, golden.home) if inside_rootdir else []
+        inside_rootdir = golden.fixture_dir.is_relative_to(config.rootpath)
+        return compat.folders_down_to(config, golden.fixture_dir) if inside_rootdir else []
 
-    def _node(self, golden: GoldenSet, path: Path) -> GoldenFile:
+    def _node(self, golden: PlacedSet, path: Path) -> GoldenFile:
         parent: pytest.Collector = self._session
         for folder in self._way_to(golden):
             hooks = self._session.gethookproxy(folder.parent)
             parent = hooks.pytest_collect_directory(path=folder, parent=parent) or parent
         node = GoldenFile.from_parent(parent, path=path, name=path.name, nodeid=golden.name)
-        node.golden, node.tree = golden, self
+        node.golden, node.tree, node.obj = golden, self, ModuleType(path.stem)
+        vars(node.obj).update(__file__=str(golden.path), test_rag=test_rag)
+        if not golden.settings.uses_fixture:
+            vars(node.obj)["no_pipeline"] = _no_pipeline
         return node
 
     def register_fixtures_above(self, node: GoldenFile) -> None:
-        """pytest 9 reads a conftest's fixtures when it lists the folder, which it may not have."""
+        """pytest 9 reads a conftest's fixtures only when it lists the folder, so list it."""
         for folder in node.listchain():
             if isinstance(folder, pytest.Directory) and folder not in self._collected:
                 folder.ihook.pytest_make_collect_report(collector=folder)
@@ -95,7 +92,7 @@ class GoldenTree:
     def pytest_collect_directory(
         self, path: Path
     ) -> Generator[None, pytest.Collector | None, pytest.Collector | None]:
-        # pytest 9 ties fixtures to the very node, so ours and pytest's must be one object.
+        # pytest 9 ties fixtures to the node object, so ours and pytest's must be one object.
         node = yield
         if node is not None and path in self._on_the_way:
             return self._folders.setdefault(path, node)

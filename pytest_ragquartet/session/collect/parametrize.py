@@ -7,14 +7,13 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.session import compat
-from pytest_ragquartet.session.collect import markers
+from pytest_ragquartet.run.golden_set import has_all_sets
+from pytest_ragquartet.session import compat, markers
 from pytest_ragquartet.session.collect.nodes import UNUSED, GoldenFile
-from pytest_ragquartet.session.collect.variants import FixtureGraph
-from pytest_ragquartet.session.fixtures import PIPELINE, ROW, ROW_TEST
-from pytest_ragquartet.session.runtest.item import RowTest
-from pytest_ragquartet.session.sets import GoldenSet, Row, covers_settings
-from pytest_ragquartet.session.workbench import Workbench
+from pytest_ragquartet.session.fixtures import PIPELINE, ROW
+from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph
+from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest, RunContext
+from pytest_ragquartet.session.sets import PlacedSet, Row
 
 __tracebackhide__ = True
 
@@ -24,24 +23,24 @@ _NO_ROWS = pytest.param(
 
 
 class Parametrizer:
-    def __init__(self, sets: Sequence[GoldenSet], bench: Workbench) -> None:
+    def __init__(self, sets: Sequence[PlacedSet], context: RunContext) -> None:
         self._sets = sets
-        self._bench = bench
+        self._context = context
         # All that were made, including those that a node id or `--lf` will leave out.
         self.tests: list[RowTest] = []
         self.faults: list[str] = []
 
-    def _sets_for(self, test: pytest.Item) -> list[GoldenSet]:
+    def _sets_for(self, test: pytest.Item) -> list[PlacedSet]:
         if isinstance(test.parent, GoldenFile):
             return [test.parent.golden]
         in_project = test.path.is_relative_to(test.config.rootpath)
         path = test.path if in_project else test.config.rootpath
-        if near := [golden for golden in self._sets if path.is_relative_to(golden.reach)]:
+        if near := [golden for golden in self._sets if path.is_relative_to(golden.test_dir)]:
             return near
-        # A test apart from every pipeline's conftest can only be for a set that this run lacks,
-        # or for those of its project.
-        project = [golden for golden in self._sets if path.is_relative_to(golden.project)]
-        return [golden for golden in project if covers_settings(project, golden.settings)]
+        # The test lies under no pipeline's conftest. It runs on all its project's sets, unless the
+        # run lacks one, which it may be meant for.
+        project = [golden for golden in self._sets if path.is_relative_to(golden.project_dir)]
+        return [golden for golden in project if has_all_sets(project, golden.settings)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -49,7 +48,7 @@ class Parametrizer:
             return
         sets = self._sets_for(metafunc.definition)
         rows = [row for golden in sets for row in golden.rows()]
-        must_exist = bool(sets) and all(covers_settings(sets, golden.settings) for golden in sets)
+        must_exist = bool(sets) and all(has_all_sets(sets, golden.settings) for golden in sets)
         try:
             rows = markers.narrowed(metafunc.definition, rows, must_exist=must_exist)
         except SetupError as fault:
@@ -71,19 +70,21 @@ class Parametrizer:
         if not items or not hasattr(items[0], "callspec") or ROW not in items[0].callspec.params:
             return made
         # All the items of one function have the same fixtures.
-        wiring = FixtureGraph.of(items[0], shadowed=_shadow_the_fixture(self._sets_for(items[0])))
+        fixtures = FixtureGraph.of(items[0], shadowed=_shadow_the_fixture(self._sets_for(items[0])))
         built_in = isinstance(collector, GoldenFile)
-        self._bench.fixture_loops.watched.update(wiring.pipeline)
+        self._context.fixture_loops.watched.update(fixtures.pipeline)
         rag = pytest.mark.rag
         for item in items:
             item.add_marker(rag)
             if (row := item.callspec.params[ROW]) is not None:
-                item.stash[ROW_TEST] = RowTest(item, row, wiring, self._bench, built_in=built_in)
+                item.stash[ROW_TEST] = RowTest(
+                    item, row, fixtures, self._context, built_in=built_in
+                )
                 self.tests.append(item.stash[ROW_TEST])
         return made
 
 
-def _shadow_the_fixture(sets: Sequence[GoldenSet]) -> bool:
+def _shadow_the_fixture(sets: Sequence[PlacedSet]) -> bool:
     return not any(golden.settings.uses_fixture for golden in sets)
 
 

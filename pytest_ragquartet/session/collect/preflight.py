@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.gate.thresholds import idle_among
+from pytest_ragquartet.gate.thresholds import unused_among
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.session.collect.markers import marker_place, threshold_markers
 from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
+from pytest_ragquartet.session.markers import marker_place, threshold_markers
 from pytest_ragquartet.session.runtest.item import RowTest
-from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.session.sets import PlacedSet
 
 _NO_PIPELINE = """\
 {name}: there is no pipeline to test. Add this fixture to conftest.py:
@@ -32,8 +32,7 @@ def refuse_faults(faults: Sequence[str], running: Sequence[RowTest]) -> None:
     if faults:
         raise SetupError("\n".join(dict.fromkeys(faults)))
     for test in running:
-        wiring = test.wiring
-        if not wiring.shadowed and test.needs_pipeline and PIPELINE not in wiring.pipeline:
+        if test.needs_pipeline and not test.fixtures.has_pipeline:
             raise SetupError(_NO_PIPELINE.format(name=test.row.golden.name))
     # An app may be slow to import. An xdist controller collects nothing, so it never gets here.
     if running and not running[0].item.config.option.collectonly:
@@ -42,7 +41,7 @@ def refuse_faults(faults: Sequence[str], running: Sequence[RowTest]) -> None:
 
 
 def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) -> None:
-    """Unless `whole_files` were collected, a module's marker may be for a test that was not."""
+    """A module's marker is checked only if `whole_files` were collected."""
     used: dict[object, tuple[str, bool]] = {}
     for item in items:
         owns = QUARTET_FIXTURE in getattr(item, "fixturenames", ())
@@ -57,16 +56,16 @@ def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) ->
             )
 
 
-def idle_markers(tests: Sequence[RowTest]) -> list[tuple[str, str]]:
+def unused_marker_thresholds(tests: Sequence[RowTest]) -> list[tuple[str, str]]:
     """Describe each marker threshold that applies to no row, after the name of its set."""
-    uses: dict[tuple[str, str, float], tuple[GoldenSet, list[Case]]] = {}
+    uses: dict[tuple[str, str, float], tuple[PlacedSet, list[Case]]] = {}
     for test in tests:
         golden, case = test.row
-        for marker in threshold_markers(test.item, golden) if test.owns else ():
+        for marker in threshold_markers(test.item, golden) if test.asks_for_quartet else ():
             for name, threshold in marker.thresholds.items():
                 uses.setdefault((marker.where, name, threshold), (golden, []))[1].append(case)
     return [
         (golden.name, message)
         for (where, name, threshold), (golden, cases) in uses.items()
-        for message in idle_among(where, {name: threshold}, cases, golden.metrics)
+        for message in unused_among(where, {name: threshold}, cases, golden.metrics)
     ]

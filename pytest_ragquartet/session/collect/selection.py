@@ -1,35 +1,57 @@
-"""Settles which item answers for each row, around pytest's own deselection."""
+"""Decides, around pytest's own deselection, which item gives each row its verdict."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Generator, Iterable, Sequence
 
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.gate.suite_checks import testable
-from pytest_ragquartet.results import RowKey
+from pytest_ragquartet.results import RowKey, SetPlan
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect import preflight
-from pytest_ragquartet.session.collect.markers import TagMarkers
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
-from pytest_ragquartet.session.fixtures import ROW_TEST
-from pytest_ragquartet.session.runtest.item import RowTest
-from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.session.wire import Plan
+from pytest_ragquartet.session.collect.tags import TagMarkers
+from pytest_ragquartet.session.options import argument_paths
+from pytest_ragquartet.session.report_data import Selected
+from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph, lasting_fixtures
+from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
+from pytest_ragquartet.session.sets import PlacedSet
+from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
 
+_ASYNC_MARKERS = frozenset({"asyncio", "anyio"})
 
-def _tests_of(items: Sequence[pytest.Item]) -> list[RowTest]:
+
+def _tests_of(items: Iterable[pytest.Item]) -> list[RowTest]:
     return [item.stash[ROW_TEST] for item in items if ROW_TEST in item.stash]
 
 
+def _by_row(tests: Iterable[RowTest]) -> dict[RowKey, list[RowTest]]:
+    """The tests that ask for `quartet`."""
+    rows: dict[RowKey, list[RowTest]] = {}
+    for test in tests:
+        if test.asks_for_quartet:
+            rows.setdefault(test.key, []).append(test)
+    return rows
+
+
 class Selection:
-    def __init__(self, parametrizer: Parametrizer, tags: TagMarkers) -> None:
+    def __init__(
+        self, sets: Sequence[PlacedSet], parametrizer: Parametrizer, tags: TagMarkers
+    ) -> None:
+        self._sets = sets
         self._parametrizer = parametrizer
         self._tags = tags
-        # Built-in items whose rows a test of the user's has taken over, with that test's name.
-        self._taken_over: dict[pytest.Item, str] = {}
-        self.plan = Plan()
+        # By set, the fixtures of its built-in items. They describe the real system.
+        self._real: dict[str, FixtureGraph] = {}
+        # The built-in items that a test of the user's can replace.
+        self._replaceable: set[pytest.Item] = set()
+        self._uncollected: list[pytest.CollectReport] = []
+        self.selected = Selected()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._uncollected.append(report)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -37,95 +59,148 @@ class Selection:
     ) -> Generator[None, None, None]:
         every_test = self._parametrizer.tests
         collected = [*items, *(test.item for test in every_test)]
-        _name_overridden_pipelines(every_test)
-        owners = {test.key: test for test in every_test if test.owns and not test.built_in}
-        self._taken_over = {
-            test.item: owners[test.key].item.nodeid.partition("[")[0]
-            for test in _tests_of(items)
-            if test.built_in and test.key in owners
-        }
+        self._real = {test.key.set: test.fixtures for test in every_test if test.built_in}
+        for test in every_test:
+            self._name_variant(test)
+        existing = _by_row(every_test)
+        for tests in existing.values():
+            self._share_thresholds(tests)
+        present = self._replaceable.intersection(items)
         _keep_to_named_tests(session, items)
         with self._tags.during_selection(test.item for test in _tests_of(items)):
             yield
-        self._drop_taken_over(session.config, items)
 
-        selected = _tests_of(items)
-        running = [test for test in selected if test.item not in self._taken_over]
+        selected = _by_row(_tests_of(items))
+        owners = [owner for tests in selected.values() for owner in self._owners_among(tests)]
+        replaced = self._replaceable - {owner.item for owner in owners}
+        items[:] = [item for item in items if item not in replaced]
+        compat.count_tests(session, -len(present & replaced))
+        has_every_test = len(_tests_of(items)) + len(replaced) >= len(every_test)
+        self._keep_to_shard(session.config, items)
+        self._run_real_rows_before_mocks(items)
         try:
-            preflight.refuse_faults(self._parametrizer.faults, running)
-            preflight.refuse_unused_markers(
-                collected, whole_files=not any(_node_id_arguments(session))
-            )
-            idle = preflight.idle_markers(every_test)
+            preflight.refuse_faults(self._parametrizer.faults, _tests_of(items))
+            is_whole_files = not any(_node_id_arguments(session))
+            preflight.refuse_unused_markers(collected, whole_files=is_whole_files)
+            plans = self._plans(session.config, existing, selected)
         except SetupError as fault:
-            # Or xdist would hand them out before it hears of the fault.
+            # Otherwise xdist would hand them out before it hears of the fault.
             items.clear()
             raise pytest.UsageError(printable(str(fault))) from None
-        self.plan = Plan(
-            rows=list(dict.fromkeys(test.key for test in every_test if test.owns)),
-            owners={test.item.nodeid: test.key for test in running if test.owns},
-            idle_thresholds=idle,
-            selects_every_test=len(running) + len(self._taken_over) >= len(every_test),
-        )
-        _leave_to_suite_gates(running, self.plan)
-
-    def _drop_taken_over(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        """One stays only to say, by skipping, that its row was selected and its owner was not."""
-        answered: set[RowKey] = {t.key for t in _tests_of(items) if t.owns and not t.built_in}
-        items[:] = [
-            item
-            for item in items
-            if item not in self._taken_over or item.stash[ROW_TEST].key not in answered
-        ]
-        staying = self._taken_over.keys() & set(items)
-        for item in staying:
-            reason = f"this row belongs to {self._taken_over[item]}, which was deselected"
-            item.add_marker(pytest.mark.skip(reason=reason))
-        compat.uncount_collected(config, len(self._taken_over) - len(staying))
+        for owner in owners:
+            owner.plan = plans[owner.key.set]
+        owner_keys = {owner.item.nodeid: owner.key for owner in owners}
+        self.selected = Selected(list(plans.values()), owner_keys, has_every_test)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> Generator[None, None, None]:
+        # The user's test counts for the row, so its built-in item is not counted too.
         if isinstance(items, list):
-            items[:] = [item for item in items if item not in self._taken_over]
+            items[:] = [item for item in items if item not in self._replaceable]
         yield
 
-
-def _leave_to_suite_gates(tests: Sequence[RowTest], plan: Plan) -> None:
-    """Only where the paired test will run and can fail. Other rows keep the baseline rule."""
-    groups: dict[tuple[GoldenSet, str | None], list[RowTest]] = {}
-    for test in tests:
-        if test.owns and test.row.golden.has_suite_gate:
-            groups.setdefault((test.row.golden, test.key.variant), []).append(test)
-    for (golden, variant), group in groups.items():
-        if plan.selects_all(golden):
-            known = [row for case in golden.cases if (row := golden.before(case, variant))]
-            rule = replace(golden.rule, tested=testable(golden.metrics, golden.cases, known))
-            for test in group:
-                test.rule = rule
-
-
-def _name_overridden_pipelines(tests: Sequence[RowTest]) -> None:
-    """A test with a pipeline of its own is a variant: it must not stand in for the real one."""
-    built_in = {test.key.set: test.wiring for test in tests if test.built_in}
-    for test in tests:
-        real = built_in.get(test.key.set)
-        if real and not test.built_in and test.wiring.overrides(real, test.item):
+    def _name_variant(self, test: RowTest) -> None:
+        """A test with a pipeline or a mock of its own must not stand in for the real system."""
+        if test.built_in or test.row.golden.settings.pipeline == RECORDED:
+            return
+        real, parts = self._real.get(test.key.set), [test.key.variant]
+        if real and test.fixtures.overrides(real, test.item):
             assert test.item.parent is not None
-            parts = [test.item.parent.nodeid, test.key.variant]
-            test.key = test.key._replace(variant="-".join(filter(None, parts)))
+            parts.insert(0, test.item.parent.nodeid)
+        elif patches := test.fixtures.patches_beyond(real):
+            parts.insert(0, f"with {', '.join(patches)}")
+        test.key = test.key._replace(variant="-".join(filter(None, parts)) or None)
+
+    def _can_replace_built_in(self, test: RowTest) -> bool:
+        """Only a plain test can: a marker or a fixture of its own might skip it."""
+        real = self._real.get(test.key.set)
+        if test.built_in or real is None:
+            return False
+        markers = {mark.name for mark in test.item.iter_markers()} - _ASYNC_MARKERS
+        is_plain = markers <= self._tags.inert_markers and not test.fixtures.own_beyond(real)
+        # If only the test's module has a pipeline, the built-in item cannot run at all.
+        return not real.has_pipeline or (
+            is_plain and not test.asks_for_a_metric_that_does_not_apply
+        )
+
+    def _share_thresholds(self, tests: Sequence[RowTest]) -> None:
+        """A built-in item follows the markers of the user's tests on its row."""
+        users = [test for test in tests if not test.built_in]
+        for built_in in (test for test in tests if test.built_in and users):
+            built_in.marked_items = [test.item for test in users]
+            if all(map(self._can_replace_built_in, users)):
+                self._replaceable.add(built_in.item)
+
+    def _owners_among(self, tests: Sequence[RowTest]) -> Sequence[RowTest]:
+        """`tests` are the selected ones of one row."""
+        built_in = [test for test in tests if test.built_in]
+        users = [test for test in tests if not test.built_in]
+        if users and all(map(self._can_replace_built_in, users)):
+            self._replaceable.update(test.item for test in built_in)
+            return users
+        return built_in or users
+
+    def _keep_to_shard(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        if shard := self._sets[0].settings.shard:
+            _deselect(config, items, [t for t in _tests_of(items) if not shard.holds(t.key.id)])
+
+    def _run_real_rows_before_mocks(self, items: list[pytest.Item]) -> None:
+        """What another test's fixture changes may outlast that test."""
+        known = {name for real in self._real.values() for name in real.others}
+
+        def is_real(item: pytest.Item) -> bool:
+            test = item.stash.get(ROW_TEST, None)
+            return test is not None and (test.built_in or self._can_replace_built_in(test))
+
+        for position, item in enumerate(items):
+            if not is_real(item) and (ROW_TEST in item.stash or lasting_fixtures(item) - known):
+                items[position:] = sorted(items[position:], key=lambda each: not is_real(each))
+                return
+
+    def _plans(
+        self,
+        config: pytest.Config,
+        existing: dict[RowKey, list[RowTest]],
+        selected: dict[RowKey, list[RowTest]],
+    ) -> dict[str, SetPlan]:
+        unused = preflight.unused_marker_thresholds(self._parametrizer.tests)
+        return {
+            golden.name: golden.plan(
+                self._sets,
+                existing,
+                selected,
+                knows_all_variants=self._collected_all(config, golden),
+                unused_markers=[message for name, message in unused if name == golden.name],
+            )
+            for golden in self._sets
+        }
+
+    def _collected_all(self, config: pytest.Config, golden: PlacedSet) -> bool:
+        """If not, a test that was left out may have a variant and cache entries of its own."""
+        from_the_top = config.args_source == pytest.Config.ArgsSource.TESTPATHS or any(
+            golden.project_dir.is_relative_to(path) for path in argument_paths(config)
+        )
+        ignores = any(str(word).startswith("--ignore") for word in config.invocation_params.args)
+        ours = re.compile(rf"\b({'|'.join(['rag_', 'quartet', *golden.known_metrics])})".encode())
+        left_out = [config.rootpath / report.fspath for report in self._uncollected]
+        has_rag_tests = any(not p.is_file() or ours.search(p.read_bytes()) for p in left_out)
+        return from_the_top and not ignores and not has_rag_tests
 
 
 def _node_id_arguments(session: pytest.Session) -> list[bool]:
     return ["::" in str(argument) for argument in session.config.args]
 
 
+def _deselect(config: pytest.Config, items: list[pytest.Item], tests: Sequence[RowTest]) -> None:
+    dropped = {test.item for test in tests}
+    items[:] = [item for item in items if item not in dropped]
+    config.hook.pytest_deselected(items=[test.item for test in tests])
+
+
 def _keep_to_named_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
-    """Pasting the ids of RAG tests back runs those tests, not every golden set as well."""
-    if not all(_node_id_arguments(session)):
-        return
-    tests = _tests_of(items)
-    unnamed = [t.item for t in tests if t.built_in and not session.isinitpath(t.row.golden.path)]
-    if unnamed and len(unnamed) < len(tests):
-        dropped = set(unnamed)
-        items[:] = [item for item in items if item not in dropped]
-        session.config.hook.pytest_deselected(items=unnamed)
+    """Pasting the ids of RAG tests back runs those tests, and not every golden set as well."""
+    if all(_node_id_arguments(session)):
+        tests = _tests_of(items)
+        unnamed = [t for t in tests if t.built_in and not session.isinitpath(t.row.golden.path)]
+        if unnamed and len(unnamed) < len(tests):
+            _deselect(session.config, items, unnamed)

@@ -1,156 +1,117 @@
-"""Gathers the reports of a run into its result. Under xdist, only the controller has one."""
+"""Gathers the reports of a run for the verdict. Under xdist, only the controller does."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import pytest
 
-from pytest_ragquartet.gate.suite_checks import drop_checks, floor_checks, merge_by_name
-from pytest_ragquartet.gate.thresholds import idle_tags, idle_thresholds
+from pytest_ragquartet.codec import decode
 from pytest_ragquartet.redaction import without_credentials
-from pytest_ragquartet.results import Check, RowKey, RowResult, RunResult, SetResult
-from pytest_ragquartet.session.sets import GoldenSet, covers_settings
-from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_row
+from pytest_ragquartet.results import Measurement, RowKey, RunResult
+from pytest_ragquartet.run.verdict import decide
+from pytest_ragquartet.session import compat
+from pytest_ragquartet.session.collect.selection import Selection
+from pytest_ragquartet.session.report_data import CHANNEL, ReportData, Selected
+from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.text import shorten
 from pytest_ragquartet.usage import Usage
 
-_BEST_TO_WORST = ("skipped", "passed", "xfailed", "failed", "error")
-# The phase of the report that xdist makes for the item that a worker died in.
-_CRASH = "???"
+_CRASHED = "A worker crashed on this row, or on one that it started early."
 
 
-class Ledger:
-    def __init__(self, sets: Sequence[GoldenSet]) -> None:
+class ReportCollector:
+    def __init__(self, sets: Sequence[PlacedSet], selection: Selection) -> None:
         self._sets = sets
-        self._golden_rows = {(each.name, row.case.id): row for each in sets for row in each.rows()}
-        self._by_item: dict[str, RowResult] = {}
-        # By node id, what no score and no error of a row explains.
+        self._selection = selection
+        self._rows = {(each.name, row.case.id): row for each in sets for row in each.rows()}
+        self._from_worker: Selected | None = None
+        # These three are by node id.
+        self._measured: dict[str, Measurement] = {}
         self._failures: dict[str, str] = {}
         self._crashed: set[str] = set()
         self._scored_sets: set[str] = set()
-        self._ran_to_the_end = self.was_stopped = False
-        # Among all RAG tests, also those that own no row.
-        self.has_errors = self.has_skips = False
-        # The reports of modules that failed or skipped as a whole.
-        self.uncollected: list[pytest.CollectReport] = []
+        self.failed_reports: dict[pytest.TestReport, ReportData] = {}
+        self.collection_failures: list[str] = []
         self.advice: dict[str, None] = {}
+        # Among all RAG tests, also those that own no row.
+        self.has_errors = self.has_skips = self.was_stopped = False
 
-    def add(self, report: pytest.TestReport) -> None:
-        if str(report.when) == _CRASH:
-            self._crashed.add(report.nodeid)
-        news = getattr(report, CHANNEL, {})
-        if report.failed and "cause" not in news:
+    @property
+    def selected(self) -> Selected:
+        return self._from_worker or self._selection.selected
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.collection_failures.append(_failure_line(report))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if self._from_worker is None and (sent := getattr(node, "workeroutput", {}).get(CHANNEL)):
+            self._from_worker = decode(Selected, json.loads(sent))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        self._crashed.add(crashitem)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Taken off the report, which other plugins keep or write to a file.
+        data = vars(report).pop(CHANNEL, None)
+        if isinstance(data, str):
+            data = decode(ReportData, json.loads(data))
+            data.measurement = data.measurement and self._with_its_row(data.measurement)
+        if report.failed and not (data and data.cause):
             self._failures.setdefault(report.nodeid, _failure_line(report))
-        self.advice.update(dict.fromkeys(news.get("advice", ())))
-        self.was_stopped |= news.get("stopped", False)
-        self.has_errors |= "error" in news and report.failed
-        self.has_skips |= "skipped" in news
-        if scored_set := news.get("scored_set"):
-            self._scored_sets.add(scored_set)
-        # Taken off the report, which other plugins keep or serialise.
-        if row := news.pop("row", None):
-            is_packed = not isinstance(row, RowResult)
-            self._by_item[report.nodeid] = unpack_row(row, self._golden_rows) if is_packed else row
+        if data is None:
+            return
+        if report.failed:
+            self.failed_reports[report] = data
+            self.has_errors |= data.error is not None
+        self.advice.update(dict.fromkeys(data.advice))
+        self.was_stopped |= data.stopped_the_run
+        self.has_skips |= data.skipped
+        if data.scored_set:
+            self._scored_sets.add(data.scored_set)
+        if data.measurement:
+            self._measured[report.nodeid] = data.measurement
 
-    def result(self, plan: Plan, usage: Usage, *, ran_to_the_end: bool) -> RunResult:
-        self._ran_to_the_end = ran_to_the_end
-        for nodeid in self._crashed & plan.owners.keys():
-            key, error = (
-                plan.owners[nodeid],
-                "A worker crashed on this row, or on one that it started early.",
-            )
-            case = self._golden_rows[key.set, key.id].case
-            self._by_item[nodeid] = RowResult(key=key, case=case, outcome="error", error=error)
+    def _with_its_row(self, sent: Measurement) -> Measurement:
+        """A worker leaves out the case and the baseline, which every process has."""
+        golden, case = self._rows[sent.key.set, sent.key.id]
+        return replace(sent, case=case, before=golden.before(case, sent.key.variant))
 
-        others = [_failure_line(report) for report in self.uncollected if report.failed]
+    def _crashed_row(self, key: RowKey) -> Measurement:
+        return Measurement(key=key, case=self._rows[key.set, key.id].case, error=_CRASHED)
+
+    def verdict(self, usage: Usage, *, stopped_early: bool) -> RunResult:
+        owners, measured = self.selected.owners, dict(self._measured)
+        measured |= {id_: self._crashed_row(owners[id_]) for id_ in self._crashed & owners.keys()}
+        others = list(self.collection_failures)
         for nodeid, line in sorted(self._failures.items()):
-            if (row := self._by_item.get(nodeid)) is None:
+            if (row := measured.get(nodeid)) is None:
                 others.append(line)
-            elif row.outcome == "failed":
-                self._by_item[nodeid] = replace(row, failure=line)
-
-        rows: list[RowResult] = []
-        checks: list[Check] = []
-        complete = True
-        for golden in self._sets:
-            of_set, set_complete = self._rows(golden, plan), self._is_complete(golden, plan)
-            checks += floor_checks(
-                golden.name, golden.settings.suite, golden.metrics, of_set, complete=set_complete
-            )
-            if golden.has_suite_gate:
-                checks += drop_checks(golden.name, golden.rule, of_set, complete=set_complete)
-            if idle := list(self._idle_thresholds(golden, plan)):
-                checks.append(Check(golden.name, "thresholds", "failed", "\n".join(idle)))
-            if ran_to_the_end:
-                checks += self._nothing_scored(golden, of_set)
-            rows += of_set
-            complete &= set_complete
-        dry_run = self._sets[0].settings.dry_run
-        return RunResult(
-            judge=", ".join(dict.fromkeys(golden.judge.name for golden in self._sets)),
-            complete=complete and not dry_run,
-            dry_run=dry_run,
-            metrics={name: half for golden in self._sets for name, half in golden.halves.items()},
-            sets=[_set_result(golden) for golden in self._sets],
-            rows=rows,
-            checks=[] if dry_run else merge_by_name(checks),
-            usage=usage,
+            elif row.error is None:
+                measured[nodeid] = replace(row, failure=line)
+        # If no worker lived to say what it collected, no row counts as selected.
+        plans = self.selected.plans or [golden.plan(self._sets, (), ()) for golden in self._sets]
+        return decide(
+            plans,
+            (measured[nodeid] for nodeid in sorted(measured)),
+            usage,
             other_failures=others,
+            shard=self._sets[0].settings.shard,
+            stopped_early=stopped_early,
+            scored_by_tests=self._scored_sets,
         )
 
-    def _rows(self, golden: GoldenSet, plan: Plan) -> list[RowResult]:
-        """Each row's worst result, in an order that does not depend on the order of the run."""
-        worst: dict[RowKey, RowResult] = {}
-        for _, row in sorted(self._by_item.items()):
-            if row.key.set == golden.name:
-                worst[row.key] = max(worst.get(row.key, row), row, key=_badness)
-        variants = list(dict.fromkeys(key.variant for key in (*plan.rows, *worst)))
-        return sorted(worst.values(), key=lambda r: (variants.index(r.key.variant), r.case.line))
-
-    def _is_complete(self, golden: GoldenSet, plan: Plan) -> bool:
-        selected = {nodeid for nodeid, key in plan.owners.items() if key.set == golden.name}
-        return plan.selects_all(golden) and selected <= self._by_item.keys()
-
-    def reached_all(self, plan: Plan) -> bool:
-        return self._ran_to_the_end and plan.owners.keys() <= self._by_item.keys()
-
-    def _idle_thresholds(self, golden: GoldenSet, plan: Plan) -> Iterator[str]:
-        settings = golden.settings
-        yield from idle_thresholds(golden.cases, golden.metrics, settings)
-        yield from (message for name, message in plan.idle_thresholds if name == golden.name)
-        siblings = [other for other in self._sets if other.settings.folder == settings.folder]
-        if golden is siblings[0] and covers_settings(siblings, settings):
-            yield from idle_tags((case for other in siblings for case in other.cases), settings)
-
-    def _nothing_scored(self, golden: GoldenSet, rows: Sequence[RowResult]) -> Iterator[Check]:
-        # Errors have made the run red already, and they say why.
-        if golden.name in self._scored_sets or any(row.outcome == "error" for row in rows):
-            return
-        if rows:
-            cause = "Every row was skipped: -rs shows why."
-        elif not self._scored_sets and not self._by_item:
-            cause = "No row was selected and run: widen the selection, or run without the gate."
-        else:
-            return
-        yield Check(golden.name, "scored", "failed", f"Nothing was checked. {cause}")
+    def pytest_unconfigure(self) -> None:
+        # Frees the rows now, ahead of pytest's last garbage collections.
+        self._measured.clear()
 
 
 def _failure_line(report: pytest.TestReport | pytest.CollectReport) -> str:
-    crash = getattr(report.longrepr, "reprcrash", None)
+    crash = compat.crash_of(report)
     said = crash.message if crash else report.longreprtext.strip().rpartition("\n")[2]
     return f"{report.nodeid}: {shorten(without_credentials(said), 300)}"
-
-
-def _set_result(golden: GoldenSet) -> SetResult:
-    known = {id_ for id_, _ in golden.baseline.rows} if golden.baseline else set()
-    return SetResult(
-        name=golden.name,
-        judge=golden.judge_version,
-        gate=golden.settings.gate,
-        compared=golden.baseline is not None,
-        gone=tuple(sorted(known.difference(case.id for case in golden.cases))),
-    )
-
-
-def _badness(row: RowResult) -> int:
-    return _BEST_TO_WORST.index(row.outcome)

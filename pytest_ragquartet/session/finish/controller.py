@@ -1,30 +1,27 @@
-"""The end of a run: suite checks, the summary and the report files."""
+"""Ends a run: shows the verdict as suite checks, an exit code, a summary and files."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import pytest
 
 from pytest_ragquartet.engine.judge_service import JudgeService
-from pytest_ragquartet.errors import RagError, SetupError
-from pytest_ragquartet.reports.files import report_refusal, write_report
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.reports.terminal import summary_lines
-from pytest_ragquartet.results import RunResult
-from pytest_ragquartet.session.baseline_update import update_baselines
-from pytest_ragquartet.session.checks import report_check
-from pytest_ragquartet.session.collect.selection import Selection
-from pytest_ragquartet.session.commands import same_command
-from pytest_ragquartet.session.extent import Extent
-from pytest_ragquartet.session.finish import terminal
-from pytest_ragquartet.session.finish.collector import Ledger
-from pytest_ragquartet.session.header import header_lines
-from pytest_ragquartet.session.paths import shown_path
-from pytest_ragquartet.session.pruning import prune
-from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.session.wire import CHANNEL, Plan, unpack_plan
+from pytest_ragquartet.results import Check, RunResult
+from pytest_ragquartet.run.baselines import why_not_storable
+from pytest_ragquartet.run.finishing import Finisher, stamped
+from pytest_ragquartet.session import compat
+from pytest_ragquartet.session.finish import screen
+from pytest_ragquartet.session.finish.collector import ReportCollector
+from pytest_ragquartet.session.finish.header import header_lines
+from pytest_ragquartet.session.flag_settings import same_command
+from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.store.cache import ReplyCache
+from pytest_ragquartet.text import counted, printable, relative
 
 # How long a run that stops early waits for the replies that it has paid for.
 _GRACE_SECONDS = 10.0
@@ -33,41 +30,23 @@ _GRACE_SECONDS = 10.0
 class Controller:
     def __init__(
         self,
-        sets: Sequence[GoldenSet],
-        selection: Selection,
-        judge_service: JudgeService,
+        sets: Sequence[PlacedSet],
+        collector: ReportCollector,
+        judging: JudgeService,
         report_paths: Sequence[Path],
     ) -> None:
         self._sets = sets
-        self._selection = selection
-        self._judge_service = judge_service
+        self._collector = collector
+        self._judging = judging
         self._report_paths = report_paths
-        self._ledger = Ledger(sets)
-        self._workers_plan: Plan | None = None
-        self._result: RunResult | None = None
-        self._notes: list[str] = []
-        self._faults: list[str] = []
-        caches = {golden.settings.cache_path for golden in sets}
-        self._empty_caches = [
-            cache for cache in map(ReplyCache, sorted(caches)) if cache.is_empty()
-        ]
+        self._root = sets[0].root
+        self._finisher: Finisher | None = None
+        self._stopped_early = False
+        caches = map(ReplyCache, sorted({golden.settings.cache_path for golden in sets}))
+        self._empty_caches = [cache for cache in caches if cache.is_empty()]
 
     def pytest_report_header(self, config: pytest.Config) -> list[str]:
-        lines = header_lines(config, self._sets)
-        return [piece for line in lines for piece in terminal.wrapped(config, line)]
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._ledger.add(report)
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            self._ledger.uncollected.append(report)
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        if self._workers_plan is None and (plan := getattr(node, "workeroutput", {}).get(CHANNEL)):
-            self._workers_plan = unpack_plan(plan)
+        return [part for line in header_lines(self._sets) for part in screen.wrapped(config, line)]
 
     # Inside the terminal's wrapper, which ends the line of progress.
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -78,82 +57,114 @@ class Controller:
         try:
             outcome = yield
         except (session.Failed, KeyboardInterrupt, pytest.exit.Exception) as stop:
+            self._stopped_early = True
             # pytest and xdist end a run early with subclasses. Ctrl-C itself does not wait.
-            grace = 0 if type(stop) is KeyboardInterrupt else _GRACE_SECONDS
-            self._conclude(session, grace, ran_to_the_end=False)
-            if self._ledger.was_stopped:
+            self._decide(session, 0 if type(stop) is KeyboardInterrupt else _GRACE_SECONDS)
+            if self._collector.was_stopped:
                 # xdist would give the exit code of an interruption.
                 raise session.Failed(str(stop)) from None
             raise
-        self._conclude(session, _GRACE_SECONDS, ran_to_the_end=True)
+        self._decide(session, _GRACE_SECONDS)
         return outcome
 
-    def _conclude(self, session: pytest.Session, grace: float, *, ran_to_the_end: bool) -> None:
-        self._judge_service.drain(grace)
-        usage = self._judge_service.meter.usage()
-        result = self._ledger.result(self._plan, usage, ran_to_the_end=ran_to_the_end)
-        if any(row.unrecorded for row in result.rows):
-            result = replace(
-                result, record_command=same_command(session.config, "--rag-cache=auto")
-            )
-        self._result = result
-        self._notes += self._ledger.advice
-        for check in result.checks:
-            report_check(session, check)
-
-    @property
-    def _plan(self) -> Plan:
-        return self._workers_plan or self._selection.plan
-
-    def _fail(self, session: pytest.Session, message: str) -> None:
-        self._notes.append(f"ERROR: {message}")
-        self._faults.append(message)
-        session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
-
-    def _do_upkeep(self, session: pytest.Session, result: RunResult) -> None:
-        flags = session.config.option
-        extent = Extent(session.config, self._plan, self._ledger, result)
-        jobs = [update_baselines(self._sets, extent)] if flags.rag_update_baseline else []
-        jobs += [prune(self._sets, extent, self._judge_service)] if flags.rag_prune else []
-        for job in jobs:
-            try:
-                self._notes += job
-            except RagError as refusal:
-                self._fail(session, str(refusal))
-        if not flags.rag_update_baseline:
-            obstacles = (golden.baseline_obstacle for golden in self._sets)
-            self._notes += dict.fromkeys(filter(None, obstacles))
+    def _decide(self, session: pytest.Session, grace: float) -> None:
+        self._judging.drain(grace)
+        usage = self._judging.meter.usage()
+        run = self._collector.verdict(usage, stopped_early=self._stopped_early)
+        if any(row.unrecorded for row in run.rows):
+            run = replace(run, record_command=same_command(session.config, "--rag-cache=auto"))
+        if self._report_paths:
+            run = stamped(run, self._root)
+        self._finisher = Finisher(run, self._root)
+        self._finisher.notes += self._collector.advice
+        for check in run.checks:
+            _report_as_a_test(session, check)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._result is None:
+        if (finisher := self._finisher) is None:
             if session.exitstatus:
                 report_refusal(self._report_paths, "The run ended before any test: see its log.")
             return
-        self._do_upkeep(session, self._result)
-        result = replace(self._result, other_failures=[*self._result.other_failures, *self._faults])
+        run, flags = finisher.view.run, session.config.option
+        finisher.update_baselines(self._why_not_storable())
+        if flags.rag_prune:
+            finisher.do(self._prune(run))
+        if not flags.rag_update_baseline:
+            problems = (golden.baseline_problem for golden in self._sets)
+            finisher.notes += dict.fromkeys(filter(None, problems))
         for cache in self._empty_caches:
             if not cache.is_empty():
-                self._notes += [
-                    f"The judge's replies are now in {shown_path(session.config, cache.folder)}. "
+                finisher.notes += [
+                    f"The judge's replies are now in {relative(cache.folder, self._root)}. "
                     "Commit them, and reruns are identical and free.",
                     "They restate your answers and hold short quotes from your passages.",
                 ]
-        for path in self._report_paths:
-            try:
-                write_report(path, result)
-            except SetupError as fault:
-                self._fail(session, str(fault))
-            else:
-                self._notes.append(f"report: {shown_path(session.config, path)}")
+        finisher.write_reports(self._report_paths)
+
+        codes = pytest.ExitCode
+        if run.shard and session.exitstatus == codes.NO_TESTS_COLLECTED:
+            # A small set may leave a shard without rows.
+            session.exitstatus = codes.OK
+        if not session.exitstatus and not finisher.view.run.passed:
+            session.exitstatus = codes.USAGE_ERROR if finisher.faults else codes.TESTS_FAILED
+
+    def _why_not_storable(self) -> str | None:
+        """What only pytest can know of the run's gaps."""
+        if self._collector.collection_failures:
+            return "some tests could not be collected"
+        if self._collector.has_errors:
+            return "some rows could not be scored"
+        return "the run stopped early" if self._stopped_early else None
+
+    def _why_partial(self, run: RunResult) -> str | None:
+        """Why a cache entry that this run did not use may still be needed."""
+        saw_all = all(plan.baseline and plan.baseline.knows_all_variants for plan in run.sets)
+        if not (run.complete and saw_all and self._collector.selected.has_every_test):
+            return "this is a partial run. Run pytest with no selection, paths or skipped modules"
+        return "some RAG tests were skipped" if self._collector.has_skips else None
+
+    def _prune(self, run: RunResult) -> Iterator[str]:
+        if reason := self._why_not_storable() or why_not_storable(run) or self._why_partial(run):
+            raise SetupError(f"The cache was not pruned, since {reason}.")
+        for folder, (removed, unreadable) in self._judging.prune().items():
+            entries = counted(removed, "unused entry", "unused entries")
+            yield f"pruned: {entries} from {relative(folder, self._root)}"
+            for path in unreadable:
+                yield f"  kept {relative(path, self._root)}: damaged, or of a newer format"
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._result is not None:
+        if self._finisher is not None:
             terminalreporter.section("ragquartet")
-            for line in summary_lines(self._result, terminalreporter.verbosity):
-                terminal.write(terminalreporter, *line)
-            for note in self._notes:
-                terminal.write(terminalreporter, note, "bad" if note.startswith("ERROR") else None)
+            for line in summary_lines(self._finisher.view, terminalreporter.verbosity):
+                screen.write(terminalreporter, *line)
+            for note in self._finisher.notes:
+                screen.write(terminalreporter, note, "bad" if note.startswith("ERROR") else None)
 
     def pytest_unconfigure(self) -> None:
-        # Frees the rows now, ahead of the last garbage collections.
-        self._result, self._ledger = None, Ledger(())
+        # Frees the rows now, ahead of pytest's last garbage collections.
+        self._finisher = None
+
+
+def _report_as_a_test(session: pytest.Session, check: Check) -> None:
+    """So that pytest's counts, `--lf` and JUnit see a suite check."""
+    name, message = f"gate[{check.name}]", printable(check.message)
+    nodeid, location, hooks = f"{check.set}::{name}", (check.set, 0, name), session.config.hook
+
+    def log(
+        when: Literal["setup", "call", "teardown"],
+        outcome: Literal["passed", "failed", "skipped"] = "passed",
+    ) -> None:
+        skip = (str(session.config.rootpath / check.set), 1, message)
+        details = {"passed": None, "failed": message, "skipped": skip}[outcome]
+        report = pytest.TestReport(nodeid, location, {"rag": 1}, outcome, details, when)
+        hooks.pytest_runtest_logreport(report=report)
+
+    compat.count_tests(session, 1)
+    hooks.pytest_runtest_logstart(nodeid=nodeid, location=location)
+    if check.outcome in ("passed", "failed"):
+        log("setup")
+        log("call", "passed" if check.outcome == "passed" else "failed")
+    else:
+        log("setup", "failed" if check.outcome == "error" else "skipped")
+    log("teardown")
+    hooks.pytest_runtest_logfinish(nodeid=nodeid, location=location)

@@ -4,11 +4,13 @@ import asyncio
 import functools
 import inspect
 from collections.abc import AsyncIterator, Callable, Generator, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from types import MethodType
 from typing import Any
 
 import pytest
+
+from pytest_ragquartet.session import compat
 
 __tracebackhide__ = True
 
@@ -26,14 +28,13 @@ class FixtureLoops:
     def pytest_fixture_setup(
         self, fixturedef: pytest.FixtureDef[Any]
     ) -> Generator[None, object, object]:
-        # pytest-asyncio and anyio keep their loops to themselves. Only the fixture's body sees it.
+        # pytest-asyncio and anyio do not expose their loop. Only the fixture's body sees it.
         name, function = fixturedef.argname, fixturedef.func
         if name not in self.watched or not (
             inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
         ):
             return (yield)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(fixturedef, "func", self._noting_the_loop(name, function))
+        with compat.replaced_function(fixturedef, self._noting_the_loop(name, function)):
             return (yield)
 
     def _noting_the_loop(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,8 +43,8 @@ class FixtureLoops:
 
         def note() -> None:
             # Under trio there is no asyncio loop to note.
-            if (loop := asyncio._get_running_loop()) is not None:
-                self._loops[name] = loop
+            with suppress(RuntimeError):
+                self._loops[name] = asyncio.get_running_loop()
 
         async def returning(*args: Any, **kwargs: Any) -> object:
             note()

@@ -1,197 +1,170 @@
 """One pytest item that runs on one golden row."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import pytest
 
+from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.overlap import Job
-from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
-from pytest_ragquartet.gate.assessment import Assessment
-from pytest_ragquartet.gate.blame import change_of
-from pytest_ragquartet.gate.thresholds import row_thresholds
+from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Quartet, RagOutput
-from pytest_ragquartet.pipelines.caller import Call, Timing
-from pytest_ragquartet.pipelines.output import recorded_output
+from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.reports import changes
-from pytest_ragquartet.reports.failure import failure_message, xfail_reason
-from pytest_ragquartet.results import Outcome, RowKey, RowResult
-from pytest_ragquartet.session.collect import markers
-from pytest_ragquartet.session.collect.variants import FixtureGraph
+from pytest_ragquartet.results import Measurement, RowKey, SetPlan
+from pytest_ragquartet.run.measuring import RowWork
 from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
+from pytest_ragquartet.session.markers import strictest_thresholds
+from pytest_ragquartet.session.runtest.async_fixtures import FixtureLoops
+from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph
 from pytest_ragquartet.session.sets import Row
-from pytest_ragquartet.session.workbench import Workbench
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
 
 STOPPED = "ragquartet stopped the run: see the error above"
+ROW_TEST: pytest.StashKey["RowTest"] = pytest.StashKey()
+
+
+class RunContext:
+    """What the items of one process share."""
+
+    def __init__(
+        self,
+        services: Mapping[str, ProjectServices],
+        caller: PipelineCaller,
+        finish_job: Callable[["RowTest", Job, object], None],
+    ) -> None:
+        """`services` are by golden set."""
+        self.caller = caller
+        self.finish_job = finish_job
+        self.fixture_loops = FixtureLoops()
+        self._services = services
+        self._works: dict[Hashable, RowWork] = {}
+
+    def work(self, row: Row, pipeline: Hashable) -> RowWork:
+        key = (row.golden, row.case.id, pipeline)
+        if key not in self._works:
+            task_runner = self._services[row.golden.name].task_runner
+            self._works[key] = RowWork(*row, task_runner, self.caller)
+        return self._works[key]
+
+    def release(self) -> None:
+        """Items outlive the run, and pytest's last garbage collections would walk their rows."""
+        for work in self._works.values():
+            work.scoring.release()
 
 
 class RowTest:
-    """It stands behind the item's fixtures. It `owns` the row if it asks for `quartet`."""
+    """It gives the item's fixtures their values."""
+
+    # Selection sets this for the items that own their row, which means: that show its verdict.
+    plan: SetPlan | None = None
 
     def __init__(
         self,
         item: pytest.Function,
         row: Row,
-        wiring: FixtureGraph,
-        bench: Workbench,
+        fixtures: FixtureGraph,
+        context: RunContext,
         *,
         built_in: bool,
     ) -> None:
         self.item = item
         self.row = row
-        self.wiring = wiring
+        self.fixtures = fixtures
         self.built_in = built_in
-        self.owns = QUARTET_FIXTURE in item.fixturenames
-        self.key = RowKey(row.golden.name, row.case.id, wiring.variant(item))
-        self.rule = row.golden.rule
-        self.error: str | None = None
-        self._bench = bench
+        self.key = RowKey(row.golden.name, row.case.id, fixtures.variant(item))
+        # The items whose `rag_thresholds` markers it is held to.
+        self.marked_items: Sequence[pytest.Item] = (item,)
+        self.error: RowError | None = None
+        self._context = context
         is_recorded = row.golden.settings.pipeline == RECORDED
-        self._scoring = bench.scoring(row, None if is_recorded else wiring.identity(item))
+        self._work = context.work(row, None if is_recorded else fixtures.identity(item))
         self.reset()
+
+    def reset(self) -> None:
+        """A plugin that reruns failures uses an item again."""
+        if self.error is not None:
+            self._work.scoring.forget_pipeline_fault()
+        self.error = None
+        self.has_score = False
+        # Whether all that the row's verdict needs was done, which may be nothing.
+        self.is_measured = False
+        # Whether we skipped it, since a metric that it asks for does not apply.
+        self.not_applicable = False
+
+    @property
+    def asks_for_quartet(self) -> bool:
+        return QUARTET_FIXTURE in self.fixtures.ours
 
     @property
     def needs_pipeline(self) -> bool:
         return PIPELINE in self.item.fixturenames
 
+    @property
+    def _asked_metrics(self) -> list[Metric]:
+        known = self.row.golden.known_metrics
+        return [metric for name, metric in known.items() if name in self.fixtures.ours]
+
+    @property
+    def asks_for_a_metric_that_does_not_apply(self) -> bool:
+        return not all(metric.applies(self.row.case) for metric in self._asked_metrics)
+
     def prepare_pipeline(self) -> None:
         settings = self.row.golden.settings
         if settings.pipeline_name and self.needs_pipeline:
-            self._bench.caller.prepare(settings)
-
-    def reset(self) -> None:
-        """A plugin that reruns failures uses an item again."""
-        if self.error is not None:
-            self._scoring.forget_pipeline_fault()
-        self.outcome: Outcome = "skipped"
-        self.scored = False
-        self.error = None
-        self.failure: str | None = None
-        self.cause: str | None = None
-        # Whether it skipped because there is nothing to score.
-        self.is_moot = False
-        self._unrecorded = False
-        self._quartet_scored = False
-        self._result: RowResult | None = None
+            self._context.caller.prepare(settings)
 
     def output(self, pipeline: object) -> RagOutput:
-        return self._work(pipeline, self.row.golden.metrics, to_score=())
+        return self._run(pipeline, self.row.golden.metrics, to_score=())
 
     def score(self, name: str, pipeline: object) -> float:
         metric = self.row.golden.known_metrics.get(name)
         if metric is None or not metric.applies(self.row.case):
-            self.is_moot = True
+            if self.plan:
+                self.quartet(pipeline)
+            self.not_applicable = True
             pytest.skip(f"{name} does not apply to this row")
-        self._work(pipeline, [metric], to_score=[metric])
-        score = self._scoring.quartet([metric]).scores[name]
+        self._run(pipeline, [metric], to_score=[metric])
+        score = self._work.scoring.quartet([metric]).scores[name]
         assert score is not None
         return score
 
     def quartet(self, pipeline: object) -> Quartet:
-        metrics = self.row.golden.metrics
-        applying = [metric for metric in metrics if metric.applies(self.row.case)]
-        if not applying:
-            self.is_moot = True
+        if not (applying := self._work.applying):
+            self.is_measured = self.not_applicable = True
             pytest.skip("no metric applies to this row")
-        self._work(pipeline, applying, to_score=applying)
-        self._quartet_scored = True
-        return self._scoring.quartet(metrics)
+        self._run(pipeline, applying, to_score=applying)
+        self.is_measured = True
+        return self._work.scoring.quartet(self.row.golden.metrics)
 
-    def job_ahead(self, pipeline: object) -> Job | None:
+    def early_job(self, pipeline: object) -> Job | None:
         """All that the item's fixtures will ask for, to be started before its turn."""
-        golden, case = self.row
-        asked = [
-            metric for name, metric in golden.known_metrics.items() if name in self.wiring.ours
-        ]
-        held_to = [metric for metric in golden.metrics if self.owns and metric.applies(case)]
-        will_skip = not all(metric.applies(case) for metric in asked) or (self.owns and not held_to)
-        if will_skip or not self.needs_pipeline:
+        for_quartet = self._work.applying if self.asks_for_quartet else []
+        will_skip = self.asks_for_quartet and not for_quartet
+        if will_skip or self.asks_for_a_metric_that_does_not_apply or not self.needs_pipeline:
             return None
-        return self._job(pipeline, [*held_to, *asked], early=True)
+        return self._job(pipeline, [*for_quartet, *self._asked_metrics], early=True)
 
     def _job(self, pipeline: object, to_score: Sequence[Metric], *, early: bool) -> Job:
-        golden, case = self.row
-        settings = golden.settings
+        loop = self._context.fixture_loops.loop_of(self.fixtures.pipeline)
+        return self._work.job(pipeline, to_score, loop, early=early)
 
-        def call_pipeline(timing: Timing) -> Call:
-            if settings.pipeline == RECORDED:
-                return recorded_output(case, settings.doc_id_field)
-            loop = self._bench.fixture_loops.loop_of(self.wiring.pipeline)
-            return self._bench.caller.start(pipeline, case, settings, loop, timing)
-
-        return lambda: self._scoring.advance(call_pipeline, to_score, early=early)
-
-    def _work(
+    def _run(
         self, pipeline: object, needing: Sequence[Metric], to_score: Sequence[Metric]
     ) -> RagOutput:
-        self._bench.look_ahead.finish(self, self._job(pipeline, to_score, early=False), pipeline)
-        try:
-            output = self._scoring.checked_output(needing)
-            self._scoring.score(to_score)
-        except NotAsked:
-            pass
-        except RowError as error:
-            self.error = printable(str(error))
-            self._unrecorded = isinstance(error, CacheMiss)
-            if isinstance(error, RunStopped):
-                self.item.session.shouldfail = STOPPED
-        # Outside the `except`, or pytest would show our exception as the context of its own.
+        self._context.finish_job(self, self._job(pipeline, to_score, early=False), pipeline)
+        self.error = self._work.finish(needing, to_score)
+        if isinstance(self.error, RunStopped):
+            self.item.session.shouldfail = STOPPED
         if self.error is not None:
-            raise _failure(f"{printable(self.row.place)}: {self.error}")
+            pytest.fail(printable(f"{self.row.place}: {self.error}"), pytrace=False)
         if self.row.golden.settings.dry_run:
+            self.is_measured = True
             pytest.skip("dry run")
-        self.scored |= bool(to_score)
-        return output
+        self.has_score |= bool(to_score)
+        assert self._work.scoring.output is not None
+        return self._work.scoring.output
 
-    def _assess(self) -> tuple[Assessment, RowResult]:
-        golden, case = self.row
-        marked = markers.threshold_markers(self.item, golden)
-        own, inherited = markers.merged(marked, own=True), markers.merged(marked, own=False)
-        thresholds = row_thresholds(case, golden.metrics, golden.settings, own, inherited)
-        before = golden.before(case, self.key.variant)
-        found = self.rule.assess(case, self._scoring.quartet(golden.metrics), thresholds, before)
-        is_error = self.outcome == "error"
-        return found, RowResult(
-            key=self.key,
-            case=case,
-            outcome="error" if is_error else found.outcome,
-            output=self._scoring.output,
-            quartet=found.quartet,
-            thresholds=thresholds,
-            diagnoses=() if is_error else found.diagnoses,
-            blocking=() if is_error else tuple(found.blocking),
-            error=self.error,
-            unrecorded=self._unrecorded,
-            before=before,
-        )
-
-    def hold_to_thresholds(self) -> None:
-        if not self._quartet_scored:
-            return
-        found, self._result = self._assess()
-        if found.outcome == "failed":
-            golden, output = self.row.golden, self._scoring.output
-            assert output is not None
-            change = change_of(self._result, golden.halves)
-            history = changes.row_history(self._result, change) if golden.baseline else ()
-            self.failure = failure_message(self.row.place, found, output, golden.halves, history)
-            self.cause = found.causes[0]
-            raise _failure(self.failure)
-        if found.outcome == "xfailed":
-            # `pytest.xfail` would have a traceback rendered that nobody sees, which is slow.
-            raise pytest.xfail.Exception(xfail_reason(found), pytrace=False)
-
-    def result(self) -> RowResult:
-        if self.outcome == "skipped" or (self.outcome != "error" and not self._quartet_scored):
-            return RowResult(key=self.key, case=self.row.case, outcome="skipped")
-        result, self._result = self._result, None
-        if result is None or self.outcome == "error":
-            _, result = self._assess()
-        return result if result.outcome == self.outcome else replace(result, outcome=self.outcome)
-
-
-def _failure(message: str) -> BaseException:
-    return pytest.fail.Exception(message, pytrace=False)
+    def measurement(self) -> Measurement:
+        thresholds = strictest_thresholds(self.marked_items, self.row)
+        return self._work.measurement(self.key.variant, self.error, thresholds)

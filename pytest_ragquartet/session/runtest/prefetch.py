@@ -1,47 +1,39 @@
 """Chooses the coming rows that can be started under the current row's fixtures."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_ragquartet.engine.overlap import Job, Window
-from pytest_ragquartet.engine.requests.sender import ceiling_of
 from pytest_ragquartet.pipelines.caller import PipelineCaller
+from pytest_ragquartet.run.measuring import rows_at_once
 from pytest_ragquartet.session import compat
-from pytest_ragquartet.session.collect.markers import TagMarkers
-from pytest_ragquartet.session.fixtures import ROW_TEST
-from pytest_ragquartet.session.wire import MOST_AHEAD
+from pytest_ragquartet.session.report_data import MOST_AHEAD
+from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import listing
 from pytest_ragquartet.tracebacks import is_installed
 
-if TYPE_CHECKING:
-    from pytest_ragquartet.session.runtest.item import RowTest
-
 __tracebackhide__ = True
 
-# A pipeline that has blocked for this long in all is worth a word of advice.
+# A pipeline that has blocked for this long in all gets a word of advice.
 SLOW_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
-_INERT_MARKERS = frozenset({"rag", "rag_rows", "rag_thresholds", "parametrize"})
-# These may run from a checkout.
-_PYTEST_AND_US = frozenset({"_pytest", "pytest_ragquartet"})
 _PER_TEST_HOOKS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_teardown")
 
 
-class LookAhead:
-    """Only an unbroken run of like items overlaps, so nothing is under way in any other test."""
+class Prefetcher:
+    """Only neighbours with the same set-up overlap, so no row runs during any other test."""
 
-    def __init__(self, session: pytest.Session, caller: PipelineCaller, tags: TagMarkers) -> None:
+    def __init__(
+        self, session: pytest.Session, caller: PipelineCaller, inert_markers: frozenset[str]
+    ) -> None:
         self._session = session
         self._caller = caller
         self._window = Window(caller)
-        self._inert_markers = _INERT_MARKERS | tags.names
+        self._inert_markers = inert_markers
         self._positions: dict[pytest.Item, int] = {}
         self._next_item: pytest.Item | None = None
         self._started: set[RowTest] = set()
@@ -52,8 +44,8 @@ class LookAhead:
         settings = test.row.golden.settings
         waited = self._window.finish(job, self._coming(test, pipeline), settings.pipeline_workers)
         is_slow = self._caller.blocked_seconds > SLOW_SECONDS
-        if (waited or is_slow) and (obstacle := _obstacle(test)):
-            self._advise(f"Rows ran one at a time, because {obstacle}")
+        if (waited or is_slow) and (why_serial := _why_serial(test)):
+            self._advise(f"Rows ran one at a time, because {why_serial}")
         elif is_slow and settings.pipeline != RECORDED and not self._advised:
             self._advise(
                 "The pipeline ran one row at a time. To overlap its calls, make it async or, if it "
@@ -70,7 +62,7 @@ class LookAhead:
         return advice
 
     def _coming(self, test: RowTest, pipeline: object) -> Iterator[Job]:
-        if _obstacle(test):
+        if _why_serial(test):
             return
         conditions = self._conditions(test)
         for item in self._items_after(test.item, self._window_size(test) - 1):
@@ -80,20 +72,13 @@ class LookAhead:
             if other is None or self._conditions(other) != conditions:
                 return
             self._started.add(other)
-            if job := other.job_ahead(pipeline):
+            if job := other.early_job(pipeline):
                 yield job
 
     def _window_size(self, test: RowTest) -> int:
-        golden, options = test.row.golden, self._session.config.option
-        if golden.settings.concurrency == 1:
-            return 1
-        calls = self._caller.capacity(golden.settings.pipeline_workers)
-        size = max(
-            ceiling_of(golden.judge, golden.settings), min(calls, golden.settings.concurrency)
-        )
-        may_stop_early = options.maxfail or getattr(options, "stepwise", False)
-        # Twice as many keep the judge busy behind a slow row.
-        return size if may_stop_early else 2 * size
+        options = self._session.config.option
+        may_stop_early = bool(options.maxfail or getattr(options, "stepwise", False))
+        return rows_at_once(test.row.golden, self._caller, may_stop_early=may_stop_early)
 
     def _items_after(self, item: pytest.Item, most: int) -> Sequence[pytest.Item]:
         items, config = self._session.items, self._session.config
@@ -113,7 +98,7 @@ class LookAhead:
         return (
             item.parent,
             test.row.golden.settings.folder,
-            test.wiring.circumstances(item),
+            test.fixtures.fixture_key(item),
             tuple(marks),
         )
 
@@ -135,11 +120,11 @@ class LookAhead:
             self._caller.cancel_calls(_GRACE_SECONDS)
 
 
-def _obstacle(test: RowTest) -> str | None:
-    """What is set up anew for each row, and so would be another row's if this one looked ahead."""
+def _why_serial(test: RowTest) -> str | None:
+    """What is set up for each row. A row that is started early would get the wrong row's."""
     if test.row.golden.settings.pipeline == RECORDED:
         return None
-    if names := test.wiring.per_test:
+    if names := test.fixtures.per_test:
         return (
             f"these fixtures are function-scoped: {listing(names)}. Widen their scope, or keep "
             "them from the RAG tests, to overlap rows."
@@ -147,7 +132,7 @@ def _obstacle(test: RowTest) -> str | None:
     for name in _PER_TEST_HOOKS:
         for hook in getattr(test.item.ihook, name).get_hookimpls():
             file = Path(inspect.getfile(inspect.unwrap(hook.function)))
-            # An installed plugin acts on markers, which are compared. The user's may do anything.
-            if not is_installed(file) and _PYTEST_AND_US.isdisjoint(file.parts):
+            # An installed plugin acts on markers, which we compare. The user's may do anything.
+            if not is_installed(file) and not compat.is_from_pytest(hook.function):
                 return f"{file.name} has a {name} hook. Keep it from the RAG tests to overlap rows."
     return None

@@ -1,4 +1,4 @@
-"""Stands behind the `rag_record` fixture while the gate is on."""
+"""Does the work of the `rag_record` fixture while the gate is on."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -9,9 +9,8 @@ from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.call_context import OpenCalls
 from pytest_ragquartet.recording.wrapper import RecordedCall, Scene
-from pytest_ragquartet.session.fixtures import ROW_TEST
-from pytest_ragquartet.session.runtest.item import RowTest
-from pytest_ragquartet.session.sets import GoldenSet
+from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
+from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.text import printable
 
 __tracebackhide__ = True
@@ -19,10 +18,10 @@ __tracebackhide__ = True
 
 class Recording:
     def __init__(
-        self, sets: Sequence[GoldenSet], desks: Mapping[str, ProjectServices], calls: OpenCalls
+        self, sets: Sequence[PlacedSet], services: Mapping[str, ProjectServices], calls: OpenCalls
     ) -> None:
-        """`desks` are by golden set."""
-        self._desks = desks
+        """`services` are by golden set."""
+        self._services = services
         self._takes = calls
         self._golden = sets[0]
         self._test: RowTest | None = None
@@ -41,12 +40,12 @@ class Recording:
     def _scene(self) -> Scene | None:
         if self._in_another_test:
             return None
-        recorder = self._desks[self._golden.name].recorder
+        recorder = self._services[self._golden.name].recorder
         # A fixture that is being set up may serve any variant.
         if self._test is None or not self._takes.any_open:
             return Scene(recorder, {"outside a row": True})
-        # Or a test that mocks the model would record its answers for the real rows.
-        patches = sorted(self._test.wiring.acting.keys() - self._test.wiring.pipeline.keys())
+        # Otherwise a test that mocks the model would record its answers for the real rows.
+        patches = sorted(self._test.fixtures.patching.keys() - self._test.fixtures.pipeline.keys())
         return Scene(recorder, {"variant": self._test.key.variant, "patching fixtures": patches})
 
     def wrap(

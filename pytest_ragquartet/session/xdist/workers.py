@@ -1,15 +1,20 @@
 """What an xdist controller and its workers hand each other, besides test reports."""
 
+import json
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
+from pytest_ragquartet.codec import encode
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect.selection import Selection
-from pytest_ragquartet.session.sets import GoldenSet
-from pytest_ragquartet.session.wire import CHANNEL, MOST_AHEAD, pack_plan, pack_row
+from pytest_ragquartet.session.report_data import CHANNEL, MOST_AHEAD, ReportData
+from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.session.xdist import rpc
 
 
@@ -21,10 +26,13 @@ def link_to_controller(config: pytest.Config, loop: BackgroundLoop) -> rpc.Contr
 
 class ToWorkers:
     def __init__(
-        self, sets: Sequence[GoldenSet], desks: Mapping[str, ProjectServices], loop: BackgroundLoop
+        self,
+        sets: Sequence[PlacedSet],
+        services: Mapping[str, ProjectServices],
+        loop: BackgroundLoop,
     ) -> None:
         self._sets = sets
-        self._desks = desks
+        self._services = services
         self._loop = loop
         self._has_crashed = False
 
@@ -33,27 +41,23 @@ class ToWorkers:
         self._has_crashed |= error is not None
 
     @pytest.hookimpl(optionalhook=True, wrapper=True)
-    def pytest_xdist_make_scheduler(
-        self, config: pytest.Config, log: Any
-    ) -> Generator[None, Any, Any]:
+    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> Generator[None, Any, Any]:
         scheduler = yield
-        if type(scheduler).__name__ != "LoadScheduling" or config.getoption("maxschedchunk"):
-            return scheduler
-        from pytest_ragquartet.session.xdist.scheduler import PrefetchScheduling
-
-        depths = {golden.name: 2 * golden.settings.concurrency for golden in self._sets}
-        return PrefetchScheduling(config, log, depths)
+        if not config.getoption("maxschedchunk", None):
+            lengths = {golden.name: 2 * golden.settings.concurrency for golden in self._sets}
+            compat.with_long_queues(scheduler, lambda id_: lengths.get(id_.partition("::")[0], 0))
+        return scheduler
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
         if self._has_crashed:
-            # Or the row that kills workers would be started early again, and others blamed.
+            # Start no row early, so that the next crash is blamed on the right row.
             node.workerinput[MOST_AHEAD] = 0
         elif node.config.getoption("dist") == "worksteal":
             # Another worker may steal from the queue, and would call the pipeline again.
             node.workerinput[MOST_AHEAD] = 1
-        rpc.serve(channel, self._desks, self._loop)
+        rpc.serve(channel, self._services, self._loop)
 
 
 class ToController:
@@ -62,9 +66,16 @@ class ToController:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         config: Any = session.config
-        config.workeroutput[CHANNEL] = pack_plan(self._selection.plan)
+        config.workeroutput[CHANNEL] = json.dumps(encode(self._selection.selected))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if "row" in (news := getattr(report, CHANNEL, {})):
-            news["row"] = pack_row(news["row"])
+        data: ReportData | None = getattr(report, CHANNEL, None)
+        if data is None:
+            return
+        if row := data.measurement:
+            # The controller has the case and the baseline.
+            case = Case(id=row.id, question="")
+            data.measurement = replace(row, case=case, before=None, output=row.storable_output)
+        # As JSON text, since execnet refuses half of a surrogate pair.
+        setattr(report, CHANNEL, json.dumps(encode(data)))

@@ -1,8 +1,10 @@
-"""Whether a file on the command line is a golden set, when its suffix is not ours alone."""
+"""Whether a file on the command line is a golden set, when other plugins use its suffix too."""
 
 from pathlib import Path
 
 import pytest
+
+from pytest_ragquartet.session import compat
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _DOCUMENTS = (".json", ".yaml", ".yml")
@@ -22,14 +24,10 @@ def is_golden(config: pytest.Config, path: Path) -> bool:
 
 
 def _is_collected(session: pytest.Session, path: Path) -> bool:
-    with pytest.MonkeyPatch.context() as patch:
-        # Collection has not begun, so the session does not yet know its arguments.
-        patch.setitem(vars(session), "isinitpath", lambda *_, **__: True)
-        try:
-            hooks = session.gethookproxy(path)
-            return bool(hooks.pytest_collect_file(file_path=path, parent=session))
-        except (Exception, pytest.skip.Exception):
-            return True
+    try:
+        return bool(compat.collectors_of_argument(session, path))
+    except (Exception, pytest.skip.Exception):
+        return True
 
 
 def _holds_questions(session: pytest.Session, path: Path) -> bool:
@@ -38,12 +36,12 @@ def _holds_questions(session: pytest.Session, path: Path) -> bool:
     from pytest_ragquartet.golden.raw import NoQuestions, Unreadable
     from pytest_ragquartet.golden.readers import read_rows
     from pytest_ragquartet.golden.sources import read_source
-    from pytest_ragquartet.settings import nearest_settings
+    from pytest_ragquartet.settings import settings_for
 
     try:
-        settings = nearest_settings(path.parent) or nearest_settings(session.config.rootpath)
-        fields = settings.fields if settings else {}
-        if settings and path in settings.golden_paths:
+        settings = settings_for(path, session.config.rootpath)
+        fields = settings.fields
+        if path in settings.golden_paths:
             return True
         is_built_in = path.suffix.lower() in _DOCUMENTS
         hook = session.gethookproxy(path).pytest_ragquartet_golden_rows

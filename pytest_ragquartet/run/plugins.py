@@ -1,4 +1,4 @@
-"""The plugin manager of a command: our hooks, as installed plugins and conftests implement them."""
+"""Our hooks outside pytest, as installed plugins and conftests implement them."""
 
 import os
 import sys
@@ -15,6 +15,8 @@ import pluggy
 from pytest_ragquartet import hookspecs
 from pytest_ragquartet.engine import builtin
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.run.conftests import HOOKS, conftest_has, find_conftest
+from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.tracebacks import raised
 
 _PREFIX = "pytest_ragquartet_"
@@ -29,8 +31,8 @@ class _Manager(pluggy.PluginManager):
         return super().parse_hookimpl_opts(plugin, name) or vars(plain)["pytest_impl"]
 
 
-def plugin_manager(project: Path, folder: Path) -> pluggy.PluginManager:
-    """With the hooks that apply to a file in `folder`."""
+def plugin_manager(settings: Settings, golden: Path) -> pluggy.PluginManager:
+    """With the hooks that apply to the file `golden`."""
     manager = _Manager("pytest")
     manager.add_hookspecs(hookspecs)
     manager.register(builtin)
@@ -39,9 +41,9 @@ def plugin_manager(project: Path, folder: Path) -> pluggy.PluginManager:
         for plugin in _installed():
             if not manager.is_registered(plugin):
                 manager.register(plugin, f"plugin-{id(plugin)}")
-        for conftest in _conftests(project, folder):
+        for conftest in _conftests(settings, golden):
             try:
-                manager.register(_imported(conftest, project), str(conftest))
+                manager.register(_imported(conftest, settings.folder), str(conftest))
             except Exception as error:
                 raise SetupError(raised(f"Loading {conftest}", error)) from None
     return manager
@@ -50,7 +52,7 @@ def plugin_manager(project: Path, folder: Path) -> pluggy.PluginManager:
 def _installed() -> Iterator[object]:
     if not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
         for entry in entry_points(group="pytest11"):
-            # A plugin that cannot be imported outside pytest is hardly one of ours.
+            # A plugin that cannot be imported outside pytest is unlikely to have our hooks.
             with suppress(Exception):
                 yield entry.load()
     for name in filter(None, os.environ.get("PYTEST_PLUGINS", "").split(",")):
@@ -58,14 +60,19 @@ def _installed() -> Iterator[object]:
             yield import_module(name)
 
 
-def _conftests(project: Path, folder: Path) -> list[Path]:
-    """Those above the file or, failing that, in the project's tests, if they name our hooks."""
-    above = [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(project)]
-    for folders in (above or [project], [project / "tests", project / "test"]):
-        files = [each / "conftest.py" for each in folders]
-        if found := [f for f in files if f.is_file() and _PREFIX.encode() in f.read_bytes()]:
-            return found
-    return []
+def _conftests(settings: Settings, golden: Path) -> list[Path]:
+    """Those that pytest would use for the file, if they name our hooks."""
+    project = settings.folder
+
+    def down_to(folder: Path) -> list[Path]:
+        folders = (*reversed(folder.parents), folder)
+        return [each for each in folders if each.is_relative_to(project)] or [project]
+
+    # Without a settings file, the folder may be a whole home directory.
+    searched = project if settings.file else project / "tests"
+    found = find_conftest(HOOKS, golden, down_to(golden.parent), searched)
+    folders = down_to(found) if found else []
+    return [folder / "conftest.py" for folder in folders if conftest_has(folder, HOOKS)]
 
 
 def _imported(conftest: Path, project: Path) -> ModuleType:

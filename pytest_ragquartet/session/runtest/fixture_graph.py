@@ -1,7 +1,7 @@
 """Tells which pipeline an item runs, from its fixtures and their parameters."""
 
 import inspect
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,8 @@ from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW
 
 # The functions that define each fixture, by its name.
-Functions = Mapping[str, tuple[Hashable, ...]]
-_PATCHERS = frozenset({"monkeypatch", "mocker"})
+Functions = Mapping[str, tuple[Callable[..., Any], ...]]
+_PATCHERS = frozenset({"monkeypatch", "mocker", "MonkeyPatch", "patch", "addfinalizer"})
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,16 @@ class FixtureGraph:
 
     # `rag_pipeline` and all that it depends on, nearest first.
     pipeline: Functions
-    # Those and the autouse fixtures: their parameters make variants.
+    # Those and the autouse fixtures. Their parameters make variants.
     varying: Functions
-    # The pipeline's, and the others that may change the app under it.
-    acting: Functions
-    # Our fixtures that it asks for, and all the others that are not mere parameters.
+    # The pipeline's fixtures, and those that may change the app.
+    patching: Functions
+    # The names of our fixtures that the test asks for.
     ours: frozenset[str]
+    # All its other fixtures, and the names of those that are set up for each test.
     others: Functions
-    # Those of the others that are set up for each test.
     per_test: tuple[str, ...]
-    # Whether settings name the pipeline, so that `rag_pipeline` is a mere stand-in.
+    # Whether the settings name the pipeline, so that `rag_pipeline` is only a placeholder.
     shadowed: bool
 
     @classmethod
@@ -40,7 +40,7 @@ class FixtureGraph:
         if shadowed:
             in_use.pop(PIPELINE, None)
         autouse = [name for name, chain in in_use.items() if compat.is_autouse(chain[-1])]
-        acting = [name for name, chain in in_use.items() if _may_change_the_app(chain[-1])]
+        patching = [name for name, chain in in_use.items() if _may_change_the_app(chain[-1])]
         ours = {name for name, chain in in_use.items() if ROW in chain[-1].argnames}
         others = {
             name: chain[-1]
@@ -56,13 +56,17 @@ class FixtureGraph:
             per_test=tuple(name for name, fixture in others.items() if fixture.scope in short),
             pipeline=_with_needs(in_use, [PIPELINE]),
             varying=_with_needs(in_use, [PIPELINE, *autouse]),
-            acting=_with_needs(in_use, [PIPELINE, *sorted(acting)]),
+            patching=_with_needs(in_use, [PIPELINE, *sorted(patching)]),
         )
+
+    @property
+    def has_pipeline(self) -> bool:
+        return self.shadowed or PIPELINE in self.pipeline
 
     def variant(self, item: pytest.Function) -> str | None:
         if self.varying.keys().isdisjoint(item.callspec.params):
             return None
-        # The stand-in's parameter has no id.
+        # The placeholder's parameter has no id.
         names = [name for name in item.callspec.params if name != PIPELINE or not self.shadowed]
         ids = compat.parameter_ids(item)
         if len(names) == len(ids):
@@ -73,15 +77,34 @@ class FixtureGraph:
 
     def identity(self, item: pytest.Function) -> Hashable:
         """Equal for items that may share the pipeline's output."""
-        return self._acting_key, _parameters(item, self.acting, self.varying)
+        return self._patching_key, _parameters(item, self.patching, self.varying)
 
     @cached_property
-    def _acting_key(self) -> Hashable:
-        return frozenset(self.acting.items())
+    def _patching_key(self) -> Hashable:
+        return frozenset(self.patching.items())
 
-    def circumstances(self, item: pytest.Function) -> Hashable:
+    def fixture_key(self, item: pytest.Function) -> Hashable:
         """Equal for items that have the same fixtures around their pipeline."""
         return frozenset(self.others.items()), _parameters(item, self.others, self.pipeline)
+
+    def own_beyond(self, other: "FixtureGraph") -> list[str]:
+        """The user's fixtures that this test has, and `other` does not."""
+        return [
+            name
+            for name, functions in self.others.items()
+            if functions != other.others.get(name) and not compat.is_from_pytest(functions[-1])
+        ]
+
+    def patches_beyond(self, other: "FixtureGraph | None") -> list[str]:
+        """The user's fixtures that may change the app for this test, and not for `other`."""
+        known = other.patching if other else self.varying
+        return [
+            name
+            for name, functions in self.patching.items()
+            if name not in self.pipeline
+            and functions != known.get(name)
+            and not compat.is_from_pytest(functions[-1])
+        ]
 
     def overrides(self, other: "FixtureGraph", item: pytest.Function) -> bool:
         """Whether `item` builds its pipeline with other code than `other` does."""
@@ -100,16 +123,28 @@ def _parameters(item: pytest.Function, *among: Functions) -> frozenset[object]:
 def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:
     """A fixture of the user's that patches, or has something to undo before the session ends."""
     function = fixture.func
-    if function.__module__.startswith(("_pytest.", "pytest_", "anyio.")):
+    if compat.is_from_pytest(function):
         return False
     undoes = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-    return not _PATCHERS.isdisjoint(fixture.argnames) or (undoes and fixture.scope != "session")
+    names = getattr(getattr(function, "__code__", None), "co_names", ())
+    patches = not _PATCHERS.isdisjoint([*fixture.argnames, *names])
+    return patches or (undoes and fixture.scope != "session")
+
+
+def lasting_fixtures(item: pytest.Item) -> set[str]:
+    """The item's fixtures of the user's that stay set up for the tests after it."""
+    definitions = compat.fixture_definitions(item) if isinstance(item, pytest.Function) else {}
+    return {
+        name
+        for name, (*_, fixture) in definitions.items()
+        if fixture.scope in ("session", "package") and not compat.is_from_pytest(fixture.func)
+    }
 
 
 def _with_needs(
     definitions: Mapping[str, Sequence[pytest.FixtureDef[Any]]], roots: Iterable[str]
 ) -> Functions:
-    found: dict[str, tuple[Hashable, ...]] = {}
+    found: dict[str, tuple[Callable[..., Any], ...]] = {}
     names = list(roots)
     for name in names:
         if name in definitions and name not in found and name != ROW:

@@ -1,16 +1,14 @@
-"""Reads our markers, and makes a marker of each tag."""
+"""Reads the markers `rag_thresholds` and `rag_rows`."""
 
-import contextlib
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pytest
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.model import canonical_id
-from pytest_ragquartet.session.fixtures import ROW_TEST
-from pytest_ragquartet.session.sets import GoldenSet, Row
+from pytest_ragquartet.session.sets import PlacedSet, Row
 from pytest_ragquartet.settings import read_thresholds, unknown_metrics
 from pytest_ragquartet.text import suggestion
 
@@ -26,7 +24,7 @@ def marker_place(nodeid: str) -> str:
     return f"rag_thresholds on {nodeid.partition('[')[0]}"
 
 
-def threshold_markers(item: pytest.Item, golden: GoldenSet) -> list[ThresholdMarker]:
+def threshold_markers(item: pytest.Item, golden: PlacedSet) -> list[ThresholdMarker]:
     """The closest comes last."""
     markers = []
     for node in item.listchain():
@@ -44,9 +42,18 @@ def threshold_markers(item: pytest.Item, golden: GoldenSet) -> list[ThresholdMar
     return markers
 
 
-def merged(markers: Sequence[ThresholdMarker], *, own: bool) -> dict[str, float]:
-    chosen = [marker.thresholds for marker in markers if marker.own == own]
-    return {name: value for thresholds in chosen for name, value in thresholds.items()}
+def strictest_thresholds(items: Sequence[pytest.Item], row: Row) -> dict[str, float]:
+    """For each metric, the highest threshold that the row has under any of the items."""
+    golden, case = row
+    strictest: dict[str, float] = {}
+    for item in items:
+        own: dict[str, float] = {}
+        inherited: dict[str, float] = {}
+        for marker in threshold_markers(item, golden):
+            (own if marker.own else inherited).update(marker.thresholds)
+        thresholds = row_thresholds(case, golden.metrics, golden.settings, own, inherited)
+        strictest = {name: max(each, strictest.get(name, 0)) for name, each in thresholds.items()}
+    return strictest
 
 
 def _names(where: str, value: object) -> set[str]:
@@ -78,38 +85,3 @@ def _require(where: str, kind: str, names: set[str], existing: set[str]) -> None
     for name in sorted(names - existing):
         hint = suggestion(name, existing) if existing else ""
         raise SetupError(f'{where}: no golden row has the {kind} "{name}". {hint}'.strip())
-
-
-_NOT_IN_A_NAME = re.compile(r"[^\w.+/-]+")
-
-
-def _marker_name(tag: str) -> str:
-    return _NOT_IN_A_NAME.sub("_", tag).lstrip("_") or "tag"
-
-
-class TagMarkers:
-    def __init__(self, config: pytest.Config, sets: Sequence[GoldenSet]) -> None:
-        taken = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
-        tags = {tag for golden in sets for case in golden.cases for tag in case.tags}
-        names = {tag: _marker_name(tag) for tag in tags}
-        for name in sorted(set(names.values()) - taken):
-            config.addinivalue_line("markers", f"{name}: a tag of golden rows.")
-        selected_by = set(_NOT_IN_A_NAME.split(config.option.markexpr))
-        self._lasting = {tag: name for tag, name in names.items() if name not in taken}
-        self.names = frozenset(self._lasting.values())
-        self._borrowed = {tag: name for tag, name in names.items() if name in taken & selected_by}
-
-    @contextlib.contextmanager
-    def during_selection(self, items: Iterable[pytest.Item]) -> Iterator[None]:
-        """A tag that is also a marker with a meaning, like "skip", is worn only to be selected."""
-        borrowed = []
-        for item in items:
-            for tag in item.stash[ROW_TEST].row.case.tags:
-                if name := self._lasting.get(tag) or self._borrowed.get(tag):
-                    mark = getattr(pytest.mark, name).mark
-                    # Not `add_marker`: hooks act on what they find in `item.keywords`.
-                    item.own_markers.append(mark)
-                    borrowed += [(item, mark)] if tag in self._borrowed else []
-        yield
-        for item, mark in borrowed:
-            item.own_markers.remove(mark)

@@ -7,13 +7,15 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import pytest
 
 from pytest_ragquartet.reports.wording import kind_of
-from pytest_ragquartet.session.wire import CHANNEL
+from pytest_ragquartet.session import compat
+from pytest_ragquartet.session.finish.collector import ReportCollector
+from pytest_ragquartet.session.report_data import ReportData
 from pytest_ragquartet.text import printable
 
 # The column of a failure's labels, such as "question". Further lines start after it.
@@ -22,7 +24,7 @@ _COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 
 def wrapped(config: pytest.Config, line: str) -> list[str]:
-    """A log keeps whole lines, to be searched, and so does a command, to be copied."""
+    """Lines stay whole in a log, so that they can be searched. So do commands, to be copied."""
     width = config.get_terminal_writer().fullwidth
     has_width = sys.stdout.isatty() or "COLUMNS" in os.environ
     if len(line) <= width or not has_width or line.startswith("  pytest "):
@@ -46,14 +48,10 @@ _FEW, _OF_EACH_KIND = 10, 2
 Reports = list[pytest.TestReport]
 
 
-def _news(report: pytest.TestReport, name: str) -> Any:
-    return getattr(report, CHANNEL, {}).get(name)
-
-
 def _first(
     reports: Iterable[pytest.TestReport], key: Callable[[Any], Hashable], most: int
 ) -> Reports:
-    """Reports of no kind, such as those of the user's other tests, all stay."""
+    """The first `most` of each kind. All reports of no kind stay, such as other tests'."""
     seen: Counter[Hashable] = Counter()
     kept = []
     for report in reports:
@@ -63,48 +61,39 @@ def _first(
     return kept
 
 
-def _kind(report: pytest.TestReport) -> Hashable:
-    error = _news(report, "error")
-    return kind_of(error) if error else _news(report, "cause") or _news(report, "function")
+def _draw(reporter: pytest.TerminalReporter, message: str) -> None:
+    headline, _, rest = message.partition("\n")
+    write(reporter, headline, "bad")
+    write(reporter, rest)
 
 
-@dataclass
-class _Painted:
-    """A row's failure, laid out only now that the terminal is known."""
-
-    reporter: pytest.TerminalReporter
-    reprcrash: object
-    message: str
-
-    def __str__(self) -> str:
-        return self.message
-
-    def toterminal(self, _: object) -> None:
-        headline, _, rest = self.message.partition("\n")
-        write(self.reporter, headline, "bad")
-        write(self.reporter, rest)
-
-
-def _painted(reporter: pytest.TerminalReporter, report: pytest.TestReport) -> pytest.TestReport:
-    if not _news(report, "cause"):
-        return report
-    painted: Any = copy.copy(report)
-    crash = getattr(report.longrepr, "reprcrash", None)
-    painted.longrepr = _Painted(reporter, crash, report.longreprtext)
-    shown: pytest.TestReport = painted
-    return shown
-
-
-class Condensing:
+class ShortFailureLists:
     """pytest prints failures in full before the plain hooks run, and in one line each after."""
 
-    def __init__(self) -> None:
+    def __init__(self, collector: ReportCollector) -> None:
+        self._collector = collector
         self._whole: dict[str, Reports] = {}
 
+    def _data(self, report: pytest.TestReport) -> ReportData:
+        return self._collector.failed_reports.get(report) or ReportData()
+
+    def _kind(self, report: pytest.TestReport) -> Hashable:
+        data = self._data(report)
+        return kind_of(data.error) if data.error else data.cause or data.function
+
+    def _coloured(
+        self, reporter: pytest.TerminalReporter, report: pytest.TestReport
+    ) -> pytest.TestReport:
+        if not self._data(report).cause:
+            return report
+        shown: Any = copy.copy(report)
+        shown.longrepr = compat.DrawnFailure(report, partial(_draw, reporter))
+        return cast("pytest.TestReport", shown)
+
     def _condensed(self, reporter: pytest.TerminalReporter, reports: Reports) -> Reports:
-        if reporter.verbosity > 0 or sum(_kind(report) is not None for report in reports) <= _FEW:
+        if reporter.verbosity > 0 or sum(map(bool, map(self._kind, reports))) <= _FEW:
             return reports
-        return _first(reports, _kind, _OF_EACH_KIND)
+        return _first(reports, self._kind, _OF_EACH_KIND)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
     def pytest_condense(
@@ -113,9 +102,9 @@ class Condensing:
         stats = terminalreporter.stats
         self._whole = {name: stats[name] for name in ("failed", "error") if name in stats}
         for name, reports in self._whole.items():
-            distinct = _first(reports, lambda report: _news(report, "error"), 1)
+            distinct = _first(reports, lambda report: self._data(report).error, 1)
             shown = self._condensed(terminalreporter, distinct)
-            stats[name] = [_painted(terminalreporter, report) for report in shown]
+            stats[name] = [self._coloured(terminalreporter, report) for report in shown]
         try:
             yield
         finally:
@@ -127,7 +116,7 @@ class Condensing:
 
     @pytest.hookimpl(trylast=True, specname="pytest_terminal_summary")
     def pytest_condense_short_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        # The user has asked for the list, which an -ra in the project's addopts has not.
+        # With -r on the command line, the user wants the whole list. In addopts it is a habit.
         if any(
             str(word).startswith("-r") for word in terminalreporter.config.invocation_params.args
         ):

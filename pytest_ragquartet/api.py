@@ -1,0 +1,251 @@
+"""`evaluate`: the gate for scripts and notebooks, with no pytest session."""
+
+import contextlib
+import html
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_args
+
+from tqdm import tqdm
+
+from pytest_ragquartet.engine.judge_service import JudgeService
+from pytest_ragquartet.engine.requests.loop import BackgroundLoop
+from pytest_ragquartet.errors import RunStopped, SetupError
+from pytest_ragquartet.pipelines.caller import PipelineCaller
+from pytest_ragquartet.pipelines.frameworks import as_function
+from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.reports.files import check_report_path, write_report
+from pytest_ragquartet.reports.means import figures
+from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.reports.terminal import standalone_lines
+from pytest_ragquartet.results import Check, Measurement, RowKey, RowResult, RunResult
+from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
+from pytest_ragquartet.run.finishing import Finisher, stamped
+from pytest_ragquartet.run.golden_set import GoldenSet, load_set
+from pytest_ragquartet.run.measuring import measure_set
+from pytest_ragquartet.run.plugins import plugin_manager
+from pytest_ragquartet.run.verdict import decide
+from pytest_ragquartet.settings import (
+    FIXTURE,
+    CacheMode,
+    Settings,
+    nearest_settings,
+    read_pipeline,
+    read_thresholds,
+    settings_for,
+    with_values,
+)
+from pytest_ragquartet.settings.values import read_choice, read_switch
+from pytest_ragquartet.text import printable
+from pytest_ragquartet.usage import Usage
+
+_GRACE_SECONDS = 10.0
+_UPDATE = "evaluate(..., update_baseline=True)"
+
+
+class Evaluation:
+    """The result of `evaluate`. It is true if it passed, so `assert run` works."""
+
+    def __init__(self, view: Overview, notes: Sequence[str]) -> None:
+        self._view = view
+        self._notes = notes
+        self.passed: bool = view.run.passed
+        self.rows: Sequence[RowResult] = view.run.rows
+        self.checks: Sequence[Check] = view.run.checks
+        self.usage: Usage = view.run.usage
+
+    @property
+    def means(self) -> dict[str, float | None]:
+        return {name: figures(name, self.rows).mean for name in self._view.run.metrics}
+
+    def records(self) -> list[dict[str, Any]]:
+        """One flat dict for each row, as `pandas.DataFrame` takes them."""
+        return [
+            {
+                "set": row.key.set,
+                "id": row.id,
+                "question": row.case.question,
+                "answer": row.output and row.output.answer,
+                "outcome": row.outcome,
+                "diagnosis": row.diagnosis,
+                **{name: row.scores.get(name) for name in self._view.run.metrics},
+                "error": row.error,
+                "tags": ", ".join(row.case.tags),
+            }
+            for row in self.rows
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .html, .md or .json report."""
+        write_report(check_report_path("save", Path(path)), self._view)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<Evaluation {self._view.verdict}>"
+
+    def _details(self) -> str:
+        return printable("\n".join([*standalone_lines(self._view), *self._notes]))
+
+    def __str__(self) -> str:
+        return f"{self._details()}\n{self._view.verdict}"
+
+    def _repr_html_(self) -> str:
+        verdict, details = html.escape(self._view.verdict), html.escape(self._details())
+        return f"<p><strong>{verdict}</strong></p><pre>{details}</pre>"
+
+
+def evaluate(
+    golden: object = None,
+    pipeline: object = None,
+    *,
+    cache: CacheMode = "auto",
+    dry_run: bool = False,
+    update_baseline: bool = False,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Score a golden set, and give the verdict that pytest would give.
+
+    `golden` is a path, a list of dicts or a DataFrame. `pipeline` is a function that takes the
+    question, or a value of the `pipeline` setting. Without them, the settings in pyproject.toml
+    decide. Any other keyword overrides the setting of its name. Bad input raises `SetupError`.
+    """
+    options = {
+        "cache_mode": read_choice("evaluate.cache", cache, get_args(CacheMode)),
+        "dry_run": read_switch("evaluate.dry_run", dry_run),
+        "update_baseline": read_switch("evaluate.update_baseline", update_baseline),
+    }
+    if dry_run and update_baseline:
+        raise SetupError("A dry run scores nothing, so it cannot update the baseline.")
+    values, plugin = _split_objects(settings)
+    paths = _paths(golden, plugin)
+    root = settings_for(paths[0], Path.cwd()).folder
+    baselines, sets = BaselineFiles(root, _UPDATE), []
+    for path in paths:
+        chosen = _settings(settings_for(path, Path.cwd()), pipeline, values, options)
+        manager = plugin_manager(chosen, path)
+        manager.register(plugin)
+        sets.append(load_set(path, chosen, manager.hook, baselines))
+
+    run = _run(sets, pipeline, progress)
+    if any(row.unrecorded for row in run.rows):
+        run = replace(run, record_command='evaluate(..., cache="auto")')
+    finisher = Finisher(stamped(run, root), root)
+    finisher.notes += filter(None, (each.baseline_problem for each in sets if not update_baseline))
+    finisher.update_baselines()
+    return Evaluation(finisher.view, finisher.notes)
+
+
+def _split_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ModuleType]:
+    """A notebook has no conftest, so `judge` and `metrics` may be objects in place of names."""
+    values, plugin = (
+        {name: _as_in_toml(value) for name, value in keywords.items()},
+        ModuleType("evaluate"),
+    )
+    if isinstance(judge := values.get("judge"), Judge):
+        values["judge"] = judge.name
+        vars(plugin)["pytest_ragquartet_judge"] = lambda name: judge
+    if isinstance(metrics := values.get("metrics"), list):
+        values["metrics"] = [m.name if isinstance(m, Metric) else m for m in metrics]
+        own = [metric for metric in metrics if isinstance(metric, Metric)]
+        vars(plugin)["pytest_ragquartet_metrics"] = lambda: own
+    for name in ("cache_dir", "baseline"):
+        if isinstance(values.get(name), str):
+            values[name] = str(Path.cwd() / str(values[name]))
+    return values, plugin
+
+
+def _as_in_toml(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _paths(golden: Any, plugin: ModuleType) -> list[Path]:
+    """Rows in memory get a path that does not exist, and a hook that reads it."""
+    if isinstance(golden, str | os.PathLike):
+        return [Path(os.path.abspath(golden))]  # noqa: PTH100
+    settings = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
+    if golden is None:
+        if not settings.golden:
+            raise SetupError('Give `evaluate` a golden set, or set "golden" in pyproject.toml.')
+        return settings.golden_paths
+    if hasattr(golden, "to_dicts"):
+        golden = golden.to_dicts()
+    elif hasattr(golden, "iloc"):
+        golden = golden.to_dict("records")
+    if isinstance(golden, Mapping) or not isinstance(golden, Iterable):
+        raise SetupError(
+            "`evaluate` takes a path, a list of dicts or a DataFrame, "
+            f"not a {type(golden).__name__}."
+        )
+    rows = list(golden)
+    vars(plugin)["pytest_ragquartet_golden_rows"] = lambda: rows
+    return [settings.folder / IN_MEMORY]
+
+
+def _settings(
+    found: Settings, pipeline: object, values: Mapping[str, Any], options: Mapping[str, Any]
+) -> Settings:
+    # As --rag-threshold does, these override single metrics and not the whole table.
+    thresholds = read_thresholds("evaluate.thresholds", values.get("thresholds", {}))
+    merged = {**values, "thresholds": {**found.thresholds, **thresholds}}
+    settings = replace(
+        with_values(found, "evaluate", merged), baseline_is_shared="baseline" in values, **options
+    )
+    if isinstance(pipeline, str | Mapping):
+        named = read_pipeline("evaluate.pipeline", pipeline, settings.pipeline)
+        settings = replace(settings, pipeline=named)
+    elif pipeline is not None:
+        if as_function(pipeline) is None:
+            raise SetupError(
+                f"The pipeline is a {type(pipeline).__name__}. Give a function that takes the "
+                "question, or a retriever, chain, engine or pipeline."
+            )
+        return replace(settings, pipeline=FIXTURE)
+    if settings.uses_fixture:
+        raise SetupError(
+            "`evaluate` cannot use the rag_pipeline fixture. Give it your function, as in "
+            'evaluate("golden.jsonl", ask), or pipeline="recorded" for the rows\' own answers.'
+        )
+    return settings
+
+
+def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> RunResult:
+    keys = [RowKey(each.name, case.id, None) for each in sets for case in each.cases]
+    plans = [each.plan(sets, keys, set(keys)) for each in sets]
+    if progress is None:
+        progress = sys.stderr.isatty() or "ipykernel" in sys.modules
+    measured: list[Measurement] = []
+    with contextlib.ExitStack() as stack:
+        loop = stack.enter_context(contextlib.closing(BackgroundLoop()))
+        caller = stack.enter_context(contextlib.closing(PipelineCaller()))
+
+        @contextlib.contextmanager
+        def starting_a_judge() -> Iterator[None]:
+            # The pipeline's calls must not time out meanwhile.
+            caller.finish_calls()
+            yield
+
+        judging = JudgeService([(s.judge, s.settings) for s in sets], loop, starting_a_judge)
+        stack.callback(judging.close)
+        stack.callback(caller.cancel_calls, _GRACE_SECONDS)
+        bar = stack.enter_context(tqdm(total=len(keys), unit="row", disable=not progress))
+        for each in sets:
+            if each.settings.pipeline_name:
+                caller.prepare(each.settings)
+        with contextlib.suppress(RunStopped):
+            for each in sets:
+                runner = judging.desk(each.settings).task_runner
+                for measurement in measure_set(each, pipeline, runner, caller):
+                    measured.append(measurement)
+                    bar.update()
+        judging.drain(_GRACE_SECONDS)
+        usage = judging.meter.usage()
+    return decide(plans, measured, usage, stopped_early=len(measured) < len(keys))

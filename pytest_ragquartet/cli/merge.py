@@ -1,0 +1,48 @@
+"""`ragquartet merge A.json B.json [-o OUT]`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_ragquartet.errors import RowError, SetupError
+from pytest_ragquartet.reports.files import check_report_path, report_refusal
+from pytest_ragquartet.reports.json_report import read_report
+from pytest_ragquartet.reports.terminal import standalone_lines
+from pytest_ragquartet.results import RunResult
+from pytest_ragquartet.run.finishing import Finisher
+from pytest_ragquartet.run.shards import merge
+
+
+def run(options: Namespace) -> Iterator[str]:
+    outputs = [check_report_path("--output", Path.cwd() / path) for path in options.output]
+    inputs = {path.resolve() for path in options.files}
+    if both := [path for path in outputs if path.resolve() in inputs]:
+        raise SetupError(f"{both[0]} is one of the reports to merge. Name another output.")
+    try:
+        reports = [(str(path), read_report(path)) for path in options.files]
+    except SetupError as fault:
+        report_refusal(outputs, str(fault))
+        raise
+    verdict, is_one_run = merge(reports, update_baseline=options.update_baseline)
+    root = _root_of(verdict)
+    finisher = Finisher(verdict, root or Path.cwd())
+    if not is_one_run:
+        finisher.update_baselines("these are not the shards of one run")
+    else:
+        finisher.update_baselines(None if root else "this folder lacks the golden sets")
+    finisher.write_reports(outputs)
+    yield from standalone_lines(finisher.view)
+    yield from finisher.notes
+    if not verdict.passed:
+        raise RowError(finisher.view.verdict)
+    if finisher.faults:
+        raise SetupError(finisher.faults[0])
+    yield finisher.view.verdict
+
+
+def _root_of(verdict: RunResult) -> Path | None:
+    """The folder that the shards named their sets from: this one, or one above it."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if all((folder / plan.name).is_file() for plan in verdict.sets):
+            return folder
+    return None

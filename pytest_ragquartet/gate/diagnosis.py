@@ -1,0 +1,38 @@
+"""What a row's low scores say about the cause."""
+
+from pytest_ragquartet.model import FAITHFULNESS, PRECISION, QUARTET, RECALL, RELEVANCE
+from pytest_ragquartet.results import Measurement, RowResult
+
+HEALTHY = "healthy"
+# A custom metric's diagnosis is this, followed by its name.
+LOW = "low_"
+# The cause of a row that failed in the body of the user's test, and not by its scores.
+OWN_TEST = "own_test"
+
+
+def patterns(row: Measurement) -> dict[str, str]:
+    """Each diagnosis that fits, the main one first, with the metric that shows it."""
+    low, answerable = row.low, row.case.answerable
+    has_recall = row.quartet.context_recall is not None
+    candidates = [
+        ("should_refuse", RELEVANCE, not answerable),
+        ("retrieval_miss", RECALL, True),
+        ("hallucination", FAITHFULNESS, True),
+        ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
+        ("unanswered", RELEVANCE, answerable and not has_recall),
+        ("noisy_context", PRECISION, True),
+        *((LOW + name, name, True) for name in low if name not in QUARTET),
+    ]
+    return {name: metric for name, metric, fits in candidates if fits and metric in low}
+
+
+def causes(row: RowResult) -> list[tuple[str, str]]:
+    """The patterns, with those that block the merge first."""
+    return sorted(patterns(row).items(), key=lambda pattern: pattern[1] not in row.blocking)
+
+
+def cause_of(row: RowResult) -> str:
+    """The one word that reports sort a row by."""
+    if row.blocking:
+        return causes(row)[0][0]
+    return OWN_TEST if row.outcome == "failed" else row.diagnosis or row.outcome

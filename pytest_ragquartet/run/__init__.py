@@ -1,0 +1,1 @@
+"""A run from start to verdict. It knows nothing of pytest."""

@@ -1,0 +1,133 @@
+"""Finds the baseline that a golden set is compared with, and writes a run's rows to it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from os.path import normpath
+from pathlib import Path
+
+from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
+from pytest_ragquartet.results import JudgeVersion, RowKey, RunResult, SetPlan, Snapshot
+from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.store.baseline import read_baseline, write_baseline
+from pytest_ragquartet.text import counted, relative
+
+# The name of a set that `evaluate` was given as rows, and so has no file.
+IN_MEMORY = "<rows>"
+Rows = dict[RowKey, Snapshot]
+
+
+def stored_name(golden: Path, settings: Settings) -> str:
+    """What the baseline calls a set, wherever the run was started."""
+    return relative(golden, settings.folder)
+
+
+class BaselineFiles:
+    def __init__(self, root: Path, update_command: str) -> None:
+        """Messages show paths from `root`."""
+        self.root = root
+        self._update_command = update_command
+        self._files: dict[Path, Mapping[RowKey, Snapshot]] = {}
+        self._owners: dict[tuple[Path, str], Path] = {}
+
+    def find(
+        self, golden: Path, settings: Settings, judge: JudgeVersion | None
+    ) -> tuple[Baseline | None, str | None]:
+        """The baseline to compare with, or why the one that exists cannot be used."""
+        path, name = settings.baseline_path, stored_name(golden, settings)
+        shown = relative(path, self.root)
+        if self._owners.setdefault((path, name), golden) != golden:
+            raise SetupError(
+                f"Two projects have a set named {name}, so they cannot share the baseline {shown}. "
+                "Run them one at a time, each with its own."
+            )
+        if path not in self._files:
+            self._files[path] = read_baseline(path, shown)
+        rows = {key[1:]: row for key, row in self._files[path].items() if key.set == name}
+        other = next((row.judge for row in rows.values() if row.is_by_another(judge)), None)
+        if other and judge:
+            by = other.name if other.name != judge.name else f"another version of {other.name}"
+            problem = f"The baseline {shown} was judged by {by}, so its scores are not comparable."
+        elif not rows:
+            problem = f"There is no baseline for {relative(golden, self.root)} in {shown}."
+        else:
+            return Baseline(rows), None
+        is_needed = settings.gate != "rows" or (settings.baseline_is_shared and not rows)
+        if is_needed and not (settings.update_baseline or settings.dry_run):
+            raise SetupError(
+                f"{problem}\nOn the code that you want to compare with, run this and commit the "
+                f"file:\n  {self._update_command}"
+            )
+        return None, f"{problem} Replace it with --rag-update-baseline." if other else None
+
+
+def why_not_storable(run: RunResult) -> str | None:
+    """Why this run is too incomplete to change any stored file."""
+    if any(row.outcome == "error" for row in run.rows):
+        return "some rows could not be scored"
+    if run.missing:
+        return "some rows have no result"
+    return None if any(row.is_scored for row in run.rows) else "no row was scored"
+
+
+def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> Iterator[str]:
+    """Yields what it did, or raises a `SetupError` that says why it did nothing."""
+    if why_not := why_not or why_not_storable(run):
+        raise SetupError(f"The baseline was not updated, since {why_not}.")
+    files: dict[Path, Rows] = {}
+    written, removed = Counter[Path](), Counter[Path]()
+    for plan in run.sets:
+        assert plan.baseline is not None
+        project = root / plan.baseline.project
+        path = Path(normpath(project / plan.baseline.file))
+        if path not in files:
+            files[path] = read_baseline(path, relative(path, root))
+        fresh = _fresh_rows(run, plan)
+        others = {key: row for key, row in files[path].items() if key not in fresh}
+        outdated = set(_outdated(others, fresh, plan, project))
+        files[path] = {key: row for key, row in others.items() if key not in outdated} | fresh
+        written[path] += len(fresh)
+        removed[path] += len(outdated)
+    for path, rows in files.items():
+        try:
+            write_baseline(path, rows.values())
+        except OSError as error:
+            raise SetupError(f"The baseline {path} cannot be written: {error}") from None
+        done = f"{counted(written[path], 'row')} written to {relative(path, root)}"
+        yield f"baseline: {done}{f', {removed[path]} removed' if removed[path] else ''}. Commit it."
+    if run.sets[0].gate == "rows" and any(row.blocking for row in run.rows):
+        yield 'To block only what gets worse, set gate = "baseline" in [tool.ragquartet].'
+
+
+def _fresh_rows(run: RunResult, plan: SetPlan) -> Rows:
+    place = plan.baseline
+    assert place is not None
+    scored = (row for row in run.rows if row.key.set == plan.name and row.is_scored)
+    renamed = (replace(row, key=row.key._replace(set=place.set_name)) for row in scored)
+    return {row.key: snapshot_of(row, plan.judge, keep_text=place.keeps_text) for row in renamed}
+
+
+def _outdated(others: Rows, fresh: Rows, plan: SetPlan, project: Path) -> Iterator[RowKey]:
+    """The rows to remove, among the `others` that this run does not replace."""
+    place = plan.baseline
+    assert place is not None
+    own = {key: row for key, row in others.items() if key.set == place.set_name}
+    by_another = {key for key, row in own.items() if row.is_by_another(plan.judge)}
+    if not plan.is_whole:
+        if by_another and fresh:
+            raise SetupError(
+                "The baseline was not updated, since its other rows are by another judge. "
+                "Run the whole set."
+            )
+        return
+    yield from by_another
+    if not place.knows_all_variants:
+        ids = {key.id for key in plan.expected}
+        yield from (key for key in own if key.id not in ids)
+        return
+    yield from own.keys() - {key._replace(set=place.set_name) for key in plan.expected}
+    if not place.is_shared:
+        names = {key.set for key in others} - {IN_MEMORY}
+        deleted = {name for name in names if not (project / name).exists()}
+        yield from (key for key in others if key.set in deleted)

@@ -1,0 +1,65 @@
+"""What follows the verdict: the baseline's update and the report files."""
+
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pytest_ragquartet.errors import RagError, SetupError
+from pytest_ragquartet.reports.files import write_report
+from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.results import RunResult
+from pytest_ragquartet.run.baselines import update_baselines
+from pytest_ragquartet.text import relative
+
+
+def stamped(run: RunResult, root: Path) -> RunResult:
+    """With the time, and the commit that `root` is at."""
+    try:
+        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=root, capture_output=True, text=True)
+        commit = None if git.returncode else git.stdout.strip()
+    except OSError:
+        commit = None
+    return replace(run, commit=commit, time=datetime.now(UTC).isoformat(timespec="seconds"))
+
+
+class Finisher:
+    """Does each step that was asked for. A step that is refused is a fault, and the run is red."""
+
+    def __init__(self, run: RunResult, root: Path) -> None:
+        self.view = Overview(run)
+        # The lines to show, and those of them that are faults.
+        self.notes: list[str] = []
+        self.faults: list[str] = []
+        self._root = root
+
+    def do(self, step: Iterable[str]) -> None:
+        try:
+            self.notes += step
+        except RagError as fault:
+            self._fail(str(fault))
+
+    def _fail(self, fault: str) -> None:
+        self.notes.append(f"ERROR: {fault}")
+        self.faults.append(fault)
+        run = self.view.run
+        self.view = Overview(replace(run, other_failures=[*run.other_failures, fault]))
+
+    def update_baselines(self, why_not: str | None = None) -> None:
+        run = self.view.run
+        if not any(plan.update_baseline for plan in run.sets):
+            return
+        if run.shard and not why_not:
+            self.notes.append("baseline: `ragquartet merge` updates it, from all the shards.")
+        else:
+            self.do(update_baselines(run, self._root, why_not))
+
+    def write_reports(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            try:
+                write_report(path, self.view)
+            except SetupError as fault:
+                self._fail(str(fault))
+            else:
+                self.notes.append(f"report: {relative(path, self._root)}")

@@ -1,0 +1,163 @@
+"""A golden set, loaded with all that a run needs: its settings, metrics, judge and baseline."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pluggy import HookRelay
+
+from pytest_ragquartet.engine.judge_service import version_of
+from pytest_ragquartet.engine.registry import (
+    check_applies,
+    chosen_metrics,
+    find_judge,
+    find_metrics,
+)
+from pytest_ragquartet.gate.snapshots import Baseline
+from pytest_ragquartet.gate.suite_checks import testable
+from pytest_ragquartet.gate.thresholds import run_thresholds, unused_tags, unused_thresholds
+from pytest_ragquartet.golden.loader import load_golden
+from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPlan, Snapshot
+from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
+from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.store.baseline import as_json
+from pytest_ragquartet.text import relative
+
+
+class Contents(NamedTuple):
+    cases: list[Case]
+    # How the file's columns were read, unless it is in our own shape.
+    notes: Sequence[str]
+    # All that the hooks offer, and those of them that rows are held to.
+    known_metrics: dict[str, Metric]
+    metrics: list[Metric]
+
+
+def read_contents(path: Path, name: str, settings: Settings, hooks: HookRelay) -> Contents:
+    known = find_metrics(hooks)
+    settings.check_metric_names(known)
+    cases, notes = load_golden(path, name, known, settings, hooks.pytest_ragquartet_golden_rows)
+    check_applies(name, cases, known.values())
+    return Contents(cases, notes, known, chosen_metrics(known, settings))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GoldenSet:
+    path: Path
+    # The folder that names start from, and the path as node ids and messages show it.
+    root: Path
+    name: str
+    settings: Settings
+    cases: Sequence[Case]
+    notes: Sequence[str]
+    known_metrics: dict[str, Metric]
+    metrics: Sequence[Metric]
+    judge: Judge
+    # None if no metric needs the judge.
+    judge_version: JudgeVersion | None
+    # What the set is compared with, or why the baseline that exists cannot be used.
+    baseline: Baseline | None
+    baseline_problem: str | None
+
+    def before(self, case: Case, variant: str | None) -> Snapshot | None:
+        return self.baseline.before(case, variant) if self.baseline else None
+
+    def plan(
+        self,
+        sets: Sequence["GoldenSet"],
+        existing: Iterable[RowKey],
+        selected: Collection[RowKey],
+        *,
+        knows_all_variants: bool = False,
+        unused_markers: Iterable[str] = (),
+    ) -> SetPlan:
+        """`sets` are all those of the run. `existing` and `selected` may hold their rows too."""
+        settings, position = self.settings, {case.id: n for n, case in enumerate(self.cases)}
+        rows = dict.fromkeys(key for key in existing if key.set == self.name)
+        variants = list(dict.fromkeys(key.variant for key in rows))
+        expected = [key for key in rows if key in selected]
+        expected.sort(key=lambda key: (variants.index(key.variant), position[key.id]))
+        is_whole = len(expected) == len(rows) and {key.id for key in rows} == position.keys()
+        has_test = is_whole and settings.gate == "suite"
+        stored_ids = {id_ for id_, _ in self.baseline.rows} if self.baseline else set()
+        return SetPlan(
+            name=self.name,
+            judge=self.judge_version,
+            judge_name=self.judge.name,
+            gate=settings.gate,
+            compared=self.baseline is not None,
+            gone=tuple(sorted(stored_ids - position.keys())),
+            metrics={metric.name: metric.half for metric in self.metrics},
+            floors=settings.suite,
+            tolerance=settings.tolerance,
+            min_effect=settings.min_effect,
+            dry_run=settings.dry_run,
+            update_baseline=settings.update_baseline,
+            baseline=BaselinePlace(
+                project=relative(settings.folder, self.root),
+                file=relative(settings.baseline_path, settings.folder),
+                set_name=stored_name(self.path, settings),
+                keeps_text=settings.baseline_text,
+                is_shared=settings.baseline_is_shared,
+                knows_all_variants=knows_all_variants,
+            ),
+            tested=tuple((v, self._testable(v, rows)) for v in variants if has_test),
+            unused_thresholds=(*self._unused_thresholds(sets), *unused_markers),
+            inputs=self._inputs() if settings.shard else None,
+            is_whole=is_whole,
+            expected=tuple(expected),
+        )
+
+    def _testable(self, variant: str | None, rows: Collection[RowKey]) -> tuple[str, ...]:
+        cases = [case for case in self.cases if (self.name, case.id, variant) in rows]
+        known = [row for case in cases if (row := self.before(case, variant))]
+        return testable(self.metrics, cases, known)
+
+    def _unused_thresholds(self, sets: Sequence["GoldenSet"]) -> Iterator[str]:
+        settings = self.settings
+        yield from unused_thresholds(self.cases, self.metrics, settings)
+        siblings = [other for other in sets if other.settings.folder == settings.folder]
+        if self is siblings[0] and has_all_sets(siblings, settings):
+            yield from unused_tags((case for other in siblings for case in other.cases), settings)
+
+    def _inputs(self) -> str:
+        """Shards that differ in this are not parts of one run."""
+        file = hashlib.sha256(self.path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        baseline = self.baseline and list(map(as_json, self.baseline.rows.values()))
+        settings = self.settings
+        # The address of a service may differ from one machine to the next.
+        pipeline = getattr(settings.pipeline, "method", None) or str(settings.pipeline)
+        thresholds = run_thresholds(self.metrics, settings)
+        return digest([file, baseline, pipeline, thresholds, settings.tags, settings.fields])
+
+
+def load_set(
+    path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles
+) -> GoldenSet:
+    name = relative(path, baselines.root)
+    contents = read_contents(path, name, settings, hooks)
+    judge = find_judge(hooks, settings.judge)
+    is_judged = any(m.is_judged(case) for m in contents.metrics for case in contents.cases)
+    version = version_of(judge, settings) if is_judged else None
+    baseline, problem = baselines.find(path, settings, version)
+    return GoldenSet(
+        path=path,
+        root=baselines.root,
+        name=name,
+        settings=settings,
+        judge=judge,
+        judge_version=version,
+        baseline=baseline,
+        baseline_problem=problem,
+        **contents._asdict(),
+    )
+
+
+def has_all_sets(sets: Sequence[GoldenSet], settings: Settings) -> bool:
+    """Whether the run has every set of these settings. If so, a name found in none is a mistake."""
+    return {golden.path for golden in sets}.issuperset(settings.golden_paths)

@@ -1,0 +1,132 @@
+"""Takes a row through the pipeline and the metrics."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from pytest_ragquartet.engine.judge_service import TaskRunner
+from pytest_ragquartet.engine.overlap import Job, Window
+from pytest_ragquartet.engine.requests.sender import ceiling_of
+from pytest_ragquartet.engine.scoring import RowScoring
+from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
+from pytest_ragquartet.gate.thresholds import row_thresholds
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
+from pytest_ragquartet.pipelines.output import recorded_output
+from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.results import Measurement, RowKey
+from pytest_ragquartet.run.golden_set import GoldenSet
+from pytest_ragquartet.settings import RECORDED, Thresholds
+from pytest_ragquartet.text import printable
+from pytest_ragquartet.tracebacks import raised
+
+
+class RowWork:
+    """The work on one row under one pipeline. Tests that share the pipeline share this too."""
+
+    def __init__(
+        self, golden: GoldenSet, case: Case, task_runner: TaskRunner, caller: PipelineCaller
+    ) -> None:
+        self.scoring = RowScoring(case, task_runner)
+        self.applying = [metric for metric in golden.metrics if metric.applies(case)]
+        self._golden = golden
+        self._case = case
+        self._caller = caller
+
+    def job(
+        self,
+        pipeline: object,
+        metrics: Sequence[Metric],
+        loop: asyncio.AbstractEventLoop | None = None,
+        *,
+        early: bool,
+    ) -> Job:
+        """The part that waits. `loop` is the one that the pipeline was made on, if any."""
+        settings = self._golden.settings
+
+        def call_pipeline(timing: Timing) -> Call:
+            if settings.pipeline == RECORDED:
+                return recorded_output(self._case, settings.doc_id_field)
+            return self._caller.start(pipeline, self._case, settings, loop, timing)
+
+        return lambda: self.scoring.advance(call_pipeline, metrics, early=early)
+
+    def finish(self, needing: Sequence[Metric], to_score: Sequence[Metric]) -> RowError | None:
+        """After the job: score the row, or say why it cannot be scored."""
+        try:
+            self.scoring.checked_output(needing)
+            self.scoring.score(to_score)
+        except NotAsked:
+            return None
+        except RowError as error:
+            return error.again()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            # Such as pytest.skip(). It must not take the row out of the gate.
+            return RowError(raised("The pipeline or a metric", error))
+        return None
+
+    def measurement(
+        self, variant: str | None, error: RowError | None, thresholds: Thresholds | None = None
+    ) -> Measurement:
+        golden, case = self._golden, self._case
+        noisy = (m.name for m in self.applying if m.reads_answer or m.is_judged(case))
+        return Measurement(
+            key=RowKey(golden.name, case.id, variant),
+            case=case,
+            output=self.scoring.output,
+            quartet=self.scoring.quartet(golden.metrics),
+            thresholds=thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {}),
+            applies=_shared(*(metric.name for metric in self.applying)),
+            noisy=_shared(*noisy),
+            error=None if error is None else printable(str(error)),
+            unrecorded=isinstance(error, CacheMiss),
+            before=golden.before(case, variant),
+        )
+
+
+@cache
+def _shared(*names: str) -> tuple[str, ...]:
+    """Most rows have the same names, and one tuple for all saves memory."""
+    return names
+
+
+def rows_at_once(golden: GoldenSet, caller: PipelineCaller, *, may_stop_early: bool) -> int:
+    """How many rows may be under way together."""
+    settings = golden.settings
+    if settings.concurrency == 1:
+        return 1
+    calls = min(caller.capacity(settings.pipeline_workers), settings.concurrency)
+    size = max(ceiling_of(golden.judge, settings), calls)
+    # Twice as many keep the judge busy while a slow row holds up the others.
+    return size if may_stop_early else 2 * size
+
+
+def measure_set(
+    golden: GoldenSet, pipeline: object, task_runner: TaskRunner, caller: PipelineCaller
+) -> Iterator[Measurement]:
+    """Measure each row in order, with the next rows overlapping. `RunStopped` ends it early."""
+    window, works = (
+        Window(caller),
+        [RowWork(golden, case, task_runner, caller) for case in golden.cases],
+    )
+    started = 0
+
+    def next_jobs(position: int) -> Iterator[Job]:
+        nonlocal started
+        end = position + rows_at_once(golden, caller, may_stop_early=False)
+        for work in works[max(started, position + 1) : end]:
+            started = max(started, position + 1) + 1
+            if work.applying:
+                yield work.job(pipeline, work.applying, early=True)
+
+    for position, work in enumerate(works):
+        error = None
+        if work.applying:
+            job = work.job(pipeline, work.applying, early=False)
+            window.finish(job, next_jobs(position), golden.settings.pipeline_workers)
+            error = work.finish(work.applying, work.applying)
+        yield work.measurement(None, error)
+        if isinstance(error, RunStopped):
+            raise error

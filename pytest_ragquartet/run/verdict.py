@@ -1,0 +1,108 @@
+"""The one place where a run becomes green or red. It is a pure function."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from pytest_ragquartet.gate.assessment import assess
+from pytest_ragquartet.gate.suite_checks import suite_checks
+from pytest_ragquartet.results import (
+    Check,
+    Measurement,
+    RowKey,
+    RowResult,
+    RunResult,
+    SetPlan,
+    Shard,
+)
+from pytest_ragquartet.text import counted, listing
+from pytest_ragquartet.usage import Usage
+
+_BEST_TO_WORST = ("skipped", "passed", "xfailed", "failed", "error")
+
+
+def decide(
+    plans: Sequence[SetPlan],
+    measurements: Iterable[Measurement],
+    usage: Usage,
+    *,
+    other_failures: Sequence[str] = (),
+    shard: Shard | None = None,
+    stopped_early: bool = False,
+    scored_by_tests: Collection[str] = (),
+) -> RunResult:
+    """A row that a plan expects, and that has no measurement, makes the run red.
+
+    If several tests measured one row, its worst result counts. `scored_by_tests` names the sets
+    on which a test of the user's asked for a score, with or without a verdict on the row.
+    """
+    results = _worst_results(plans, measurements)
+    anything_ran = bool(results or scored_by_tests)
+    rows: list[RowResult] = []
+    missing: list[RowKey] = []
+    checks: list[Check] = []
+    for plan in plans:
+        expected = [key for key in plan.expected if shard is None or shard.holds(key.id)]
+        absent = [key for key in expected if key not in results]
+        of_set = [results.pop(key) for key in expected if key in results]
+        of_set += [row for key, row in results.items() if key.set == plan.name]
+        why_not: str | None
+        if shard:
+            why_not = "waits for `ragquartet merge`"
+        else:
+            why_not = None if plan.is_whole and not absent else "needs every row to run"
+        checks += suite_checks(plan, of_set, why_not)
+        if unused := plan.unused_thresholds:
+            checks.append(Check(plan.name, "thresholds", "failed", "\n".join(unused)))
+        if not stopped_early:
+            may_be_empty = bool(shard) or plan.name in scored_by_tests
+            faults = _unchecked(of_set, absent, may_be_empty, anything_ran)
+            checks += (Check(plan.name, "scored", "failed", fault) for fault in faults)
+        rows += of_set
+        missing += absent
+    dry_run = any(plan.dry_run for plan in plans)
+    return RunResult(
+        judge=", ".join(dict.fromkeys(plan.judge_name for plan in plans)),
+        complete=all(plan.is_whole for plan in plans) and not (missing or shard or dry_run),
+        dry_run=dry_run,
+        metrics={name: half for plan in plans for name, half in plan.metrics.items()},
+        sets=plans,
+        rows=rows,
+        missing=missing,
+        checks=[] if dry_run else checks,
+        other_failures=other_failures,
+        usage=usage,
+        shard=shard,
+    )
+
+
+def _worst_results(
+    plans: Sequence[SetPlan], measurements: Iterable[Measurement]
+) -> dict[RowKey, RowResult]:
+    by_name = {plan.name: plan for plan in plans}
+    worst: dict[RowKey, RowResult] = {}
+    for measurement in measurements:
+        row = assess(measurement, by_name[measurement.key.set])
+        first = worst.setdefault(row.key, row)
+        if _BEST_TO_WORST.index(row.outcome) > _BEST_TO_WORST.index(first.outcome):
+            worst[row.key] = row
+    return worst
+
+
+def _unchecked(
+    rows: Sequence[RowResult], absent: Sequence[RowKey], may_be_empty: bool, anything_ran: bool
+) -> Iterator[str]:
+    """Says why a set went unchecked, unless the errors of its rows say so already."""
+    if absent:
+        ids = listing(dict.fromkeys(key.id for key in absent))
+        yield f"There is no result for {counted(len(absent), 'selected row')}: {ids}."
+    elif may_be_empty or any(row.outcome != "skipped" for row in rows):
+        return
+    elif rows:
+        yield (
+            "Nothing was checked. No metric applies to any row: add labels, or widen the "
+            '"metrics" setting.'
+        )
+    elif not anything_ran:
+        yield (
+            "Nothing was checked. No row was selected and run: widen the selection, or run "
+            "without the gate."
+        )
