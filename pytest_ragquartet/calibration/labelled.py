@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.mapping.contents import alternating, text_of
-from pytest_ragquartet.golden.raw import Fault, Unreadable, refusal
+from pytest_ragquartet.golden.raw import Fault, Unreadable, setup_error
 from pytest_ragquartet.golden.readers.json_files import read_jsonl
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE, Case, Context, Quartet, RagOutput
@@ -100,7 +100,7 @@ def read_labelled(path: Path) -> tuple[list[LabelledAnswer], int]:
     except OSError as error:
         raise SetupError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     if faults:
-        raise refusal(str(path), faults)
+        raise setup_error(str(path), faults)
     if not (labelled := [answer for answer in answers if answer.labels]):
         raise SetupError(f'{path}: no row is labelled "faithful" or "relevant", as in {_EXAMPLE}')
     return labelled, len(answers) - len(labelled)

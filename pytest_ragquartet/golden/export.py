@@ -1,4 +1,4 @@
-"""Writes cases as rows of our own shape."""
+"""Turns cases back into rows with our own field names."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def _row(case: Case) -> dict[str, Any]:
         **case.recorded,
     }
     row = {name: value for name, value in fields.items() if value is not None}
-    # A column that the settings set aside may bear the name of a field.
+    # Metadata can have a field's name, if the settings said not to read that column.
     for name, value in case.metadata.items():
         while name in row or name in FIELDS:
             name = f"original_{name}"
@@ -34,10 +34,10 @@ def _row(case: Case) -> dict[str, Any]:
 
 
 def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
-    """Where another column would be taken for a field, a null holds the field's place."""
+    """Rows that load as the same cases. A null field stops metadata from being read as it."""
     rows = [_row(case) for case in cases]
     if recorded and not any("reference" in row for row in rows):
-        # Or a live pipeline would be judged against the recorded answers.
+        # Without this, a run with a live pipeline would read the recorded answer as the reference.
         rows = [{**row, "reference": None} if "answer" in row else row for row in rows]
     raw = [RawRow(0, row) for row in rows]
     while True:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.mapping.aliases import (
+from pytest_ragquartet.golden.aliases import (
     CONTEXT_IDS,
     GRADE,
     MESSAGES,
@@ -18,11 +18,11 @@ from pytest_ragquartet.text import suggestion
 
 NONE = "none"
 ROLES = (*FIELDS, CONTEXT_IDS, UNANSWERABLE, MESSAGES, GRADE)
-_OTHERS = ("rows", "separator", "passage_separator")
+_OTHER_KEYS = ("rows", "separator", "passage_separator")
 
 
 def check_fields(fields: Mapping[str, str], where: str) -> None:
-    known = (*ROLES, *_OTHERS)
+    known = (*ROLES, *_OTHER_KEYS)
     faults = [
         f'{where}.{name} is not a field. Write it as field = "column". {suggestion(name, known)}'
         for name in fields
@@ -37,7 +37,7 @@ def check_fields(fields: Mapping[str, str], where: str) -> None:
 @dataclass(frozen=True, kw_only=True)
 class FieldMapping:
     columns: Mapping[str, str] = field(default_factory=dict)
-    # The fields that are not to be read.
+    # The fields that are set to "none".
     unread: frozenset[str] = frozenset()
     # The sheet, or the key of a document, that holds the rows.
     rows: str | None = None
@@ -56,11 +56,12 @@ class FieldMapping:
         )
 
     def role(self, column: str) -> str | None:
-        """By the column's name alone."""
+        """The column's role, from the setting or else from its name. Values are not looked at."""
         for role, named in self.columns.items():
             if column == named or fold(column) == (fold(named) or None):
                 return role
         return found.name if (found := role_of(column)) else None
 
     def asks(self, column: str) -> bool:
+        """Whether the column holds the question."""
         return self.role(column) in ("question", MESSAGES)

@@ -1,21 +1,20 @@
 """Turns a golden file into cases, or reports all its faults at once."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.golden.aliases import GRADE, MESSAGES
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
-from pytest_ragquartet.golden.ids import grades_of, labels_of, row_ids
-from pytest_ragquartet.golden.mapping.aliases import GRADE, MESSAGES
+from pytest_ragquartet.golden.ids import grades_of, relevant_ids_of, row_ids
 from pytest_ragquartet.golden.mapping.columns import Columns, Layout
-from pytest_ragquartet.golden.mapping.grades import join_lines
-from pytest_ragquartet.golden.mapping.numbered import join_numbered
-from pytest_ragquartet.golden.mapping.translation import Fields, Translator
-from pytest_ragquartet.golden.raw import Fault, RawRow, Unreadable, refusal
+from pytest_ragquartet.golden.mapping.conversion import RowConverter
+from pytest_ragquartet.golden.mapping.joins import join_graded_lines, join_numbered_columns
+from pytest_ragquartet.golden.raw import Fault, Fields, RawRow, Unreadable, setup_error
 from pytest_ragquartet.golden.readers import read_rows
+from pytest_ragquartet.golden.schema import row_faults
 from pytest_ragquartet.golden.sources import read_source
-from pytest_ragquartet.golden.validation import row_faults
 from pytest_ragquartet.model import Case, canonical_id
 from pytest_ragquartet.settings import RECORDED, TABLE, Settings
 from pytest_ragquartet.text import counted, listing
@@ -23,8 +22,8 @@ from pytest_ragquartet.text import counted, listing
 
 class Golden(NamedTuple):
     cases: list[Case]
-    # Lines that say how the file was read. There are none if it needed no interpreting.
-    reading: tuple[str, ...]
+    # Lines that say how the file was read. Empty if it is in our own shape.
+    notes: tuple[str, ...]
 
 
 def load_golden(
@@ -34,57 +33,60 @@ def load_golden(
     settings: Settings,
     hook: Callable[..., Iterable[object] | None] = read_rows,
 ) -> Golden:
-    """`name` is how messages refer to the file, and `metrics` are the names that rows may use."""
+    """Load the rows that `hook` gives for `path`, which need not exist if they are in memory.
+
+    `name` is what messages call the set. `metrics` are the metric names that rows may use.
+    """
     check_fields(settings.fields, f"{settings.file}: tool.{TABLE}.fields")
-    options, recorded = FieldMapping.of(settings.fields), settings.pipeline == RECORDED
+    field_map, recorded = FieldMapping.of(settings.fields), settings.pipeline == RECORDED
     try:
         kind, rows, faults = read_source(path, settings.fields, hook)
-        joined = join_numbered(rows, options)
-        columns = Columns(rows, options, recorded=recorded, is_jsonl=kind == "lines")
-        # The setting serves all of a project's sets, so it may be meant for another.
+        joined = join_numbered_columns(rows, field_map)
+        columns = Columns(rows, field_map, recorded=recorded, is_jsonl=kind == "lines")
+        # All sets share the `fields` setting, so a column that it names may be in another set.
         is_shared = bool(set(settings.golden_paths) - {path})
-        absences = list(_absences(columns, may_lack=is_shared)) if rows else []
+        missing = list(_missing_columns(columns, may_lack=is_shared)) if rows else []
     except Unreadable as fault:
         raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
 
-    translator = Translator(columns, options, is_typed=kind != "table")
+    converter = RowConverter(columns, field_map, is_typed=kind != "table")
     layouts = columns.of_rows
-    translated, told = [], set[str]()
+    converted, reported = [], set[str]()
     for row, layout in zip(rows, layouts, strict=True):
-        fields, messages = translator.translate(row, layout)
-        translated.append(fields)
+        fields, messages = converter.convert(row, layout)
+        converted.append(fields)
         if "question" not in fields and not messages and "question" not in layout.faults:
             messages.append('the row has no "question". Add one.')
         messages += row_faults(fields, layout.columns, metrics)
-        # A table's names are wrong once, in its header.
-        messages += [fault for fault in layout.faults.values() if fault not in told]
-        told.update(() if columns.are_ours else layout.faults.values())
+        # Report a wrong column name once, not for every row.
+        messages += [fault for fault in layout.faults.values() if fault not in reported]
+        reported.update(() if columns.are_ours else layout.faults.values())
         faults += [Fault(row.line, message) for message in messages]
     if any(role == GRADE for _, role in columns.used()):
-        # Until the lines are joined, a question's id is rightly repeated.
+        # Join before looking for repeated ids: each line of a question repeats its id.
         if faults:
-            raise refusal(name, faults)
-        if len(firsts := join_lines(translated)) < len(rows):
+            raise setup_error(name, faults)
+        if len(firsts := join_graded_lines(converted)) < len(rows):
             joined.append(
                 f"{len(rows)} graded lines were joined into {counted(len(firsts), 'row')}"
             )
         rows, layouts = [rows[at] for at in firsts], [layouts[at] for at in firsts]
-        translated = [translated[at] for at in firsts]
-    faults += _repeated_ids(rows, translated, layouts)
+        converted = [converted[at] for at in firsts]
+    faults += _repeated_ids(rows, converted, layouts)
     if faults:
-        raise refusal(name, faults)
-    cases = list(map(_case, row_ids(translated), rows, translated, layouts))
+        raise setup_error(name, faults)
+    cases = list(map(_case, row_ids(converted), rows, converted, layouts))
     description = columns.description(recorded=recorded)
-    return Golden(cases, (*description, *joined, *absences, *translator.notes()))
+    return Golden(cases, (*description, *joined, *missing, *converter.notes()))
 
 
-def _absences(columns: Columns, *, may_lack: bool) -> Iterator[str]:
+def _missing_columns(columns: Columns, *, may_lack: bool) -> Iterator[str]:
     known = f"Its columns are: {listing(columns.names, 20)}."
     for role, column in columns.lacking.items():
-        absence = f'fields.{role} names the column "{column}", which this file lacks'
+        message = f'fields.{role} names the column "{column}", which this file lacks'
         if not may_lack:
-            raise Unreadable(f"{absence}. {known}")
-        yield absence
+            raise Unreadable(f"{message}. {known}")
+        yield message
     layouts = columns.layouts.values()
     if not any({"question", MESSAGES} & {*each.columns, *each.faults} for each in layouts):
         raise Unreadable(
@@ -94,24 +96,24 @@ def _absences(columns: Columns, *, may_lack: bool) -> Iterator[str]:
 
 
 def _repeated_ids(
-    rows: Sequence[RawRow], translated: Sequence[Fields], layouts: Sequence[Layout]
+    rows: Sequence[RawRow], converted: Sequence[Fields], layouts: Sequence[Layout]
 ) -> Iterator[Fault]:
     firsts: dict[str, RawRow] = {}
-    for row, fields, layout in zip(rows, translated, layouts, strict=True):
+    for row, fields, layout in zip(rows, converted, layouts, strict=True):
         id_ = canonical_id(fields.get("id"))
         if id_ is not None and (first := firsts.setdefault(id_, row)) is not row:
             cure = "Rename one" if layout.is_ours else 'Rename one, or set fields.id = "none"'
             yield Fault(row.line, f'duplicate id "{id_}", first used on line {first.line}. {cure}.')
 
 
-def _case(id_: str, row: RawRow, fields: Mapping[str, Any], layout: Layout) -> Case:
+def _case(id_: str, row: RawRow, fields: Fields, layout: Layout) -> Case:
     given = {name: value for name, value in fields.items() if value is not None}
     turns = given.get("history", ())
     return Case(
         id=id_,
         line=row.line,
         question=given["question"],
-        relevant_ids=labels_of(given),
+        relevant_ids=relevant_ids_of(given),
         grades=grades_of(given),
         evidence=tuple(given.get("evidence", ())) or None,
         reference=given["reference"] if given.get("reference", "").strip() else None,

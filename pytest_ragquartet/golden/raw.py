@@ -1,4 +1,4 @@
-"""What a format's reader gives, and the limits that all readers keep."""
+"""The types, errors and size limits that all readers share."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,8 +15,11 @@ MOST_LEVELS = 100
 MOST_FAULTS_SHOWN = 100
 TOO_DEEP = f"nested too deeply (over {MOST_LEVELS} levels). Flatten the row."
 EXAMPLE_ROW = '{"question": "How long do I have to return a bike?", "relevant_ids": ["returns"]}'
+# What a table's column is called if it has no header.
+UNNAMED = "unnamed column"
 
-# JSON Lines may be in our own shape, and every value of a table is text.
+Fields = dict[str, Any]
+# "lines" (JSON Lines) may be in our own shape and need no conversion. A "table" holds only text.
 Kind = Literal["lines", "table", "document"]
 
 
@@ -27,11 +30,14 @@ class Fault(NamedTuple):
 
 class RawRow(NamedTuple):
     line: int
-    fields: dict[str, Any]
+    fields: Fields
+
+
+Entries = Iterator[RawRow | Fault]
 
 
 class Unreadable(Exception):
-    """A fault that ends the reading of a file, or of one value. The loader adds the place."""
+    """A file or a value cannot be read. The loader adds the file's name to the message."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
@@ -39,19 +45,19 @@ class Unreadable(Exception):
 
 
 class NoQuestions(Unreadable):
-    """The file is sound, but holds something other than a golden set."""
+    """The file is valid, but it is not a golden set."""
 
 
 @dataclass(frozen=True)
 class Source:
     kind: Kind
-    entries: Iterable[RawRow | Fault]
+    entries: Entries
 
-    def __iter__(self) -> Iterator[RawRow | Fault]:
-        return iter(self.entries)
+    def __iter__(self) -> Entries:
+        return self.entries
 
 
-def refusal(name: str, faults: Iterable[Fault]) -> SetupError:
+def setup_error(name: str, faults: Iterable[Fault]) -> SetupError:
     lines = [f"{name}:{line}: {message}" for line, message in sorted(faults)]
     if hidden := lines[MOST_FAULTS_SHOWN:]:
         lines[MOST_FAULTS_SHOWN:] = [f"{name}: and {len(hidden)} more faults."]
@@ -63,12 +69,8 @@ def check_size(size: int, most: int, what: str = "this file") -> None:
         raise Unreadable(f"{what} is over the limit of {most // MEGABYTE} MB. Split the set.")
 
 
-def missing_extra(extra: str) -> Unreadable:
-    return Unreadable(f"this format needs an extra: pip install 'pytest-ragquartet[{extra}]'")
-
-
 def text_lines(path: Path, most: int = MOST_BYTES) -> Iterator[str]:
-    """One at a time, since a set can be hundreds of megabytes."""
+    """Yield the file's lines one at a time, since a set can be hundreds of megabytes."""
     check_size(path.stat().st_size, most)
     # Bytes that are not UTF-8 come through as surrogates, so that their line is known.
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
@@ -83,6 +85,15 @@ def text_lines(path: Path, most: int = MOST_BYTES) -> Iterator[str]:
                     number,
                 )
             if number == 1 and line.startswith("```"):
-                raise Unreadable("this is a Markdown fence. Remove it, and the last one.", 1)
-            # Files that were joined end to end each bring their mark.
+                raise Unreadable(
+                    "this is a Markdown fence (```). Remove the fences around the rows.", 1
+                )
+            # Files that were joined together can have a byte order mark on any line.
             yield line.removeprefix("\ufeff")
+
+
+def date_as_id(text: str) -> str:
+    return (
+        f"holds the date {text}, which is how a spreadsheet reads an id such as 3-4. Format the "
+        "column as text, and enter the id again."
+    )

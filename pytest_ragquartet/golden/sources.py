@@ -1,13 +1,15 @@
 """Asks the hook for a file's rows, and flattens them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.fields_setting import FieldMapping
+from pytest_ragquartet.golden.literals import plain_value
 from pytest_ragquartet.golden.raw import (
     EXAMPLE_ROW,
     MOST_ROWS,
+    Entries,
     Fault,
     Kind,
     NoQuestions,
@@ -16,30 +18,36 @@ from pytest_ragquartet.golden.raw import (
     Unreadable,
 )
 from pytest_ragquartet.golden.readers import FORMATS
-from pytest_ragquartet.golden.readers.nesting import flat_rows, with_paths
+from pytest_ragquartet.golden.readers.documents import flat_rows, with_paths
 from pytest_ragquartet.tracebacks import raised
 
 HOOK = "pytest_ragquartet_golden_rows"
 
 
-def _numbered(given: Iterable[object]) -> Iterator[RawRow | Fault]:
+def _cell(given: object) -> object:
+    """A data frame marks an empty cell with NaN, `pandas.NA` or `pandas.NaT`."""
+    value = plain_value(given)
+    is_nan = isinstance(value, float) and value != value
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value
+
+
+def _hook_rows(given: Iterable[object]) -> Entries:
     for number, row in enumerate(given, 1):
         if not isinstance(row, Mapping):
             raise Unreadable(f"{HOOK} must give dicts, not a {type(row).__name__}.", number)
-        yield RawRow(number, {str(name): value for name, value in row.items()})
+        yield RawRow(number, {str(name): _cell(value) for name, value in row.items()})
 
 
-def _gather(source: Source, options: FieldMapping) -> tuple[list[RawRow], list[Fault]]:
+def _gather(source: Source, field_map: FieldMapping) -> tuple[list[RawRow], list[Fault]]:
     rows, faults = [], []
     for entry in source:
         if isinstance(entry, Fault):
             faults.append(entry)
-        elif source.kind == "lines" and "question" in entry.fields:
-            fields = with_paths(entry.fields, options) if options.columns else entry.fields
-            rows.append(entry if fields is entry.fields else RawRow(entry.line, fields))
         else:
-            flat = flat_rows(with_paths(entry.fields, options), options)
-            rows += [RawRow(entry.line, fields) for fields in flat]
+            fields = with_paths(entry.fields, field_map)
+            may_be_ours = source.kind == "lines" and "question" in entry.fields
+            flat = [fields] if may_be_ours else flat_rows(fields, field_map)
+            rows += [RawRow(entry.line, each) for each in flat]
         if len(rows) + len(faults) > MOST_ROWS:
             raise Unreadable(f"this file is over the limit of {MOST_ROWS:,} rows. Split the set.")
     return rows, faults
@@ -55,7 +63,9 @@ def read_source(
                 f"this format is not known. Save the set as one of {', '.join(FORMATS)}, or read "
                 f"it in a {HOOK} hook."
             )
-        source = given if isinstance(given, Source) else Source("document", _numbered(given))
+        # Rows with no file behind them were built in Python, and follow the rules of JSON Lines.
+        kind: Kind = "document" if path.exists() else "lines"
+        source = given if isinstance(given, Source) else Source(kind, _hook_rows(given))
         rows, faults = _gather(source, FieldMapping.of(fields))
     except Unreadable:
         raise

@@ -21,7 +21,7 @@ Thresholds = Mapping[str, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`file` is the pyproject that they came from, and `folder` what paths are relative to."""
+    """The settings of a project. They come from `file`, and paths are relative to `folder`."""
 
     folder: Path
     file: Path | None = None
@@ -70,14 +70,14 @@ class Settings:
 
     @property
     def time_limit(self) -> tuple[str, float]:
-        """The key that limits one call of the pipeline, and its seconds."""
+        """The name and the value, in seconds, of the timeout for one pipeline call."""
         if isinstance(self.pipeline, Endpoint) and self.pipeline.timeout is not None:
             return "pipeline.timeout", self.pipeline.timeout
         return "pipeline_timeout", self.pipeline_timeout
 
     @property
     def pipeline_name(self) -> str | None:
-        """For the header, with no secret in it. None for the fixture and for recorded rows."""
+        """A name to show, without secrets. None for the fixture and for recorded rows."""
         return None if isinstance(self.pipeline, str) else self.pipeline.name
 
     def check_metric_names(self, known: Collection[str]) -> None:

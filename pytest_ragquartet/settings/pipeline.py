@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.settings.templates import SLOT, check_fields, fields_in
+from pytest_ragquartet.settings.templates import SLOT, check_slots, fields_in
 from pytest_ragquartet.settings.values import (
     Readers,
     read_choice,
@@ -40,7 +40,7 @@ class Target:
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    """As it was written: no variable is filled in. The last five are JMESPath expressions."""
+    """An HTTP pipeline, with its variables not yet filled in. The last five fields are JMESPath."""
 
     url: str = field(repr=False)
     method: str = "POST"
@@ -60,15 +60,15 @@ class Endpoint:
 
 
 def public_url(url: str) -> str:
-    """Without the parts that hold keys: the user, the password and the query."""
+    """The URL without the parts that can hold secrets: the user, the password and the query."""
     return re.sub(r"(?<=//)[^?]*@|[?#].*", "", url, flags=re.DOTALL)
 
 
-# These three never quote the value, which may hold a key.
+# The next three functions never show the value in an error, because it may hold a secret.
 def _url(where: str, value: object) -> str:
     if not isinstance(value, str) or not _URL_START.match(value.strip()):
         raise SetupError(f"{where} must start with http://, https:// or a ${{VARIABLE}}.")
-    check_fields(where, value)
+    check_slots(where, value)
     return value.strip()
 
 
@@ -79,7 +79,7 @@ def _headers(where: str, value: object) -> Mapping[str, str]:
         raise SetupError(
             f'{where} must be a table of strings, such as {{ Authorization = "Bearer ${{KEY}}" }}.'
         )
-    check_fields(where, value)
+    check_slots(where, value)
     return value
 
 
@@ -89,8 +89,10 @@ def _body(where: str, value: object) -> object:
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):
-        raise SetupError(f"{where} holds a date, nan or inf, which JSON lacks. Quote it.") from None
-    check_fields(where, value)
+        raise SetupError(
+            f"{where} holds a date, nan or inf, which JSON lacks. Use quotes."
+        ) from None
+    check_slots(where, value)
     return value
 
 
@@ -145,7 +147,7 @@ def _checked(where: str, endpoint: Endpoint) -> Endpoint:
 
 
 def read_pipeline(where: str, value: object, replacing: object = None) -> str | Target | Endpoint:
-    """A URL that is `replacing` an endpoint keeps the rest of its description."""
+    """If `value` is a URL and `replacing` is an endpoint, only the endpoint's URL changes."""
     if not isinstance(value, str):
         return _endpoint(where, read_table(where, value))
     name = value.strip()

@@ -74,7 +74,7 @@ def _document(file: Path) -> dict[str, Any]:
 
 
 def _stray_character(text: str, error: str) -> str:
-    """Pasted text has spaces and quotes that look like the plain ones."""
+    """Name the non-ASCII character at the error. Pasted text often has curly quotes."""
     if not (place := re.search(r"at line (\d+), column (\d+)", error)):
         return ""
     line, column = map(int, place.groups())
@@ -98,7 +98,7 @@ def _our_table(file: Path) -> object | None:
 
 
 def nearest_settings(start: Path) -> Settings | None:
-    """From the first pyproject that has our table, in the folder `start` or above it."""
+    """Read the first pyproject.toml that has our table, in the folder `start` or above it."""
     for folder in (start, *start.parents):
         file = folder / "pyproject.toml"
         if file.is_file() and (table := _our_table(file)) is not None:

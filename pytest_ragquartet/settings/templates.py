@@ -1,4 +1,4 @@
-"""The two kinds of slot in an endpoint's URL, headers and body: `${NAME}` and `{{question}}`."""
+"""The slots to fill in an endpoint's URL, headers and body: `${NAME}` and `{{question}}`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ def fields_in(template: object) -> list[str]:
     return [slot["field"] for slot in slots_in(template) if slot["field"]]
 
 
-def check_fields(where: str, template: object) -> None:
+def check_slots(where: str, template: object) -> None:
     for name in fields_in(template):
         if name not in FIELDS and not name.startswith(ROW_PREFIX):
             hint = suggestion(name, [*FIELDS, f"{ROW_PREFIX}NAME"])

@@ -85,7 +85,7 @@ def read_thresholds(where: str, value: object) -> dict[str, float]:
 
 
 def read_keys(where: str, table: object, readers: Readers) -> dict[str, Any]:
-    """Each value as its key's reader gives it. All the faults are reported together."""
+    """Check each value with the reader for its key, and report all faults together."""
     values, faults = {}, []
     for key, value in read_table(where, table).items():
         if key not in readers:

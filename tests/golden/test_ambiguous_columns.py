@@ -6,7 +6,7 @@ import pytest
 from golden_samples import FORMATS, Files, saved, workbook
 
 from pytest_ragquartet.golden.export import own_rows
-from pytest_ragquartet.golden.readers.number_formats import shown_number
+from pytest_ragquartet.golden.readers.workbooks import shown_number
 
 Q, A, SAID = "How long do I have?", "Returns take 30 days.", "A month."
 GOLD, OTHER, PART = "Keep the receipt.", "Shipping is free.", "Returns accepted within 30 days"
@@ -81,7 +81,7 @@ def test_rows_may_be_labelled_in_different_ways(files, suffix):
     own = {"question": Q, "relevant_ids": ["a"]}
     rows = [{**own, "reference_contexts": [OTHER]}, {"question": Q, "reference_contexts": [GOLD]}]
     assert files.read(suffix, rows) == [own, {"question": Q, **QUOTED}]
-    assert "reference_contexts in some rows" in files.load(suffix, rows).reading[1]
+    assert "reference_contexts in some rows" in files.load(suffix, rows).notes[1]
 
 
 def test_a_doc_id_labels_a_row_that_has_no_other(files):
@@ -115,7 +115,7 @@ def test_what_is_in_doubt_is_refused(files, row, message):
     ],
 )
 def test_a_guess_is_told(files, row, line):
-    assert line in "\n".join(files.load("csv", [{"question": Q, **row}]).reading)
+    assert line in "\n".join(files.load("csv", [{"question": Q, **row}]).notes)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -161,7 +161,7 @@ def test_our_own_shape_keeps_its_meaning_and_says_what_is_set_aside(files, other
 
 
 def test_our_own_shape_needs_no_telling(files):
-    assert files.load("jsonl", [{**BY_ID, **PAIR, "owner": "me"}]).reading == ()
+    assert files.load("jsonl", [{**BY_ID, **PAIR, "owner": "me"}]).notes == ()
 
 
 def test_rows_may_name_a_field_differently(files):
@@ -171,7 +171,7 @@ def test_rows_may_name_a_field_differently(files):
 
 def test_the_reading_is_told(files):
     row = {"Input": Q, "Answer": A, "Context": "One.|Plan | Price", "Response": SAID, "Owner": "me"}
-    assert files.load("csv", [row], evidence="context").reading == (
+    assert files.load("csv", [row], evidence="context").notes == (
         "columns: Input as question, Answer as reference, Context as evidence",
         "recorded output, which a live pipeline ignores: Response as answer",
         "kept as metadata: Owner",

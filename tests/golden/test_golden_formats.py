@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_ragquartet.golden import raw, sources
-from pytest_ragquartet.golden.mapping.literals import literal
+from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.golden.readers import workbooks
 
 CLEAN = 'id,question,reference\n7,"Why, then?","So\nit is."\n008,Caf\u00e9?,12\n'
@@ -186,7 +186,7 @@ def test_deep_groups_take_no_time(files):
 
 
 def test_a_value_under_no_header_is_pointed_out(files):
-    *_, note = files.load("csv", "question,answer,\nWhy, then?,So").reading
+    *_, note = files.load("csv", "question,answer,\nWhy, then?,So").notes
     assert note.startswith("unnamed column 3, in 1 row from line 2: a value has no header")
 
 
@@ -224,7 +224,11 @@ def test_rows_survive_every_format(files, rows, write_list):
 @settings(max_examples=50)
 @given(st.lists(st.text(), max_size=4))
 def test_a_list_reads_back_as_python_or_numpy_prints_it(items):
-    assert literal(repr(items)) == literal("[" + "\n ".join(map(repr, items)) + "]") == items
+    assert (
+        parse_literal(repr(items))
+        == parse_literal("[" + "\n ".join(map(repr, items)) + "]")
+        == items
+    )
 
 
 NAMES = """question input messages id answer truth context relevant_docs relevant_ids retrieved_ids

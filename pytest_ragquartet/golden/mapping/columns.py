@@ -1,23 +1,24 @@
-"""Maps each distinct set of a file's keys to our fields, once."""
+"""Chooses the column for each field. Rows that have the same keys share one `Layout`."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from pytest_ragquartet.golden.fields_setting import NONE, FieldMapping
-from pytest_ragquartet.golden.mapping.aliases import (
-    LABELS,
+from pytest_ragquartet.golden.aliases import (
     MESSAGES,
+    OUTPUT_ROLES,
+    RETRIEVAL_LABELS,
     Role,
     fold,
     names_answer,
     role_of,
 )
-from pytest_ragquartet.golden.mapping.looks import is_blank
-from pytest_ragquartet.golden.mapping.roles import OWN, in_our_shape, settle_roles
+from pytest_ragquartet.golden.fields_setting import NONE, FieldMapping
+from pytest_ragquartet.golden.mapping.contents import is_blank
+from pytest_ragquartet.golden.mapping.roles import OWN, decide_roles, in_our_shape
 from pytest_ragquartet.golden.raw import RawRow
-from pytest_ragquartet.golden.validation import field_meant_by
+from pytest_ragquartet.golden.schema import field_meant_by
 from pytest_ragquartet.text import listing
 
 Keys = tuple[str, ...]
@@ -35,7 +36,7 @@ class Layout(NamedTuple):
 
 class Columns:
     def __init__(
-        self, rows: Sequence[RawRow], options: FieldMapping, *, recorded: bool, is_jsonl: bool
+        self, rows: Sequence[RawRow], field_map: FieldMapping, *, recorded: bool, is_jsonl: bool
     ) -> None:
         keys_of_rows = [tuple(row.fields) for row in rows]
         key_sets = dict.fromkeys(keys_of_rows)
@@ -46,18 +47,18 @@ class Columns:
             return [value for row in rows if not is_blank(value := row.fields.get(column))]
 
         self.values = values
-        found = {role: self._find(column) for role, column in options.columns.items()}
-        # What the settings name and the file lacks. Our own name for the field stands in.
+        found = {role: self._find(column) for role, column in field_map.columns.items()}
+        # Columns that the settings name but the file lacks, unless it uses our name for the field.
         self.lacking = {
-            role: options.columns[role]
+            role: field_map.columns[role]
             for role, column in found.items()
             if column is None and role not in self.names
         }
         self._chosen = {role: column for role, column in found.items() if column is not None}
-        self._settled = {**dict.fromkeys(options.unread), **self._chosen}
-        may_be_ours = is_jsonl and "question" in self.names
-        self._roles = settle_roles(
-            self.names, values, self._settled, recorded=recorded, may_be_ours=may_be_ours
+        self._configured = {**dict.fromkeys(field_map.unread), **self._chosen}
+        self._may_be_ours = may_be_ours = is_jsonl and "question" in self.names
+        self._roles = decide_roles(
+            self.names, values, self._configured, recorded=recorded, may_be_ours=may_be_ours
         )
         labelled = self._labelled(rows)
         forms = list(zip(keys_of_rows, labelled, strict=True))
@@ -65,9 +66,8 @@ class Columns:
         if may_be_ours:
             unlabelled = {key for keys, own in distinct if not own for key in keys}
             self._roles = in_our_shape(self._roles, unlabelled, recorded=recorded)
-        self._may_be_ours = may_be_ours
         picks = {form: self._pick(*form) for form in distinct}
-        # Then the schema alone says what our fields may hold.
+        # If every column has our own name, values are not converted and must match the schema.
         self.are_ours = may_be_ours and all(
             column == role or role in self._chosen
             for columns, _ in picks.values()
@@ -77,8 +77,8 @@ class Columns:
         self.of_rows = [self.layouts[form] for form in forms]
 
     def _labelled(self, rows: Sequence[RawRow]) -> list[bool]:
-        """Whether each row has a label under our own name, where another column could matter."""
-        labels = {c: role for c, role in self._roles.items() if role.name in LABELS}
+        """Whether each row has a label under our own name. False if no other column competes."""
+        labels = {c: role for c, role in self._roles.items() if role.name in RETRIEVAL_LABELS}
         own = [column for column, role in labels.items() if fold(column) == fold(role.name)]
         if len(own) in (0, len(labels)):
             return [False] * len(rows)
@@ -88,31 +88,31 @@ class Columns:
         alike = [name for name in self.names if fold(name) == fold(wanted)]
         return wanted if wanted in self.names else alike[0] if len(alike) == 1 else None
 
-    def _standing(self, column: str, role: Role) -> tuple[bool, int]:
+    def _priority(self, column: str, role: Role) -> tuple[bool, int]:
         return role.rank != OWN and not self.values(column), role.rank
 
     def _pick(self, keys: Keys, is_labelled: bool) -> tuple[dict[str, str], dict[str, str]]:
-        rivals: dict[str, list[tuple[tuple[bool, int], str]]] = {}
+        candidates: dict[str, list[tuple[tuple[bool, int], str]]] = {}
         for column in keys:
             if not (role := self._roles.get(column)):
                 continue
-            # Evidence would be scored in place of the row's own labels.
+            # Skip evidence under another name: it would be scored instead of the row's labels.
             if is_labelled and role.name == "evidence" and fold(column) != role.name:
                 continue
-            rivals.setdefault(role.name, []).append((self._standing(column, role), column))
+            candidates.setdefault(role.name, []).append((self._priority(column, role), column))
         columns = {role: column for role, column in self._chosen.items() if column in keys}
         faults = {}
-        for name, claims in rivals.items():
+        for name, claims in candidates.items():
             best, columns[name] = min(claims)
-            equals = [column for standing, column in claims if standing == best]
+            equals = [column for priority, column in claims if priority == best]
             if any(self.values(column) != self.values(equals[0]) for column in equals[1:]):
                 tied = [f'"{column}"' for column in equals]
                 faults[name] = (
                     f'{" and ".join(tied)} could each be "{name}". Choose in the settings, as in '
                     f"fields.{name} = {tied[0]}."
                 )
-        # Where our own "contexts" is not the row's evidence, it is what the schema says.
-        is_free = "contexts" not in (*columns, *columns.values(), *self._settled)
+        # A "contexts" column that is not read as evidence holds the retrieved contexts.
+        is_free = "contexts" not in (*columns, *columns.values(), *self._configured)
         if "contexts" in keys and is_free and (self._may_be_ours or is_labelled):
             columns["contexts"] = "contexts"
         if "question" in columns:
@@ -123,12 +123,12 @@ class Columns:
         metadata = tuple(key for key in keys if key not in columns.values())
         for key in metadata:
             field = None if role_of(key) else field_meant_by(key)
-            if field and field not in columns and field not in self._settled:
+            if field and field not in columns and field not in self._configured:
                 faults[field] = (
-                    f'unknown field "{key}". Did you mean "{field}"? If not, give it a name less '
-                    f'alike, or set fields.{field} = "{NONE}".'
+                    f'unknown field "{key}". Did you mean "{field}"? If not, rename the column, '
+                    f'or set fields.{field} = "{NONE}".'
                 )
-        is_ours = self.are_ours and not self._settled
+        is_ours = self.are_ours and not self._configured
         return Layout(columns, metadata, faults, is_ours)
 
     def used(self) -> list[tuple[str, str]]:
@@ -138,7 +138,7 @@ class Columns:
         return sorted(pairs, key=lambda pair: (order[pair[0]], pair[1]))
 
     def description(self, *, recorded: bool) -> Iterator[str]:
-        """How the columns were read. Nothing, if all go by our names and none is set aside."""
+        """Notes on how the columns were read. None are needed if they all have our own names."""
         used = self.used()
         unread = {name for layout in self.layouts.values() for name in layout.metadata}
         aside = [
@@ -147,11 +147,11 @@ class Columns:
             if name in unread and (role_of(name) or names_answer(name)) and self.values(name)
         ]
         kept = [name for name in self.names if name not in dict(used) and name not in aside]
-        is_plain = all(column == role for column, role in used) and not self._settled
-        is_told = not (is_plain and (self.are_ours or not kept))
-        output = () if recorded else ("answer", "contexts", "context_ids")
+        is_plain = all(column == role for column, role in used) and not self._configured
+        needs_note = not (is_plain and (self.are_ours or not kept))
+        output = () if recorded else OUTPUT_ROLES
         shown = {(c, role): c if c == role else f"{c} as {role}" for c, role in used}
-        if is_told:
+        if needs_note:
             yield "columns: " + ", ".join(
                 text for (_, role), text in shown.items() if role not in output
             )
@@ -160,5 +160,5 @@ class Columns:
         if aside:
             names = (f"{name} in some rows" if name in dict(used) else name for name in aside)
             yield f"set aside as metadata (fields overrides this): {listing(names, 20)}"
-        if kept and is_told:
+        if kept and needs_note:
             yield f"kept as metadata: {listing(kept, 12)}"

@@ -1,11 +1,14 @@
-"""Finds the text, the id or the turns in the objects that tools wrap them in."""
+"""Finds what a value holds: nothing, text, an id, a grade or the turns of a chat."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pytest_ragquartet.chunk_keys import DOC_ID_KEYS, ID_KEYS, METADATA_KEYS, ORIGIN_KEYS, TEXT_KEYS
-from pytest_ragquartet.golden.mapping.aliases import SOME_ANSWER, fold, role_of
+from pytest_ragquartet.golden.aliases import SOME_ANSWER, fold, role_of
+from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.model import canonical_id
 
 _TEXT = (*TEXT_KEYS, "quote", "fact", "evidence_text", "message", "value", "answer", "node")
@@ -13,8 +16,41 @@ _ID = (*ID_KEYS, "node")
 _HOLDERS = (*METADATA_KEYS, "location", "s3_location", "web_location", "node")
 _DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)
 _GRADE = ("relevance", "grade", "score")
-_VERDICT = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
+_IS_GOLD = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
 _SPEAKERS = {"human": "user", "ai": "assistant", "agent": "assistant", "bot": "assistant"}
+_SAMPLE = 200
+EXTENSION = r"\.(?:pdf|md|mdx|txt|html?|docx?|pptx?|xlsx?|csv|json|rst)"
+FILE_NAME = re.compile(rf"https?://\S+|s3://.+|.{{1,200}}{EXTENSION}(#\S*)?", re.IGNORECASE)
+# How people and data frames write "nothing here".
+EMPTY_WORDS = frozenset(
+    {"nan", "n/a", "<na>", "null", "\\n", "-", "\u2013", "\u2014", "tbd", "tba", "todo"}
+)
+EMPTY_LIST_WORDS = EMPTY_WORDS | {"none", "na"}
+_PLACEHOLDERS = EMPTY_LIST_WORDS | {"pending", "not run", "?", "..."}
+_GRADE_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "relevant"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "irrelevant", "not relevant"), 0.0),
+}
+
+
+def is_blank(value: object) -> bool:
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def is_placeholder(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower() in _PLACEHOLDERS
+
+
+def parsed_sample(values: Sequence[Any]) -> list[Any]:
+    sample = [value for value in values[:_SAMPLE] if not is_placeholder(value)]
+    parsed = [parse_literal(value) if isinstance(value, str) else None for value in sample]
+    return [given if found is None else found for given, found in zip(sample, parsed, strict=True)]
+
+
+def parse_grade(value: object) -> float | None:
+    with suppress(ValueError):
+        return float(str(value))
+    return _GRADE_WORDS.get(str(value).strip().lower())
 
 
 def _under(value: dict[str, Any], names: tuple[str, ...]) -> Iterator[Any]:
@@ -23,7 +59,7 @@ def _under(value: dict[str, Any], names: tuple[str, ...]) -> Iterator[Any]:
 
 
 def text_of(value: object) -> str | None:
-    """None if it holds no text. The parts of a list are joined by line breaks."""
+    """The value's text, or None if it has none. A list's items are joined by line breaks."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool | int | float):
@@ -55,11 +91,11 @@ def grade_of(value: object) -> object:
 
 def is_distractor(value: object) -> bool:
     """Some sets list every candidate passage, and mark the gold ones."""
-    return isinstance(value, dict) and next(_under(value, _VERDICT), None) in (0, "0")
+    return isinstance(value, dict) and next(_under(value, _IS_GOLD), None) in (0, "0")
 
 
 def context_of(value: object) -> object:
-    """A string, or our own object. What is neither is left for the checks to refuse."""
+    """Convert to a string or our context object. Other values stay, for the schema to reject."""
     if (text := text_of(value)) is None:
         return value
     if not isinstance(value, dict):
@@ -74,7 +110,7 @@ def _are_parallel(value: dict[str, Any]) -> bool:
 
 
 def members(value: object) -> list[Any]:
-    """Of a list, of an object that only wraps one or has parallel ones, or a lone value."""
+    """The items of a list, of an object that wraps a list, or of parallel lists. Else `[value]`."""
     if isinstance(value, dict) and len(value) == 1:
         [inner] = value.values()
         value = inner if isinstance(inner, list) else value
@@ -89,7 +125,7 @@ def _turn(speaker: str, content: object) -> dict[str, Any]:
 
 
 def _exchange(value: dict[str, Any]) -> list[Any]:
-    """One object with a question and its answer."""
+    """The turns in an object that holds a question and its answer."""
     roles = {role.name: each for key, each in value.items() if (role := role_of(key))}
     asked = next(_under(value, ("user", "human")), roles.get("question"))
     answers = [roles[name] for name in ("answer", SOME_ANSWER, "reference") if roles.get(name)]
@@ -100,7 +136,7 @@ def _exchange(value: dict[str, Any]) -> list[Any]:
 
 
 def alternating(value: object) -> Any:
-    """Plain strings are turns of the user and the assistant, if each question has its answer."""
+    """Read an even number of strings as turns of the user and the assistant."""
     if not isinstance(value, list) or len(value) % 2 or not all(type(v) is str for v in value):
         return value
     return [_turn(("user", "assistant")[at % 2], text) for at, text in enumerate(value)]

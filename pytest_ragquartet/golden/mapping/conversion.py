@@ -1,34 +1,35 @@
-"""Turns the values of another tool's column into those of our field."""
+"""Converts a file's rows to our fields, and collects notes on how the cells were read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from pytest_ragquartet.golden.aliases import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE, fold
 from pytest_ragquartet.golden.fields_setting import FieldMapping
-from pytest_ragquartet.golden.mapping.aliases import (
-    CONTEXT_IDS,
-    GRADE,
-    MESSAGES,
-    UNANSWERABLE,
-    fold,
-)
+from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.golden.mapping.cells import Cells
+from pytest_ragquartet.golden.mapping.columns import Columns, Layout
 from pytest_ragquartet.golden.mapping.contents import (
+    EMPTY_LIST_WORDS,
+    EMPTY_WORDS,
+    alternating,
     context_of,
     grade_of,
     id_of,
+    is_blank,
     is_distractor,
     members,
     text_of,
     turns_of,
 )
-from pytest_ragquartet.golden.mapping.literals import literal
-from pytest_ragquartet.golden.mapping.looks import NO_LIST, NOTHING, is_blank
-from pytest_ragquartet.golden.raw import Unreadable
+from pytest_ragquartet.golden.mapping.joins import apply_grade
+from pytest_ragquartet.golden.raw import UNNAMED, Fields, RawRow, Unreadable
+from pytest_ragquartet.text import counted
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|SPILL!)")
-_SWITCHES = {
+_BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
 }
@@ -40,33 +41,23 @@ def _number(value: object) -> object:
     return value
 
 
-class Column:
-    """A value that cannot be turned is given back as it is, for the schema to refuse."""
+class _CellConverter:
+    """Converts the values of one column. What it cannot convert stays, for the schema to reject."""
 
-    def __init__(
-        self,
-        name: str,
-        role: str,
-        values: Callable[[], Sequence[Any]],
-        options: FieldMapping,
-        note: Callable[[str], None],
-        *,
-        is_typed: bool,
-    ) -> None:
-        self._role, self._note, self._is_typed = role, note, is_typed
+    def __init__(self, name: str, role: str, cells: Cells, *, is_typed: bool) -> None:
+        self._role, self._cells, self._note, self._is_typed = role, cells, cells.note, is_typed
         self._is_plural = fold(name).endswith("s")
-        self._cells = Cells(values, options, note)
-        self._turn: Callable[[Any], Any] = {
+        self._convert: Callable[[Any], Any] = {
             "question": self._question,
             "id": self._id,
             "reference": self._text,
             "answer": self._text,
-            "relevant_ids": self._labels,
+            "relevant_ids": self._relevant_ids,
             CONTEXT_IDS: self._ids,
             "evidence": self._evidence,
             "contexts": self._contexts,
-            "answerable": self._switch,
-            UNANSWERABLE: self._switch,
+            "answerable": self._boolean,
+            UNANSWERABLE: self._boolean,
             "tags": self._tags,
             "history": self._turns,
             MESSAGES: self._turns,
@@ -82,20 +73,22 @@ class Column:
             return None
         if isinstance(value, str) and len(word := value.strip()) < 10:
             if _FORMULA_ERROR.fullmatch(word):
-                raise Unreadable(f"holds the spreadsheet error {word}. Mend or clear the cell.")
-            if word.lower() in (NOTHING if self._role in ("reference", "question") else NO_LIST):
+                raise Unreadable(f"holds the spreadsheet error {word}. Correct or clear the cell.")
+            if word.lower() in (
+                EMPTY_WORDS if self._role in ("reference", "question") else EMPTY_LIST_WORDS
+            ):
                 self._note(f'"{word}" was read as empty')
                 return None
-        return self._turn(value)
+        return self._convert(value)
 
     def _parsed(self, value: object) -> Any:
         parsed = self._cells.written_list(value.strip()) if isinstance(value, str) else None
         return value if parsed is None else parsed
 
     def _question(self, value: object) -> object:
-        """A list of chat messages is left for the row to divide."""
+        """A list of chat messages stays a list. `_split_messages` finds the question in it."""
         if isinstance(value, str) and re.match(r"\[\s*\{", value):
-            value = literal(value) or value
+            value = parse_literal(value) or value
         if isinstance(value, list):
             turns = turns_of(value) if all(isinstance(each, dict) for each in value) else []
             if turns and all("role" in turn for turn in turns):
@@ -105,8 +98,8 @@ class Column:
         return text_of(value) or value
 
     def _text(self, value: object) -> object:
-        if isinstance(value, str) and (parsed := literal(value)) is not None:
-            # Among other answers, a list is itself the answer.
+        if isinstance(value, str) and (parsed := parse_literal(value)) is not None:
+            # In a column of plain answers, text that looks like a list stays text.
             value = parsed if self._is_plural or self._cells.are_lists_of_texts else value
         text = text_of(value)
         if text is not None and isinstance(value, list) and len(value) > 1:
@@ -131,7 +124,7 @@ class Column:
             for each in members(value)
         ]
 
-    def _labels(self, value: object) -> object:
+    def _relevant_ids(self, value: object) -> object:
         ids, value = self._ids(value), self._parsed(value)
         if isinstance(value, dict):
             grades = {id_: _number(grade) for id_, grade in value.items()}
@@ -165,8 +158,8 @@ class Column:
     def _contexts(self, value: object) -> list[Any]:
         return [context_of(each) for each in self._passages(value)]
 
-    def _switch(self, value: object) -> object:
-        return _SWITCHES.get(str(value).strip().lower(), value)
+    def _boolean(self, value: object) -> object:
+        return _BOOLEANS.get(str(value).strip().lower(), value)
 
     def _tags(self, value: object) -> list[Any]:
         if isinstance(value := self._parsed(value), str):
@@ -184,3 +177,98 @@ class Column:
 
 def _passage_text(value: object) -> str | None:
     return None if isinstance(value, int | float) else text_of(value or "")
+
+
+class RowConverter:
+    def __init__(self, columns: Columns, field_map: FieldMapping, *, is_typed: bool) -> None:
+        self._line = 0
+        self._noted_in_row: set[tuple[str, str]] = set()
+        self._notes: dict[tuple[str, str], list[int]] = {}
+        self._converters: dict[tuple[str, str], _CellConverter] = {}
+        for name, role in columns.used():
+            if not (columns.are_ours and name == role):
+                cells = Cells(columns.values(name), field_map, partial(self._note, name))
+                self._converters[name, role] = _CellConverter(name, role, cells, is_typed=is_typed)
+
+    def _note(self, column: str, text: str) -> None:
+        if (column, text) not in self._noted_in_row:
+            self._noted_in_row.add((column, text))
+            self._notes.setdefault((column, text), []).append(self._line)
+
+    def notes(self) -> Iterator[str]:
+        for (column, text), lines in self._notes.items():
+            yield f"{column}, in {counted(len(lines), 'row')} from line {lines[0]}: {text}"
+
+    def convert(self, row: RawRow, layout: Layout) -> tuple[Fields, list[str]]:
+        """The row's fields, and the faults of those that could not be read."""
+        if layout.is_ours:
+            return _normalized(row.fields), []
+        self._line, self._noted_in_row = row.line, set()
+        for name in layout.metadata:
+            if name.startswith(UNNAMED):
+                self._note(
+                    name, "a value has no header. Check that the cells are in the right columns"
+                )
+        fields, faults = {}, []
+        for role, name in layout.columns.items():
+            value, converter = row.fields[name], self._converters.get((name, role))
+            try:
+                value = converter.read(value) if converter else value
+            except Unreadable as fault:
+                faults.append(f'"{name}" {fault}')
+            else:
+                fields.update({} if value is None else {role: value})
+        grading = [apply_grade] if GRADE in layout.columns else []
+        for step in (_split_messages, _invert_unanswerable, _join_context_ids, *grading):
+            try:
+                step(fields)
+            except Unreadable as fault:
+                faults.append(str(fault))
+        return _normalized(fields), faults
+
+
+def _normalized(fields: Fields) -> Fields:
+    """Accept a history of plain strings and a numeric reference, even in our own shape."""
+    if "history" in fields:
+        fields["history"] = alternating(fields["history"])
+    if type(fields.get("reference")) in (int, float):
+        number = fields["reference"]
+        fields["reference"] = text_of(number) if number == number else None
+    return fields
+
+
+def _split_messages(fields: Fields) -> None:
+    """The user's last message is the question, and those before it are the history."""
+    turns = fields.pop(MESSAGES, fields.get("question"))
+    if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
+        return
+    asked = [at for at, turn in enumerate(turns) if turn.get("role") == "user"]
+    if not asked:
+        raise Unreadable("the row has no message from the user. Add the question.")
+    fields["question"] = turns[asked[-1]].get("content")
+    fields.setdefault("history", turns[: asked[-1]])
+    if replies := [turn for turn in turns[asked[-1] :] if turn.get("role") == "assistant"]:
+        fields.setdefault("answer", replies[-1].get("content"))
+
+
+def _invert_unanswerable(fields: Fields) -> None:
+    if (given := fields.pop(UNANSWERABLE, None)) is not None:
+        fields.setdefault("answerable", not given if isinstance(given, bool) else given)
+
+
+def _join_context_ids(fields: Fields) -> None:
+    if (ids := fields.pop(CONTEXT_IDS, None)) is None:
+        return
+    contexts = fields.get("contexts", [""] * len(ids))
+    if not isinstance(contexts, list):
+        return
+    if len(contexts) != len(ids):
+        raise Unreadable(
+            f"the row has {counted(len(contexts), 'retrieved context')} and "
+            f"{counted(len(ids), 'id')} for them. Give one each, or set "
+            f'fields.{CONTEXT_IDS} = "none".'
+        )
+    fields["contexts"] = [
+        {**(each if isinstance(each, dict) else {"text": each}), "id": id_}
+        for each, id_ in zip(contexts, ids, strict=True)
+    ]

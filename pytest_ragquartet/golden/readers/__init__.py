@@ -1,49 +1,40 @@
 """The built-in file formats, by suffix."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pytest_ragquartet.golden.fields_setting import FieldMapping
-from pytest_ragquartet.golden.raw import Fault, Kind, RawRow, Source, missing_extra
-from pytest_ragquartet.golden.readers.csv_files import read_delimited
+from pytest_ragquartet.golden.raw import Entries, Kind, Source, Unreadable
 from pytest_ragquartet.golden.readers.json_files import read_json, read_jsonl
+from pytest_ragquartet.golden.readers.tables import read_delimited
 
-Entries = Iterable[RawRow | Fault]
 
-
-def _read_yaml(path: Path, options: FieldMapping) -> Entries:
+def _read_with_extra(path: Path, field_map: FieldMapping) -> Entries:
+    extra = "yaml" if path.suffix.lower() in (".yaml", ".yml") else "xlsx"
     try:
-        from pytest_ragquartet.golden.readers.yaml_files import read_yaml
+        if extra == "yaml":
+            from pytest_ragquartet.golden.readers.yaml_files import read_yaml as read
+        else:
+            from pytest_ragquartet.golden.readers.workbooks import read_workbook as read
     except ImportError:
-        raise missing_extra("yaml") from None
-    return read_yaml(path, options)
-
-
-def _read_workbook(path: Path, options: FieldMapping) -> Entries:
-    try:
-        from pytest_ragquartet.golden.readers.workbooks import read_workbook
-    except ImportError:
-        raise missing_extra("xlsx") from None
-    return read_workbook(path, options)
+        command = f"pip install 'pytest-ragquartet[{extra}]'"
+        raise Unreadable(f"this format needs an extra: {command}") from None
+    return read(path, field_map)
 
 
 FORMATS: dict[str, tuple[Kind, Callable[[Path, FieldMapping], Entries]]] = {
-    ".jsonl": ("lines", read_jsonl),
-    ".ndjson": ("lines", read_jsonl),
+    **dict.fromkeys((".jsonl", ".ndjson"), ("lines", read_jsonl)),
     ".json": ("document", read_json),
-    ".yaml": ("document", _read_yaml),
-    ".yml": ("document", _read_yaml),
-    ".csv": ("table", read_delimited),
-    ".tsv": ("table", read_delimited),
-    ".xlsx": ("table", _read_workbook),
-    ".xlsm": ("table", _read_workbook),
+    **dict.fromkeys((".yaml", ".yml"), ("document", _read_with_extra)),
+    **dict.fromkeys((".csv", ".tsv"), ("table", read_delimited)),
+    **dict.fromkeys((".xlsx", ".xlsm"), ("table", _read_with_extra)),
 }
 
 
 def read_rows(path: Path, fields: Mapping[str, str]) -> Source | None:
     suffix = path.suffix.lower()
     if suffix not in FORMATS:
-        # Our own format may go by any name.
+        # A file with an unknown suffix is read as JSON Lines if it starts like one.
         with path.open("rb") as file:
             if not file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
                 return None

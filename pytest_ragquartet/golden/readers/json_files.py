@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from pytest_ragquartet.golden.raw import (
     EXAMPLE_ROW,
     MOST_LEVELS,
     TOO_DEEP,
+    Entries,
     Fault,
     RawRow,
     Unreadable,
@@ -21,22 +21,22 @@ from pytest_ragquartet.golden.readers.documents import document_rows
 from pytest_ragquartet.text import well_formed
 
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}\n]')
-# An escaped backslash and a whole pair are matched only to be stepped over.
+# Finds half of a surrogate pair. Group 1 matches what to keep: a backslash, or a whole pair.
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]], line: int | None = None) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         [(repeated, _)] = Counter(name for name, _ in pairs).most_common(1)
-        raise ValueError(f'"{repeated}" is given twice')
+        raise Unreadable(f'"{repeated}" is given twice. Correct or remove it.', line)
     return fields
 
 
 _decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 
 
-def _whole_characters(text: str) -> str:
+def _replace_lone_surrogates(text: str) -> str:
     if "\\ud" not in text and "\\uD" not in text:
         return text
     return _SURROGATE.sub(lambda found: found[1] or well_formed("\ud800"), text)
@@ -73,11 +73,11 @@ def _parse(number: int, line: str) -> RawRow | Fault:
     try:
         if line.count("[") + line.count("{") > MOST_LEVELS:
             _object_lines(line)
-        value = _decode(_whole_characters(line))
+        value = _decode(_replace_lone_surrogates(line))
     except json.JSONDecodeError as error:
         return Fault(number, f"{_invalid(error)} Write one whole object on each line.")
     except ValueError as error:
-        return Fault(number, f"{error}. Remove or mend it.")
+        return Fault(number, f"{error}. Correct or remove it.")
     except Unreadable as error:
         return Fault(number, str(error))
     if not isinstance(value, dict):
@@ -85,7 +85,7 @@ def _parse(number: int, line: str) -> RawRow | Fault:
     return RawRow(number, value)
 
 
-def read_jsonl(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
+def read_jsonl(path: Path, field_map: FieldMapping) -> Entries:
     started = False
     for number, line in enumerate(text_lines(path), 1):
         if not line or line.isspace():
@@ -97,8 +97,8 @@ def read_jsonl(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
         yield _parse(number, line.rstrip("\n"))
 
 
-def read_json(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
-    text = _whole_characters("".join(text_lines(path)))
+def read_json(path: Path, field_map: FieldMapping) -> Entries:
+    text = _replace_lone_surrogates("".join(text_lines(path)))
     if not text.strip():
         return
     starts = iter(_object_lines(text))
@@ -106,10 +106,7 @@ def read_json(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
 
     def locate(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         line = next(starts)
-        try:
-            fields = _without_repeats(pairs)
-        except ValueError as error:
-            raise Unreadable(f"{error}. Remove or mend it.", line) from None
+        fields = _without_repeats(pairs, line)
         lines[id(fields)] = line
         return fields
 
@@ -118,9 +115,9 @@ def read_json(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
     except json.JSONDecodeError as error:
         # pandas and Hugging Face write JSON Lines under this suffix too.
         if error.msg == "Extra data" and error.colno == 1 and re.match(r"\s*\{.*\}\s*\n", text):
-            yield from read_jsonl(path, options)
+            yield from read_jsonl(path, field_map)
             return
-        raise Unreadable(f"{_invalid(error)} Mend it.", error.lineno) from None
+        raise Unreadable(f"{_invalid(error)} Correct the syntax.", error.lineno) from None
     except ValueError as error:
-        raise Unreadable(f"{error}. Remove or mend it.") from None
-    yield from document_rows(document, lines, options)
+        raise Unreadable(f"{error}. Correct or remove it.") from None
+    yield from document_rows(document, lines, field_map)

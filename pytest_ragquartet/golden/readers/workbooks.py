@@ -4,28 +4,36 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
+import openpyxl.reader.excel
 from openpyxl.utils import range_boundaries
 
+from pytest_ragquartet.golden.aliases import CONTEXT_IDS, GOLD_DOCUMENTS, SOME_DOCUMENTS, fold
 from pytest_ragquartet.golden.fields_setting import FieldMapping
-from pytest_ragquartet.golden.mapping.aliases import (
-    CONTEXT_IDS,
-    GOLD_DOCUMENTS,
-    SOME_DOCUMENTS,
-    fold,
+from pytest_ragquartet.golden.raw import (
+    MEGABYTE,
+    Entries,
+    Unreadable,
+    check_size,
+    date_as_id,
 )
-from pytest_ragquartet.golden.mapping.cells import date_as_id
-from pytest_ragquartet.golden.raw import MEGABYTE, Fault, RawRow, Unreadable, check_size
-from pytest_ragquartet.golden.readers.number_formats import shown_number
-from pytest_ragquartet.golden.readers.tables import TOP_ROWS, Line, find_header, table_rows
+from pytest_ragquartet.golden.readers.tables import TOP_ROWS, GridRow, find_header, table_rows
 from pytest_ragquartet.hashing import portable
 from pytest_ragquartet.text import listing, shorten
 
+_TOKEN = re.compile(
+    r"""
+      "(?P<quoted>[^"]*)" | \\(?P<escaped>.) | \[\$(?P<currency>[^\]-]*)[^\]]*\]
+    | (?P<unseen>\[[^\]]*\]|[_*].|,)
+    | (?P<digit>[0\#?]|General|@) | (?P<point>\.(?=[0\#?])) | (?P<other>.)
+    """,
+    re.VERBOSE,
+)
+_SCIENTIFIC_OR_FRACTION = re.compile(r"[0#]E[-+]|[?#]/", re.IGNORECASE)
 MOST_UNPACKED = 250 * MEGABYTE
 MOST_CELLS = 10_000_000
 _LAST_ROW = 1_048_576
@@ -33,7 +41,33 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NEVER_COMPUTED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
-_ID_ROLES = ("id", "relevant_ids", CONTEXT_IDS, GOLD_DOCUMENTS, SOME_DOCUMENTS)
+_ID_FIELDS = ("id", "relevant_ids", CONTEXT_IDS)
+
+
+def shown_number(value: float, style: str) -> str:
+    """The number as its cell shows it, but with no digit lost to rounding."""
+    if abs(value) >= 1e15:
+        # Excel keeps 15 digits. Written like this, the number is rejected as an id.
+        return f"{value:.14E}"
+    if style.endswith("%"):
+        return f"{value * 100:.12g}%"
+    plain = f"{value:.15g}"
+    if style == "General" or "e" in plain or _SCIENTIFIC_OR_FRACTION.search(style):
+        return plain
+    tokens = [t for t in _TOKEN.finditer(style.partition(";")[0]) if not t["unseen"]]
+    places = [at for at, token in enumerate(tokens) if token["digit"]]
+    point = next((at for at, token in enumerate(tokens) if token["point"]), len(tokens))
+    if not (wholes := [at for at in places if at < point]):
+        return plain
+    whole, _, fraction = plain.lstrip("-").partition(".")
+    fraction = fraction.ljust(sum(tokens[at][0] == "0" for at in places if at > point), "0")
+    parts = ["" if t["digit"] or t["point"] else t[t.lastgroup or 0] for t in tokens]
+    # Digits fill their places from the right, and the first place takes all that remain.
+    for at in reversed(wholes):
+        digits, whole = (whole, "") if at == wholes[0] else (whole[-1:], whole[:-1])
+        parts[at] = digits or ("0" if tokens[at][0] == "0" else "")
+    parts[wholes[-1]] += f".{fraction}" if fraction else ""
+    return ("-" if value < 0 else "") + "".join(parts).strip()
 
 
 class _Date(str):
@@ -53,7 +87,7 @@ def _text(cell: Any) -> str:
     return "" if value is None else portable(str(value).replace("_x000D_", "\r"))
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
+def _lines(sheet: Any) -> Iterator[GridRow]:
     # The size that a sheet declares is often wrong.
     sheet.reset_dimensions()
     count = 0
@@ -67,15 +101,14 @@ def _lines(sheet: Any) -> Iterator[Line]:
 
 
 def _is_banner(cells: Sequence[str], titles: Sequence[str], span: slice) -> bool:
-    """The row's only text, merged across the columns of several fields."""
+    """Whether the row's only text is in one cell that is merged across several columns."""
     return sum(map(bool, titles[span])) > 1 and sum(map(bool, cells)) == sum(map(bool, cells[span]))
 
 
-def _filled_lines(sheet: Any, header_line: int) -> Iterator[Line]:
-    """A cell that is merged over several rows belongs to each. A banner is left out."""
-    # A read-only sheet, which alone is safe on large files, has no public way to its merges.
-    with sheet._get_source() as source:
-        markup = source.read()
+def _filled_lines(
+    sheet: Any, markup: bytes, header_line: int, field_map: FieldMapping
+) -> Iterator[GridRow]:
+    """Copy a merged cell to each of its rows, and skip banners. `markup` is the sheet's XML."""
     if formula := _NEVER_COMPUTED.search(markup):
         raise Unreadable(
             f"the formula in {formula[1].decode()} has no stored result. Open the file in a "
@@ -97,60 +130,55 @@ def _filled_lines(sheet: Any, header_line: int) -> Iterator[Line]:
         if any(given):
             cells.update({at: text for at, (text, bottom) in carried.items() if line <= bottom})
         carried.update({at: (cells.get(at, ""), bottom) for at, _, bottom in starting})
+        for at, title in enumerate(titles if line > header_line else ()):
+            if isinstance(cells.get(at), _Date) and _holds_ids(title, field_map):
+                raise Unreadable(f'"{title}" {date_as_id(cells[at])}', line)
         yield line, [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
 
 
-def _without_dates_as_ids(
-    lines: Iterable[Line], header_line: int, options: FieldMapping
-) -> Iterator[Line]:
-    def holds_ids(title: str) -> bool:
-        role = options.role(title)
-        field = "relevant_ids" if role in (GOLD_DOCUMENTS, SOME_DOCUMENTS) else role
-        is_read = (
-            fold(options.columns.get(field or "", title)) == fold(title)
-            and field not in options.unread
-        )
-        return role in _ID_ROLES and is_read
-
-    titles: Sequence[str] = ()
-    for line, cells in lines:
-        for title, cell in zip(titles, cells, strict=False):
-            if isinstance(cell, _Date) and holds_ids(title):
-                raise Unreadable(f'"{title}" {date_as_id(cell)}', line)
-        titles = cells if line == header_line else titles
-        yield line, cells
+def _holds_ids(title: str, field_map: FieldMapping) -> bool:
+    role = field_map.role(title) or ""
+    field = "relevant_ids" if role in (GOLD_DOCUMENTS, SOME_DOCUMENTS) else role
+    is_read = fold(field_map.columns.get(field, title)) == fold(title)
+    return field in _ID_FIELDS and is_read and field not in field_map.unread
 
 
-def _book_rows(book: Any, options: FieldMapping) -> Iterator[RawRow | Fault]:
-    sheets = [sheet for sheet in book.worksheets if sheet.title == options.rows] or [
+def _book_rows(reader: Any, field_map: FieldMapping) -> Entries:
+    book = reader.wb
+    sheets = [sheet for sheet in book.worksheets if sheet.title == field_map.rows] or [
         sheet for sheet in book.worksheets if sheet.sheet_state == "visible"
     ]
     headers = {
         sheet: header
         for sheet in sheets
-        if (header := find_header(islice(_lines(sheet), TOP_ROWS), options))
+        if (header := find_header(islice(_lines(sheet), TOP_ROWS), field_map))
     }
-    if len(asking := [sheet.title for sheet, header in headers.items() if header.asks]) > 1:
+    if len(titles := [sheet.title for sheet, header in headers.items() if header.has_question]) > 1:
         raise Unreadable(
-            f"there are questions on several sheets: {listing(asking)}. Name one in the setting "
+            f"there are questions on several sheets: {listing(titles)}. Name one in the setting "
             "fields.rows, or give each a file."
         )
     if headers:
         sheet = max(headers, key=headers.__getitem__)
-        line = headers[sheet].line
-        lines = _without_dates_as_ids(_filled_lines(sheet, line), line, options)
-        yield from table_rows(lines, headers[sheet], options, may_spill=False)
+        # Large files need read-only mode, in which openpyxl does not list the merged cells.
+        parts = {each.name: link.target for each, link in reader.parser.find_sheets()}
+        markup = reader.archive.read(parts[sheet.title])
+        lines = _filled_lines(sheet, markup, headers[sheet].line, field_map)
+        yield from table_rows(lines, headers[sheet], field_map, check_width=False)
 
 
-def read_workbook(path: Path, options: FieldMapping) -> list[RawRow | Fault]:
-    # openpyxl warns of each feature that it drops, none of which is a value.
+def read_workbook(path: Path, field_map: FieldMapping) -> Entries:
+    # openpyxl warns about features that it cannot read. None of them affects a cell's value.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             # zipfile never unpacks more than these sizes.
             unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             check_size(unpacked, MOST_UNPACKED, "this workbook, unpacked,")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            return list(_book_rows(book, options))
+            reader = openpyxl.reader.excel.ExcelReader(
+                file, read_only=True, data_only=True, keep_links=False
+            )
+            reader.read()
+            return iter(list(_book_rows(reader, field_map)))
         except Unreadable:
             raise
         except Exception as error:

@@ -1,7 +1,6 @@
 """Reads YAML. It needs the `yaml` extra."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,8 +11,7 @@ from pytest_ragquartet.golden.raw import (
     MEGABYTE,
     MOST_LEVELS,
     TOO_DEEP,
-    Fault,
-    RawRow,
+    Entries,
     Unreadable,
     check_size,
     text_lines,
@@ -27,11 +25,11 @@ else:
     _Safe = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 MOST_BYTES = 50 * MEGABYTE
-# What a value weighs beside its text, so that aliases of empty lists count too.
+# The size counted for each value on top of its text, so that aliases of empty lists count too.
 _VALUE_SIZE = 20
 _TAG = "tag:yaml.org,2002:"
-# Only what reads back as it was typed. YAML's own rules turn the id 010 into 8, the version 1.10
-# into 1.1 and the answer "no" into false.
+# Only these forms are converted, and the rest stays text. YAML's own rules would turn the id 010
+# into 8, the version 1.10 into 1.1 and the answer "no" into false.
 _PLAIN_VALUES = {
     "null": "~|null|Null|NULL|",
     "merge": "<<",
@@ -52,7 +50,7 @@ class _Loader(_Safe):
         self._checked: set[yaml.Node] = set()
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        # Before the first merge, after which a key may rightly come twice.
+        # Look for repeated keys only once: after a `<<` merge, a key may appear twice.
         if node not in self._checked:
             self._checked.add(node)
             seen = set()
@@ -75,7 +73,7 @@ class _Loader(_Safe):
 
 
 def _check_limits(text: str) -> None:
-    """On the stream of events, before anything is built from them."""
+    """Check the depth, and the size that aliases expand to, before any value is built."""
     anchors: dict[str | None, tuple[int, int]] = {}
     # For each open collection: its anchor, its size so far, and the levels below it.
     opened: list[list[Any]] = [[None, 0, 0]]
@@ -104,7 +102,7 @@ def _check_limits(text: str) -> None:
         opened[-1][2] = max(opened[-1][2], levels)
 
 
-def read_yaml(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
+def read_yaml(path: Path, field_map: FieldMapping) -> Entries:
     text = "".join(text_lines(path, MOST_BYTES))
     documents = []
     try:
@@ -121,9 +119,8 @@ def read_yaml(path: Path, options: FieldMapping) -> Iterator[RawRow | Fault]:
         raise Unreadable(f"not valid YAML ({error.problem}). {cure}", line) from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
         # The last three come from a value that does not fit its tag, such as `!!int x`.
-        raise Unreadable(f"not valid YAML ({shorten(str(error), 120)}). Mend it.") from None
-    if len(documents) == 1:
-        yield from document_rows(documents[0], loader.lines, options)
-    else:
-        rows = [row for each in documents for row in (each if isinstance(each, list) else [each])]
-        yield from document_rows(rows, loader.lines, options)
+        raise Unreadable(
+            f"not valid YAML ({shorten(str(error), 120)}). Correct the syntax."
+        ) from None
+    rows = [row for each in documents for row in (each if isinstance(each, list) else [each])]
+    yield from document_rows(documents[0] if len(documents) == 1 else rows, loader.lines, field_map)

@@ -1,34 +1,36 @@
-"""The one table of what other tools and people call our fields."""
+"""The names that other tools and people use for our fields.
+
+A column's "role" is what its name says that it holds: one of our fields, or a constant below.
+"""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
-# Roles that the rest of the file decides.
+# Ambiguous roles. The file's other columns and values decide the field.
 SOME_ANSWER = "a reference or a generated answer"
 SOME_CONTEXTS = "gold or retrieved passages"
 GOLD_DOCUMENTS = "ids or passages"
 SOME_DOCUMENTS = "ids or passages, gold or retrieved"
 SOME_SOURCE = "files, or where the question came from"
-# Roles that feed another field.
+# Roles that are converted into another field.
 CONTEXT_IDS = "context_ids"
 UNANSWERABLE = "unanswerable"
 MESSAGES = "messages"
 GRADE = "grade"
+DOCUMENT_ROLES = (GOLD_DOCUMENTS, SOME_DOCUMENTS, SOME_SOURCE)
+# The roles that hold a pipeline's recorded output.
+OUTPUT_ROLES = ("answer", "contexts", CONTEXT_IDS)
 # The fields that a retriever is scored on.
-LABELS = ("relevant_ids", "evidence")
+RETRIEVAL_LABELS = ("relevant_ids", "evidence")
 
 
 def _each(firsts: str, seconds: str) -> str:
     return " ".join(first + second for first in firsts.split() for second in seconds.split())
 
 
-def _plural(names: str) -> str:
-    return _each(names, "s")
-
-
 def _any_number(names: str) -> str:
-    return f"{names} {_plural(names)}"
+    return f"{names} {_each(names, 's')}"
 
 
 _GOLD = "expected reference ref gold golden groundtruth gt correct ideal true target"
@@ -36,13 +38,15 @@ _WANTED = f"{_GOLD} relevant positive"
 _ACTUAL = "actual generated predicted bot llm rag ai system chatbot assistant"
 _BY_PEOPLE = "human expert sme annotated annotator approved verified"
 _ANSWER = "answer response output"
-_ANSWERS = _any_number(_ANSWER)
+_PLURALS = "answers responses outputs"
+_ANSWERS = f"{_ANSWER} {_PLURALS}"
 _PASSAGES = _any_number("context passage quote snippet excerpt")
 _FILES = _any_number("doc document file filename filepath source article url")
 _PIECE_IDS = _any_number(_each("chunk context passage node", "id"))
 _FILE_IDS = _any_number(_each("doc document file source article page", "id"))
 
-# Of two columns with one role, the one on the earlier line wins. Names are as `fold` gives them.
+# Each role's names, as `fold` writes them. A string's position is its rank: of two columns for one
+# field, the lower rank wins. An empty string skips a rank.
 _TABLE: dict[str, tuple[str, ...]] = {
     "question": (
         "question",
@@ -55,7 +59,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "reference": (
         "reference",
         f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey generationgt",
-        f"{_plural(_each(_GOLD, _ANSWER))} groundtruths",
+        f"{_each(_GOLD, _PLURALS)} groundtruths",
         f"expected ideal gold target expectedfacts references {_each(_BY_PEOPLE, _ANSWERS)}",
     ),
     # A "model answer" is the ideal one to a teacher, and the generated one to an engineer.
@@ -67,7 +71,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "answer": (
         "",
         f"{_each(_ACTUAL, _ANSWER)} response modelresponse modeloutput outputtext",
-        f"{_plural(_each(_ACTUAL, _ANSWER))} prediction predictions completion generation",
+        f"{_each(_ACTUAL, _PLURALS)} prediction predictions completion generation",
     ),
     "evidence": (
         "evidence",
@@ -110,7 +114,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "known_bad": ("knownbad",),
 }
 
-# Objects that hold a row's fields. What the last ones hold is gold, whatever it is called.
+# Keys of objects that wrap a row's fields. Anything inside an `_EXPECTED` object is a label.
 _INPUTS = "inputs|input|vars|item|data|request"
 _OUTPUTS = "outputs|output"
 _EXPECTED = "reference_?outputs|reference|expected_?output|expected|expectations|ground_?truth"
@@ -127,7 +131,7 @@ _AS_GOLD = {
     SOME_SOURCE: GOLD_DOCUMENTS,
 }
 
-# Words that leave a name's role as it is.
+# Last words that do not change a name's role.
 _TEXT_WORDS = frozenset({"text", "texts", "content", "contents"})
 _LANGUAGE = re.compile("en|de|fr|es|pt|nl|ja|zh|ko|ru|english|german|french|spanish")
 _MODEL = re.compile("(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek|sonnet|haiku|opus")
@@ -149,7 +153,7 @@ NAMES = {
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
-    """ "Expected Answer(s)", `expected_answer` and `expectedAnswer` are one name."""
+    """Drop case and punctuation, so that "Expected Answer(s)" equals `expected_answer`."""
     return re.sub(r"\((s|optional|required)\)|[\W_]", "", name.casefold().replace("#", "no"))
 
 
@@ -164,7 +168,7 @@ def names_text(column: str) -> bool:
 
 
 def names_answer(column: str) -> bool:
-    """As "Bob's Answer" and "Answer (old)" do, and "Answer Length" does not."""
+    """True for "Bob's Answer" and "Answer (old)", but not for "Answer Length"."""
     words = words_of(re.split(r"[(\[]", column)[0])
     return bool(words) and words[-1] in _ANSWERS.split()
 
@@ -175,18 +179,18 @@ def role_of(column: str) -> Role | None:
 
 
 def _role_by_words(column: str) -> Role | None:
-    """For "GPT-4 Answer", "Expected Answer (EN)" and "Gold Chunk Text". A bare name beats these."""
+    """Match a name with extra words, such as "Expected Answer (EN)". An exact name ranks first."""
     if names_answer(column) and any(map(_MODEL.match, words_of(column))):
         return Role("answer", 3)
     found = _REMARK.fullmatch(column[:200])
     words, remark = words_of(found["name"] if found else column), found["remark"] if found else ""
-    if remark and (turned := NAMES.get(fold(remark) + "".join(words))):
-        return turned
+    if remark and (reordered := NAMES.get(fold(remark) + "".join(words))):
+        return reordered
     while words and (words[-1] in _TEXT_WORDS or _LANGUAGE.fullmatch(words[-1])):
         words.pop()
     if not (role := NAMES.get("".join(words))):
         return None
-    # A remark may change what one vague word means, as in "Response (ms)".
+    # Text in brackets can change the meaning of a one-word name, as in "Response (ms)".
     is_clear = len(words) > 1 or words[0] in ("question", "evidence", "answerable", "tags")
     if remark and not is_clear and not _LANGUAGE.fullmatch(fold(remark)):
         return None
@@ -197,13 +201,13 @@ def _role_by_path(column: str) -> Role | None:
     inside = _INSIDE.fullmatch(column[:200])
     if not inside or not (role := role_of(inside["name"])):
         return None
-    # `input_question` is a path as a CSV export writes it. `input_id` and `data_source` are not.
+    # CSV exports write `input.question` as `input_question`. But `input_id` is not such a path.
     if inside["joint"] == "_" and role.name not in ("question", "answer", SOME_ANSWER):
         return None
     if inside["gold"]:
         return None if role.name == "question" else Role(_AS_GOLD.get(role.name, role.name), 1)
     if inside["outputs"]:
-        # A data set's outputs are what is expected, and an experiment's what was generated.
+        # `outputs` holds expected answers in a data set, but generated ones in an experiment.
         name = {"answer": SOME_ANSWER, "question": None}.get(role.name, role.name)
         return Role(name, role.rank) if name else None
     return role

@@ -1,12 +1,14 @@
-"""Lists and objects written into a cell: as JSON, or as Python or numpy print them."""
+"""Makes plain values from Python and numpy objects, and from the text that they print as."""
 
 import ast
 import json
 import re
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_ragquartet.golden.raw import MOST_LEVELS
+from pytest_ragquartet.text import well_formed
 
 _TOKEN = re.compile(
     r"""\s*+(?:
@@ -23,7 +25,7 @@ _TOKEN = re.compile(
 
 
 def _as_python(text: str) -> str | None:
-    """numpy leaves the commas out, and Python would join its strings into one."""
+    """Rewrite `text` as Python source. numpy prints no commas, so they are added here."""
     source: list[str] = []
     at, depth, after_value = 0, 0, False
     while at < len(text):
@@ -50,27 +52,29 @@ def _as_python(text: str) -> str | None:
     return "".join(source)
 
 
-def _plain(value: object) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
+def plain_value(value: object) -> Any:
+    """Use lists for tuples, sets and arrays, and Python's own types for numpy's scalars."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): plain_value(each) for key, each in value.items()}
     if isinstance(value, set):
-        return sorted(map(_plain, value), key=str)
+        return sorted(map(plain_value, value), key=str)
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else value
+        return list(map(plain_value, value))
+    return well_formed(value) if isinstance(value, str) else value
 
 
-def literal(text: str) -> list[Any] | dict[str, Any] | None:
-    """The list or object that `text` spells, if it spells one."""
+def parse_literal(text: str) -> list[Any] | dict[str, Any] | None:
+    """Parse a list or an object that is written as JSON, Python or numpy. Otherwise None."""
     text = text.strip()
     if not text.startswith(("[", "{", "(", "array(")):
         return None
     try:
         try:
-            value = _plain(json.loads(text, strict=False))
+            value = plain_value(json.loads(text, strict=False))
         except json.JSONDecodeError:
             with warnings.catch_warnings(action="ignore"):
-                value = _plain(ast.literal_eval(_as_python(text) or ""))
+                value = plain_value(ast.literal_eval(_as_python(text) or ""))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list | dict) else None
