@@ -8,17 +8,21 @@ scored. The baseline judges by the number of words alone, with the cut that suit
 """
 
 import argparse
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "tools" / "local_judge"))
+
 from local_split import FIT, HELD_OUT, Row, read_rows
 
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading
 from pytest_ragquartet.judges.local import LocalJudge
-from pytest_ragquartet.judges.local.relevance import DIRECT
+from pytest_ragquartet.judges.local.answer.relevance import DIRECT
 
 
 def read(judge: LocalJudge, row: Row) -> Reading:

@@ -7,9 +7,12 @@ The files come from local_split.py, and the models must be on disk.
 
 import argparse
 import resource
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tools" / "local_judge"))
 
 from local_split import Row, digest, read_rows
 

@@ -15,10 +15,16 @@ import pytest
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges import local
 from pytest_ragquartet.judges.local import LocalJudge
-from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS, SCREENING, TOKENIZER, WEIGHTS
-from pytest_ragquartet.judges.local.download import FOLDER_VARIABLE, locate
+from pytest_ragquartet.judges.local.models.catalog import (
+    ENTAILMENT,
+    MODELS,
+    SCREENING,
+    TOKENIZER,
+    WEIGHTS,
+)
+from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"4": "57df9d2b8138123e"}
+DIGEST_OF_VERSION = {"4": "370590e2582a99a2"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -62,7 +68,7 @@ def empty_hub(tmp_path):
 
 def test_the_version_changes_with_the_logic():
     digest = hashlib.sha256()
-    for source in sorted(Path(local.__file__).parent.glob("*.py"), key=lambda path: path.name):
+    for source in sorted(Path(local.__file__).parent.rglob("*.py"), key=lambda path: path.parts):
         digest.update(source.read_text(encoding="utf-8").encode())
     for model in MODELS:
         digest.update(gzip.decompress(model.graph.read_bytes()))

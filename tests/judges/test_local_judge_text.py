@@ -5,18 +5,18 @@ from decimal import Decimal
 import pytest
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judges.local.claims import claims_of, take_apart
-from pytest_ragquartet.judges.local.copies import Originals
-from pytest_ragquartet.judges.local.evidence import Evidence
-from pytest_ragquartet.judges.local.flags import Flags
-from pytest_ragquartet.judges.local.language import require_readable
-from pytest_ragquartet.judges.local.question import with_history
-from pytest_ragquartet.judges.local.sentences import WINDOW, split, windows
-from pytest_ragquartet.judges.local.words import figures, numbers
+from pytest_ragquartet.judges.local.answer.claims import claims_of, sort_sentences
+from pytest_ragquartet.judges.local.answer.question import with_history
+from pytest_ragquartet.judges.local.support.boolean_fields import BooleanFields
+from pytest_ragquartet.judges.local.support.passage_index import PassageIndex
+from pytest_ragquartet.judges.local.support.verbatim import VerbatimIndex
+from pytest_ragquartet.judges.local.text.language import require_readable
+from pytest_ragquartet.judges.local.text.sentences import WINDOW, split, windows
+from pytest_ragquartet.judges.local.text.words import figures, numbers
 
 
 def claims(answer, question="Is it open?"):
-    return list(claims_of(take_apart(answer).statements, question))
+    return list(claims_of(sort_sentences(answer).statements, question))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def claims(answer, question="Is it open?"):
     ],
 )
 def test_a_refusal_makes_no_claim(answer):
-    parts = take_apart(answer)
+    parts = sort_sentences(answer)
     assert parts.refusals
     assert not parts.statements
 
@@ -102,7 +102,7 @@ def test_only_a_follow_up_takes_the_earlier_question():
     ],
 )
 def test_only_a_whole_copy_skips_the_model(passage, claim, is_copy):
-    originals = Originals([[sentence.in_full for sentence in split(passage)]])
+    originals = VerbatimIndex([[sentence.in_full for sentence in split(passage)]])
     assert (originals.find(claim) is not None) == is_copy
 
 
@@ -217,8 +217,8 @@ def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
     ],
 )
 def test_a_false_field_denies_a_claim_that_affirms_it(record, claim, is_denied):
-    lines = Evidence([[sentence.text for sentence in split(record)]]).lines
-    assert (Flags(lines).denying(claim) is not None) == is_denied
+    lines = PassageIndex([[sentence.text for sentence in split(record)]]).lines
+    assert (BooleanFields(lines).denying(claim) is not None) == is_denied
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The fitted numbers, as benchmarks/fit_support.py and fit_relevance.py print them."""
+"""The fitted numbers, as tools/local_judge/fit_support.py and fit_relevance.py print them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,11 +1,11 @@
-"""The question, and the claim that pairs it with an answer too terse to stand alone."""
+"""The question, and the claim that pairs it with an answer too short to stand alone."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pytest_ragquartet.judges.local.sentences import plain, split
-from pytest_ragquartet.judges.local.words import AUXILIARY, terms
+from pytest_ragquartet.judges.local.text.sentences import plain, split
+from pytest_ragquartet.judges.local.text.words import AUXILIARY, terms
 
 YES_OR_NO = re.compile(
     r"(?:yes|no|yep|nope|correct|absolutely)(?:[,.!;:](?! ?\d) *|, | -+ |$)", re.IGNORECASE
@@ -21,10 +21,10 @@ _WANTS_QUANTITY = re.compile(
     re.IGNORECASE,
 )
 _WANTS_YES_OR_NO = re.compile(rf"(?:^|[.,?] ){AUXILIARY} [^.?]*\?$", re.IGNORECASE)
-_TERSE_CLAIM = re.compile(r"Q: (.+\?) A: (.+)")
+_SHORT_ANSWER_CLAIM = re.compile(r"Q: (.+\?) A: (.+)")
 
 
-class Terse(NamedTuple):
+class ShortAnswer(NamedTuple):
     """A fragment with its question, since claims are checked without the question."""
 
     question: str
@@ -35,8 +35,8 @@ class Terse(NamedTuple):
         return f"Q: {self.question} A: {self.answer}"
 
     @classmethod
-    def of(cls, claim: str) -> "Terse | None":
-        found = _TERSE_CLAIM.fullmatch(claim)
+    def of(cls, claim: str) -> "ShortAnswer | None":
+        found = _SHORT_ANSWER_CLAIM.fullmatch(claim)
         return cls(*found.groups()) if found else None
 
 

@@ -1,6 +1,6 @@
 """Make a relevance set: true answers against swapped, evasive and refusing ones.
 
-    python benchmarks/local_relevance_set.py OUT FOLDER...
+    python tools/local_judge/local_relevance_set.py OUT FOLDER...
 
 A folder holds corpus.jsonl (`id`, `title`, `text`) and questions.jsonl (`id`, `question`,
 `reference`, `relevant_ids`, and perhaps `history`). Each question that is used gives one row with
@@ -15,8 +15,8 @@ from pathlib import Path
 from local_split import Row, digest, halves, read_rows, turns, write_rows
 from local_wordings import EVASIVE, REFUSING
 
-from pytest_ragquartet.judges.local.sentences import split
-from pytest_ragquartet.judges.local.words import terms
+from pytest_ragquartet.judges.local.text.sentences import split
+from pytest_ragquartet.judges.local.text.words import terms
 
 KINDS = ("swapped", "same topic", "evasive", "refusing")
 QUESTIONS = 160

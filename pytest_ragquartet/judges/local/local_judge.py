@@ -7,7 +7,13 @@ from typing import Any
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 from pytest_ragquartet.judges.in_process import InProcessJudge
-from pytest_ragquartet.judges.local.catalog import ANSWERING, ENTAILMENT, MODELS, RANKING, SCREENING
+from pytest_ragquartet.judges.local.models.catalog import (
+    ANSWERING,
+    ENTAILMENT,
+    MODELS,
+    RANKING,
+    SCREENING,
+)
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),
@@ -32,12 +38,12 @@ class LocalJudge(InProcessJudge):
 
     def start(self) -> None:
         try:
-            from pytest_ragquartet.judges.local.fragments import Fragments
-            from pytest_ragquartet.judges.local.reader import Reader
-            from pytest_ragquartet.judges.local.relevance import Relevance
-            from pytest_ragquartet.judges.local.runtime import Classifier
-            from pytest_ragquartet.judges.local.statements import Statements
-            from pytest_ragquartet.judges.local.support import Checker
+            from pytest_ragquartet.judges.local.answer.reader import Reader
+            from pytest_ragquartet.judges.local.answer.relevance import Relevance
+            from pytest_ragquartet.judges.local.models.runtime import Classifier
+            from pytest_ragquartet.judges.local.support.checker import Checker
+            from pytest_ragquartet.judges.local.support.short_answers import ShortAnswerChecker
+            from pytest_ragquartet.judges.local.support.statements import StatementChecker
         except ImportError as error:
             raise JudgeUnavailable(
                 f"The embedded judge lacks a library ({error}): "
@@ -49,7 +55,9 @@ class LocalJudge(InProcessJudge):
         # answering model loads when it is first asked.
         entailment.load()
         ranking.load()
-        self._checker = Checker(Statements(screening, entailment), Fragments(entailment, answering))
+        self._checker = Checker(
+            StatementChecker(screening, entailment), ShortAnswerChecker(entailment, answering)
+        )
         self._reader = Reader(Relevance(ranking, answering, screening))
 
     def read_answer(self, task: ReadAnswer) -> Reading:

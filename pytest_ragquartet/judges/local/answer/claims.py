@@ -3,15 +3,15 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from pytest_ragquartet.judges.local import phrases
-from pytest_ragquartet.judges.local.question import (
+from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
-    Terse,
+    ShortAnswer,
     wants_yes_or_no,
     without_yes_or_no,
 )
-from pytest_ragquartet.judges.local.sentences import Sentence, split
-from pytest_ragquartet.judges.local.words import AUXILIARY, terms
+from pytest_ragquartet.judges.local.text import phrases
+from pytest_ragquartet.judges.local.text.sentences import Sentence, split
+from pytest_ragquartet.judges.local.text.words import AUXILIARY, terms
 
 _FRAGMENT_TERMS = 4
 _FRAGMENT_WORDS = 7
@@ -25,7 +25,7 @@ _CHECKABLE = re.compile(r"\d|@|\w\.\w{2,}")
 
 
 @dataclass
-class Parts:
+class SortedSentences:
     """What an answer is made of. `statements` are its claims in its own words."""
 
     statements: list[Sentence] = field(default_factory=list)
@@ -40,11 +40,11 @@ def without_preamble(sentence: str) -> str:
     return sentence
 
 
-def take_apart(answer: str) -> Parts:
-    parts = Parts()
+def sort_sentences(answer: str) -> SortedSentences:
+    parts = SortedSentences()
     sentences = [each for each in split(answer) if not phrases.SOURCE_LIST.match(each.in_full)]
     for sentence in [each for each in sentences if not each.is_heading] or sentences:
-        lead_in = _telling_lead_in(sentence.lead_in)
+        lead_in = _informative_lead_in(sentence.lead_in)
         for clause in _clauses(sentence.text):
             if phrases.REFUSAL.search(clause):
                 parts.opens_with_refusal |= not parts.statements
@@ -78,11 +78,11 @@ def _states_something(text: str) -> bool:
     if _ASKS.fullmatch(text) or not re.search(r"\w", text):
         return False
     if text.endswith(":"):
-        return bool(_telling_lead_in(text))
+        return bool(_informative_lead_in(text))
     return not (_is_stock(phrases.PLEASANTRY, text) or _is_stock(phrases.DODGE, text))
 
 
-def _telling_lead_in(lead_in: str) -> str:
+def _informative_lead_in(lead_in: str) -> str:
     """The lead-in of a list, unless it only announces the list."""
     text = without_preamble(f"{lead_in} ").strip()
     announces = phrases.ANNOUNCEMENT.search(text) and not phrases.NEGATION.search(text)
@@ -104,8 +104,8 @@ def claims_of(statements: list[Sentence], question: str) -> tuple[str, ...]:
         if rest != text and not terms(rest):
             # "Yes." says something only as the reply to a question that asks for it.
             if len(statements) == 1 or (place == 0 and wants_yes_or_no(question)):
-                claims.append(Terse(question, text).claim)
+                claims.append(ShortAnswer(question, text).claim)
             continue
         replies = (place == 0 or statement.is_item) and not statement.lead_in
-        claims.append(Terse(question, text).claim if replies and _is_fragment(rest) else rest)
+        claims.append(ShortAnswer(question, text).claim if replies and _is_fragment(rest) else rest)
     return tuple(claims)

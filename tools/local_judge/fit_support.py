@@ -1,6 +1,7 @@
 """Fit the scale that calls a claim unsupported, and check it on each set left out in turn.
 
-    python benchmarks/fit_support.py OUT/fit/{ragtruth_qa,ragtruth_summary,mtrag,expertqa}.jsonl
+    python tools/local_judge/fit_support.py \\
+        OUT/fit/{ragtruth_qa,ragtruth_summary,mtrag,expertqa}.jsonl
 
 The files come from local_split.py. An answer fails by its worst claim, so that is what is fitted,
 with each set and each label counting alike. The scale in use decides which model reads a claim, so
@@ -9,17 +10,21 @@ put the result in fitted.py and run this again until it settles.
 
 import argparse
 import math
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+
 from fit_scale import Example, fit
 from local_agreement import is_faithful
 from local_split import read_rows
 
-from pytest_ragquartet.judges.local import LocalJudge, fitted, statements
-from pytest_ragquartet.judges.local.statements import Finding, Statements
+from pytest_ragquartet.judges.local import LocalJudge, fitted
+from pytest_ragquartet.judges.local.support import statements
+from pytest_ragquartet.judges.local.support.statements import Finding, StatementChecker
 
 RIDGE = 2.0
 SET_WEIGHT = 100
@@ -39,7 +44,7 @@ class Answer(NamedTuple):
 
 def observe(judge: LocalJudge, row: dict[str, Any]) -> Answer:
     """Claims that the scale decides are let pass, which shows whether a rule fails the answer."""
-    seen, weigh = [], Statements.weigh
+    seen, weigh = [], StatementChecker.weigh
 
     def recording(*arguments: Any) -> Finding:
         finding = weigh(*arguments)
@@ -50,7 +55,7 @@ def observe(judge: LocalJudge, row: dict[str, Any]) -> Answer:
 
     # Leaving out the claims that their words settle would bias the fit, so all of them are read.
     read_all = patch.object(statements, "_WORST_READING", -math.inf)
-    with read_all, patch.object(Statements, "weigh", recording):
+    with read_all, patch.object(StatementChecker, "weigh", recording):
         return Answer(row["faithful"], not is_faithful(judge, row), seen)
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_ragquartet.judges.local.sentences import WINDOW, pieces
-from pytest_ragquartet.judges.local.words import compounds, numbers, terms, word_pairs
+from pytest_ragquartet.judges.local.text.sentences import WINDOW, pieces
+from pytest_ragquartet.judges.local.text.words import compounds, numbers, terms, word_pairs
 
 # In characters: a line as short as a field of a record.
 _FIELD = 60
@@ -38,7 +38,7 @@ def terms_of(lines: Iterable[Line]) -> frozenset[str]:
     return frozenset(term for line in lines for term in line.terms)
 
 
-class Evidence:
+class PassageIndex:
     def __init__(self, passages: Sequence[Sequence[str]]) -> None:
         self._passages = [
             [Line(index, place, text, _terms(text)) for place, text in enumerate(pieces(sentences))]

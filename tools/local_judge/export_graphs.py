@@ -4,7 +4,7 @@ Run it from the root of the repository, in a venv of its own, since transformers
 extra want different versions of tokenizers:
 
     pip install torch==2.13.0 transformers==5.27.1 onnx onnxruntime py3langid
-    PYTHONPATH=. python benchmarks/export_graphs.py
+    PYTHONPATH=. python tools/local_judge/export_graphs.py
 """
 
 import gzip
@@ -14,9 +14,9 @@ import torch
 from local_graph import Encoder
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from pytest_ragquartet.judges.local.catalog import MODELS, WEIGHTS, Model
-from pytest_ragquartet.judges.local.download import download
-from pytest_ragquartet.judges.local.runtime import Network
+from pytest_ragquartet.judges.local.models.catalog import MODELS, WEIGHTS, Model
+from pytest_ragquartet.judges.local.models.download import download
+from pytest_ragquartet.judges.local.models.runtime import Network
 
 INPUTS = ["input_ids", "token_type_ids"]
 PAIRS = [("Who won?", "Ada won."), ("The shop opens at nine. " * 70, "It opens late.")]

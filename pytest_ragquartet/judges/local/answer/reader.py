@@ -1,17 +1,17 @@
 """Reads an answer: its stance, its relevance and its claims."""
 
 from pytest_ragquartet.judgements import ReadAnswer, Reading
-from pytest_ragquartet.judges.local.claims import Parts, claims_of, take_apart
-from pytest_ragquartet.judges.local.language import require_readable
-from pytest_ragquartet.judges.local.question import (
+from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences
+from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
-    Terse,
+    ShortAnswer,
     as_question,
     wants_yes_or_no,
     with_history,
 )
-from pytest_ragquartet.judges.local.relevance import DIRECT, Relevance
-from pytest_ragquartet.judges.local.words import terms
+from pytest_ragquartet.judges.local.answer.relevance import DIRECT, Relevance
+from pytest_ragquartet.judges.local.text.language import require_readable
+from pytest_ragquartet.judges.local.text.words import terms
 from pytest_ragquartet.text import shorten
 
 _DECLINED = 0.1
@@ -27,20 +27,20 @@ class Reader:
         require_readable(task.answer, "the answer")
         question = as_question(task.question)
         in_context = with_history(question, task.history)
-        parts = take_apart(task.answer)
+        parts = sort_sentences(task.answer)
         claims = claims_of(parts.statements, in_context)
         if not claims:
             reason = _declining(parts) if parts.refusals else "The answer gives no information."
             return Reading("declined", 0.0, (), reason)
 
         statements = [statement.in_full for statement in parts.statements]
-        is_terse = Terse.of(claims[0]) is not None
-        relevance = self._score(question, statements, is_terse)
+        is_short = ShortAnswer.of(claims[0]) is not None
+        relevance = self._score(question, statements, is_short)
         if in_context != question and relevance < DIRECT:
             # Saying the last answer again would suit the earlier question, not the follow-up.
             said = terms(" ".join(turn["content"] for turn in task.history))
-            news = [statement for statement in statements if terms(statement) - said or is_terse]
-            relevance = max(relevance, self._score(in_context, news, is_terse))
+            news = [statement for statement in statements if terms(statement) - said or is_short]
+            relevance = max(relevance, self._score(in_context, news, is_short))
 
         if parts.refusals and relevance < DIRECT:
             return Reading("declined", min(relevance, _DECLINED), claims, _declining(parts))
@@ -52,11 +52,11 @@ class Reader:
             return Reading("answered", relevance, claims, "No statement gives what was asked for.")
         return Reading("answered", relevance, claims, "The answer addresses the question.")
 
-    def _score(self, question: str, statements: list[str], is_terse: bool) -> float:
-        if is_terse and YES_OR_NO.match(statements[0]) and wants_yes_or_no(question):
+    def _score(self, question: str, statements: list[str], is_short: bool) -> float:
+        if is_short and YES_OR_NO.match(statements[0]) and wants_yes_or_no(question):
             return 1.0
         return self._relevance.score(question, statements)
 
 
-def _declining(parts: Parts) -> str:
+def _declining(parts: SortedSentences) -> str:
     return f'The answer declines: "{shorten(parts.refusals[0], 120)}"'

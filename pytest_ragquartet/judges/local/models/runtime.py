@@ -14,9 +14,9 @@ import numpy as np
 import tokenizers
 
 from pytest_ragquartet.errors import JudgeUnavailable, RowError
-from pytest_ragquartet.judges.local.catalog import TOKENIZER, WEIGHTS, Model
-from pytest_ragquartet.judges.local.download import locate
-from pytest_ragquartet.judges.local.language import USE_CLAUDE
+from pytest_ragquartet.judges.local.models.catalog import TOKENIZER, WEIGHTS, Model
+from pytest_ragquartet.judges.local.models.download import locate
+from pytest_ragquartet.judges.local.text.language import USE_CLAUDE
 from pytest_ragquartet.text import shorten, well_formed
 
 # Once onnxruntime is imported it is too late to keep its telemetry from starting.

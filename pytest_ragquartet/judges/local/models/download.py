@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import constants, hf_hub_download
 
 from pytest_ragquartet.errors import JudgeUnavailable
-from pytest_ragquartet.judges.local.catalog import MODELS, Model
+from pytest_ragquartet.judges.local.models.catalog import MODELS, Model
 from pytest_ragquartet.text import shorten
 
 FOLDER_VARIABLE = "RAGQUARTET_MODELS"

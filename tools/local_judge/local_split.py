@@ -1,6 +1,6 @@
 """Split labelled answers by `group` into a part to fit on and a part that is held out.
 
-    python benchmarks/local_split.py OUT FILE...
+    python tools/local_judge/local_split.py OUT FILE...
 
 Each line of a file has `question`, `contexts` (strings), `answer`, `faithful` and `group`.
 The parts are written to OUT/fit and OUT/held-out, in a shape that `ragquartet calibrate` reads.

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pytest_ragquartet.judges.local import fitted
-from pytest_ragquartet.judges.local.question import wants_quantity
-from pytest_ragquartet.judges.local.runtime import Classifier, probability
-from pytest_ragquartet.judges.local.sentences import windows
-from pytest_ragquartet.judges.local.words import AUXILIARY, figures, names, numbers, terms
+from pytest_ragquartet.judges.local.answer.question import wants_quantity
+from pytest_ragquartet.judges.local.models.runtime import Classifier, probability
+from pytest_ragquartet.judges.local.text.sentences import windows
+from pytest_ragquartet.judges.local.text.words import AUXILIARY, figures, names, numbers, terms
 
 # The score of a text that is as likely relevant as not: the default threshold.
 DIRECT = 0.7

@@ -1,6 +1,6 @@
 """Fit the two scales of relevance.
 
-    python benchmarks/fit_relevance.py OUT/fit/relevance_*.jsonl
+    python tools/local_judge/fit_relevance.py OUT/fit/relevance_*.jsonl
 
 The files come from local_relevance_set.py. One scale tells true answers from swapped ones, and
 the other tells them from evasions and refusals that no stock phrase gives away.
@@ -15,11 +15,11 @@ from local_split import Row, read_rows
 from local_wordings import HELP_DESK
 
 from pytest_ragquartet.judges.local import fitted
-from pytest_ragquartet.judges.local.catalog import ANSWERING, RANKING, SCREENING
-from pytest_ragquartet.judges.local.claims import take_apart
-from pytest_ragquartet.judges.local.question import as_question
-from pytest_ragquartet.judges.local.relevance import Relevance, is_phrase, parts
-from pytest_ragquartet.judges.local.runtime import Classifier
+from pytest_ragquartet.judges.local.answer.claims import sort_sentences
+from pytest_ragquartet.judges.local.answer.question import as_question
+from pytest_ragquartet.judges.local.answer.relevance import Relevance, is_phrase, parts
+from pytest_ragquartet.judges.local.models.catalog import ANSWERING, RANKING, SCREENING
+from pytest_ragquartet.judges.local.models.runtime import Classifier
 
 RIDGE = 0.5
 # There are few help-desk rows, and they are the most like what the gate sees.
@@ -43,7 +43,7 @@ def main() -> None:
     relevance = Relevance(*map(Classifier, (RANKING, ANSWERING, SCREENING)))
     on_point, informative = [], []
     for row in [*rows, *help_desk()]:
-        statements = [each.in_full for each in take_apart(row["answer"]).statements]
+        statements = [each.in_full for each in sort_sentences(row["answer"]).statements]
         if not statements:
             continue
         question, kind = as_question(row["question"]), row["meta"]["kind"]

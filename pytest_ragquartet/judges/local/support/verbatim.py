@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_ragquartet.judges.local.claims import without_preamble
-from pytest_ragquartet.judges.local.phrases import NEGATION
-from pytest_ragquartet.judges.local.question import without_yes_or_no
-from pytest_ragquartet.judges.local.words import wording
+from pytest_ragquartet.judges.local.answer.claims import without_preamble
+from pytest_ragquartet.judges.local.answer.question import without_yes_or_no
+from pytest_ragquartet.judges.local.text.phrases import NEGATION
+from pytest_ragquartet.judges.local.text.words import wording
 
 # Pipelines have splitters of their own, which may cut at any full stop.
 _STOP = re.compile(r"(?<=[.!?])[\"')]*\s+")
 
 
-class Original(NamedTuple):
+class VerbatimMatch(NamedTuple):
     passage: int
     sentence: str
 
@@ -24,15 +24,15 @@ def _spans(sentence: str) -> list[str]:
     return [span for span in spans if span]
 
 
-class Originals:
+class VerbatimIndex:
     def __init__(self, passages: Sequence[Sequence[str]]) -> None:
         self._sentences = [
-            (Original(index, sentence), _spans(sentence))
+            (VerbatimMatch(index, sentence), _spans(sentence))
             for index, sentences in enumerate(passages)
             for sentence in sentences
         ]
 
-    def find(self, claim: str) -> Original | None:
+    def find(self, claim: str) -> VerbatimMatch | None:
         """Only a copy from full stop to full stop counts, and only if it leaves no "not" behind."""
         copied = _spans(claim)
         for original, spans in self._sentences if copied else []:

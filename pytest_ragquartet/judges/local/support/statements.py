@@ -1,12 +1,14 @@
 """Weighs a claim that stands alone: by its words, then a quick model, then a careful one."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_ragquartet.judges.local import fitted
-from pytest_ragquartet.judges.local.evidence import Evidence, Premise, text_of
-from pytest_ragquartet.judges.local.likeness import Likeness, compare
-from pytest_ragquartet.judges.local.runtime import Classifier, probability
+from pytest_ragquartet.judges.local.models.runtime import Classifier, probability
+from pytest_ragquartet.judges.local.support.passage_index import PassageIndex, Premise, text_of
+from pytest_ragquartet.judges.local.text.words import names, terms, word_pairs
 from pytest_ragquartet.model import Verdict
 
 # All in log-odds. The quick model seldom goes below the first on a claim that shares many words.
@@ -22,6 +24,40 @@ _SAFE, _LOST = -0.9, 0.4
 _CHEAP = 220
 _CAREFUL_SHARE = 0.75
 
+_SHORT_TERMS = 6
+_CLOSE_TERMS = 0.6
+_CLOSE_PHRASING = 0.4
+# The numbers of distinct terms in the passages between which their breadth was fitted.
+_NARROW, _BROAD = 50, 400
+
+
+@dataclass(frozen=True)
+class WordOverlap:
+    """`is_close`: the claim follows one line. `is_plain`: it is that, or short."""
+
+    signals: dict[str, float]
+    new_terms: frozenset[str]
+    has_new_name: bool
+    is_close: bool
+    is_plain: bool
+
+
+def compare(claim: str, premise: Premise, index: PassageIndex) -> WordOverlap:
+    stated, pairs, named = terms(claim), word_pairs(claim), names(claim)
+    new = stated - index.terms
+    phrasing = len(pairs & index.word_pairs) / max(len(pairs), 1)
+    in_one_line = max(len(stated & line.terms) for line in premise)
+    is_close = in_one_line >= _CLOSE_TERMS * len(stated) and phrasing >= _CLOSE_PHRASING
+    signals = {
+        "new_terms": math.log1p(len(new)),
+        "phrasing": phrasing,
+        # The more the passages say, the likelier it is that the premise missed the support.
+        "breadth": math.log(min(max(len(index.terms), _NARROW), _BROAD)),
+        "names": float(bool(named)),
+    }
+    is_plain = is_close or len(stated) <= _SHORT_TERMS
+    return WordOverlap(signals, new, bool(named & new), is_close, is_plain)
+
 
 class Finding(NamedTuple):
     """`signals` are there if the fitted scale decided, and not a rule."""
@@ -31,13 +67,13 @@ class Finding(NamedTuple):
     signals: Mapping[str, float] | None = None
 
 
-class Statements:
+class StatementChecker:
     def __init__(self, screening: Classifier, entailment: Classifier) -> None:
         self._screening = screening
         self._entailment = entailment
 
-    def weigh(self, claim: str, premise: Premise, evidence: Evidence) -> Finding:
-        like, text = compare(claim, premise, evidence), text_of(premise)
+    def weigh(self, claim: str, premise: Premise, index: PassageIndex) -> Finding:
+        like, text = compare(claim, premise, index), text_of(premise)
         signals = like.signals | {"entailed": _WORST_READING, "contradicted": 0.0}
         is_settled = not (like.is_plain or like.has_new_name) and fitted.UNSUPPORTED(signals) <= 0
         # A claim that is too long to be read is an error, not a pass.
@@ -64,7 +100,7 @@ class Statements:
         return Finding("supported", "The passage implies this.", signals)
 
 
-def _is_in_doubt(like: Likeness, signals: Mapping[str, float], length: int) -> bool:
+def _is_in_doubt(like: WordOverlap, signals: Mapping[str, float], length: int) -> bool:
     risk = fitted.UNSUPPORTED(signals)
     if like.is_plain and signals["entailed"] < (_CERTAIN if length <= _CHEAP else _DOUBTED):
         return like.is_close or risk < _LOST or length <= _CHEAP

@@ -1,0 +1,1 @@
+"""Reads an answer: its stance, its relevance and its claims."""

@@ -1,0 +1,1 @@
+"""Lists, downloads and runs the embedded judge's models."""

@@ -1,0 +1,1 @@
+"""Checks whether the passages support each claim."""

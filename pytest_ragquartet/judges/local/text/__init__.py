@@ -1,0 +1,1 @@
+"""Splits and compares text by rules."""
