@@ -1,10 +1,10 @@
-"""Faults whose message is written for the user, and is shown without a traceback of ours."""
+"""Errors whose message is written for the user, and is shown without our traceback."""
 
 from typing import Self
 
 
 class RagError(Exception):
-    """The base of them all."""
+    """The base class of this package's errors."""
 
 
 class SetupError(RagError):
@@ -15,7 +15,7 @@ class RowError(RagError):
     """One row could not be scored."""
 
     def again(self) -> Self:
-        """A copy to keep or to raise for another row, without the frames that this one holds."""
+        """A copy without the traceback, to store or to raise for another row."""
         return type(self)(*self.args)
 
 
@@ -40,7 +40,7 @@ class BadReply(RowError):
 
 
 class JudgeBusy(RowError):
-    """A passing fault of the judge's server. The request is sent again after a pause."""
+    """A temporary error of the judge's server. The request is sent again after a pause."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -56,4 +56,4 @@ class JudgeUnavailable(RowError):
 
 
 class RunStopped(JudgeUnavailable):
-    """Going on would only repeat the fault for every row, so the run ends at this one."""
+    """Every later row would get the same error, so the run stops at this row."""

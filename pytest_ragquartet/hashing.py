@@ -1,4 +1,4 @@
-"""The hash behind every stored id and cache key. A change here voids what users have stored."""
+"""The hash for stored ids and cache keys. Changing it makes users' stored files out of date."""
 
 import hashlib
 import json
@@ -7,10 +7,10 @@ _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def portable(text: str) -> str:
-    """A Windows checkout must find what was recorded elsewhere."""
+    """Uses Unix line ends, so that a text has the same hash on Windows."""
     return text.replace("\r\n", "\n")
 
 
 def digest(value: object) -> str:
-    """32 hex digits that depend on a JSON value alone. Stored ids and cache keys rest on it."""
+    """32 hex digits that depend only on the JSON value."""
     return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:32]

@@ -51,10 +51,11 @@ class Context:
 
 @dataclass(frozen=True)
 class RagOutput:
-    """What a pipeline gave for one question."""
+    """What a pipeline gave for one question. `metadata` is whatever else it returned."""
 
     answer: str | None
     contexts: Sequence[Context]
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)

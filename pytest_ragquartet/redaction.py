@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 
 from pytest_ragquartet.text import shorten
 
-_NAME = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(KEY|TOKEN)(_BEDROCK)?")
-# Hiding anything shorter would only garble the message.
-_SHORTEST = 8
+_KEY_VARIABLE = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(KEY|TOKEN)(_BEDROCK)?")
+# Shorter values are not hidden, because they also occur in ordinary words. The limit is lower in a
+# server's error message, which often quotes the request and is never scored.
+MIN_SECRET_IN_TEXT, MIN_SECRET_IN_MESSAGE = 8, 4
 
 
 def masked(text: str, secrets: Iterable[str], shortest: int) -> str:
-    """The longest go first, as one secret may hold another."""
+    """Hides the longest secrets first, because one secret may contain another."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= shortest:
             text = text.replace(secret, "[key]")
@@ -20,8 +21,8 @@ def masked(text: str, secrets: Iterable[str], shortest: int) -> str:
 
 
 def without_credentials(text: str) -> str:
-    keys = (value.strip() for name, value in os.environ.items() if _NAME.fullmatch(name))
-    return masked(text, keys, _SHORTEST)
+    keys = (value.strip() for name, value in os.environ.items() if _KEY_VARIABLE.fullmatch(name))
+    return masked(text, keys, MIN_SECRET_IN_TEXT)
 
 
 # A gateway may take its key under any name, so every other header counts as secret.
@@ -29,7 +30,6 @@ _PUBLIC_HEADER = re.compile(
     r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*|anthropic-version", re.I
 )
 _SCHEMES = {"Bearer", "Basic"}
-_SHORTEST_HEADER_SECRET = 4
 # Also catches a key that the server has masked in part.
 _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{6,}")
 
@@ -45,5 +45,5 @@ def secrets_in(headers: Mapping[str, object]) -> list[str]:
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
-    """One short line. It is cut last, lest half of a secret survive."""
-    return shorten(_KEY_SHAPED.sub("[key]", masked(text, secrets, _SHORTEST_HEADER_SECRET)), 300)
+    """One short line. Secrets are hidden before it is cut, so that no part of one is left."""
+    return shorten(_KEY_SHAPED.sub("[key]", masked(text, secrets, MIN_SECRET_IN_MESSAGE)), 300)

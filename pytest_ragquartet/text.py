@@ -1,4 +1,4 @@
-"""Helpers that keep users' text intact and harmless."""
+"""Formats text for messages, and makes users' text safe to show."""
 
 import difflib
 import re
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-# GitHub Actions obeys a line of the log that starts so.
+# GitHub Actions runs a log line that starts with "::" as a command.
 _CI_COMMAND = re.compile(r"^([ \t]*)::", re.MULTILINE)
 
 
@@ -20,7 +20,7 @@ def well_formed(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey instead of showing."""
+    """Escapes the characters that a terminal would treat as commands."""
     text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
     return _CI_COMMAND.sub(r"\1: :", text) if "::" in text else text
 
@@ -50,14 +50,14 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The sentence that follows "unknown name"."""
+    """A hint for an unknown name: the closest known name, or a list of them."""
     choices = sorted(known)
     close = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.7)
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
 
 
 def tell_apart(score: float, threshold: float) -> tuple[str, str]:
-    """Both numbers to two places, or to as many more as it takes to show a difference."""
+    """Both numbers with two decimal places, or more if needed to show that they differ."""
     for places in range(2, 9):
         if f"{score:.{places}f}" != f"{threshold:.{places}f}":
             return f"{score:.{places}f}", f"{threshold:.{places}f}"

@@ -8,19 +8,21 @@ from types import TracebackType
 from pytest_ragquartet.redaction import without_credentials
 from pytest_ragquartet.text import shorten
 
-_PLUMBING = re.compile(r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b")
+_INTERNAL_MODULE = re.compile(
+    r"(pytest_ragquartet|_pytest|pluggy|asyncio|concurrent|_?\w*importlib)\b"
+)
 
 
 def _from_users_frame(error: BaseException) -> TracebackType | None:
     frames = error.__traceback__
-    while frames and _PLUMBING.match(frames.tb_frame.f_globals.get("__name__", "")):
+    while frames and _INTERNAL_MODULE.match(frames.tb_frame.f_globals.get("__name__", "")):
         frames = frames.tb_next
     return frames
 
 
 def raised(culprit: str, error: BaseException) -> str:
     """Describe an exception in the user's code, with the traceback from their first frame on."""
-    # Before it is shortened, lest half of a key survive.
+    # Hide keys before shortening, so that no part of a key is left.
     said = without_credentials(f"{culprit} raised {type(error).__name__}: {error}")
     headline = shorten(said.rstrip(": "), 200)
     if (frames := _from_users_frame(error)) is None:
@@ -32,7 +34,9 @@ def raised(culprit: str, error: BaseException) -> str:
 def users_frames(interruption: BaseException) -> str:
     """Where the user's code was when we interrupted it."""
     frames = traceback.walk_tb(interruption.__traceback__)
-    theirs = [at for at in frames if not _PLUMBING.match(at[0].f_globals.get("__name__", ""))]
+    theirs = [
+        at for at in frames if not _INTERNAL_MODULE.match(at[0].f_globals.get("__name__", ""))
+    ]
     return "".join(traceback.StackSummary.extract(iter(theirs)).format())
 
 

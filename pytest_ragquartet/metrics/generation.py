@@ -1,4 +1,4 @@
-"""The generator's half: arithmetic on the judge's findings."""
+"""The generator's metrics, computed from the judge's findings."""
 
 from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE
 from pytest_ragquartet.protocols import Metric, Sample
@@ -12,7 +12,7 @@ def faithfulness(sample: Sample) -> float:
 
 
 def relevance(sample: Sample) -> float:
-    """Whether the answer addresses the question. If there is no answer to give, declining does."""
+    """Whether the answer addresses the question. An unanswerable one must be declined."""
     assert sample.reading is not None
     if sample.case.answerable:
         return sample.reading.relevance

@@ -1,6 +1,6 @@
-"""The retriever's half: set arithmetic on a row's labels."""
+"""The retriever's metrics, computed from a row's labels."""
 
-from collections.abc import Callable
+from functools import partial
 
 from pytest_ragquartet.model import PRECISION, RECALL, Case
 from pytest_ragquartet.protocols import Metric, Sample
@@ -22,15 +22,8 @@ def recall(sample: Sample) -> float:
     return (wanted - len(sample.matches.missing)) / wanted if wanted else 1.0
 
 
-def _metric(name: str, threshold: float, score: Callable[[Sample], float]) -> Metric:
-    return Metric(
-        name=name,
-        half="retriever",
-        threshold=threshold,
-        score=score,
-        needs="labels",
-        applies=_has_labels,
-    )
-
-
-METRICS = (_metric(PRECISION, 0.0, precision), _metric(RECALL, 0.8, recall))
+_metric = partial(Metric, half="retriever", needs="labels", applies=_has_labels)
+METRICS = (
+    _metric(name=PRECISION, threshold=0.0, score=precision),
+    _metric(name=RECALL, threshold=0.8, score=recall),
+)

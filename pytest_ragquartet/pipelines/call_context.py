@@ -1,4 +1,4 @@
-"""Ties what happens inside the pipeline to the call that it happens in."""
+"""Tracks which pipeline call the running code belongs to."""
 
 import contextlib
 from collections import Counter
@@ -11,67 +11,65 @@ from pytest_ragquartet.errors import RowError
 
 @dataclass(eq=False)
 class PipelineCall:
-    """One call of the pipeline. A `fault` is its row's error, whatever the pipeline returns."""
+    """One call of the pipeline. If `error` is set, it replaces what the pipeline returns."""
 
-    fault: RowError | None
+    error: RowError | None
     model_calls: Counter[str] = field(default_factory=Counter)
 
 
-_current: ContextVar[PipelineCall | None] = ContextVar("ragquartet_take", default=None)
+_current: ContextVar[PipelineCall | None] = ContextVar("ragquartet_call", default=None)
 
 
 class OpenCalls:
     def __init__(self) -> None:
         self._open: set[PipelineCall] = set()
-        self._lasting_fault: RowError | None = None
+        self._error_for_later_calls: RowError | None = None
 
     @contextlib.contextmanager
     def begin(self) -> Iterator[PipelineCall]:
-        """Tasks that are created in here belong to the take. It lasts until `end`."""
-        take = PipelineCall(self._lasting_fault)
-        self._open.add(take)
-        token = _current.set(take)
+        """Tasks created in this block belong to the call, which stays open until `end`."""
+        call = PipelineCall(self._error_for_later_calls)
+        self._open.add(call)
+        token = _current.set(call)
         try:
-            yield take
+            yield call
         finally:
             _current.reset(token)
 
-    def end(self, take: PipelineCall) -> RowError | None:
-        self._open.discard(take)
-        return take.fault and take.fault.again()
+    def end(self, call: PipelineCall) -> RowError | None:
+        self._open.discard(call)
+        return call.error and call.error.again()
 
     @property
     def any_open(self) -> bool:
         return bool(self._open)
 
-    def _take(self) -> PipelineCall | None:
-        # A long-lived task of the app's keeps the context of the call that created it.
-        take = _current.get()
-        if take in self._open:
-            return take
-        # A thread of the app's own has no context.
-        under_way = list(self._open)
-        return under_way[0] if len(under_way) == 1 else None
+    def _current_call(self) -> PipelineCall | None:
+        if (call := _current.get()) in self._open:
+            return call
+        # The app's own threads have no context, and its long-lived tasks have an old one.
+        running = list(self._open)
+        return running[0] if len(running) == 1 else None
 
-    def repeats(self, call: str) -> int:
-        """How often this take has made the same call before, as when it samples or retries."""
-        if (take := self._take()) is None:
+    def repeats(self, request: str) -> int:
+        """How often the current call has already sent `request` to its model, as in a retry."""
+        if (call := self._current_call()) is None:
             return 0
-        take.model_calls[call] += 1
-        return take.model_calls[call] - 1
+        call.model_calls[request] += 1
+        return call.model_calls[request] - 1
 
-    def mark_failed(self, fault: RowError) -> None:
-        """A thread of the app's own may work for any open take, and a fixture for all to come."""
-        take = self._take()
-        suspects = [take] if take else list(self._open)
-        for suspect in suspects:
-            suspect.fault = suspect.fault or fault
-        if not suspects:
-            self._lasting_fault = self._lasting_fault or fault
+    def mark_failed(self, error: RowError) -> None:
+        """Fails the current call, or all open calls if it is unknown, or else all later calls."""
+        current = self._current_call()
+        affected = [current] if current else list(self._open)
+        for call in affected:
+            call.error = call.error or error
+        if not affected:
+            self._error_for_later_calls = self._error_for_later_calls or error
 
 
 class ServiceBusy(Exception):
-    """A service was busy or out of reach. `fault` is the row's error if the call was alone."""
+    """A service was busy or unreachable. `row_error` is reported if no other call was running."""
 
-    def __init__(self, fault: RowError) -> None:
-        self.fault = fault
+    def __init__(self, row_error: RowError) -> None:
+        self.row_error = row_error

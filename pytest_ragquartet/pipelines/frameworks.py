@@ -1,4 +1,4 @@
-"""Makes a function of a LangChain, LlamaIndex or Haystack object, known by its methods alone."""
+"""Wraps a LangChain, LlamaIndex or Haystack object in a function that takes the question."""
 
 import inspect
 import threading
@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, cast
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.pipelines.responses import parts_of
+from pytest_ragquartet.pipelines.output import split_result
 from pytest_ragquartet.text import listing
 
 Ask = Callable[..., object]
@@ -19,7 +19,7 @@ _HAYSTACK_INPUTS = ("query", "question", "queries", "text")
 
 
 def as_function(pipeline: Any) -> Ask | None:
-    """An object is called by its sync method, which all have. A bound method picks another."""
+    """An object is called through its sync method. Pass a bound method to use another one."""
     owner, method = getattr(pipeline, "__self__", None), getattr(pipeline, "__name__", "")
     if _has(pipeline, "invoke", "get_input_jsonschema"):
         return _langchain(pipeline, pipeline.invoke)
@@ -45,7 +45,7 @@ def as_function(pipeline: Any) -> Ask | None:
 
 
 def _has(value: object, *methods: str) -> bool:
-    """Its class is asked, since a mock has every attribute."""
+    """Looks at the class, because a mock object has every attribute."""
     return all(hasattr(type(value), name) for name in methods)
 
 
@@ -58,12 +58,12 @@ def _langchain(runnable: Any, invoke: Ask) -> Ask:
     if schema.get("type") != "object":
         return lambda question: invoke(question)
     declared = schema.get("properties", {})
-    # LangChain cannot always see which key a lambda reads. Spare ones do no harm.
+    # LangChain cannot always tell which key a lambda reads. Extra keys do no harm.
     keys = [key for key in _LANGCHAIN_INPUTS if key in declared] or _LANGCHAIN_INPUTS
     history_key = "history" if "history" in declared else "chat_history"
 
     def ask(question: str, history: History) -> object:
-        # Some chains take nothing but their own class of message.
+        # Some chains accept only LangChain's message objects.
         turns = history and import_module("langchain_core.messages").convert_to_messages(history)
         return invoke({**dict.fromkeys(keys, question), history_key: turns})
 
@@ -81,10 +81,9 @@ def _llama_chat(engine: Any, chat: Ask) -> Ask:
             for turn in history
         ]
         with one_conversation:
-            # Or each row would be asked in the light of those before it.
+            # Forget the earlier rows, so that they do not affect this answer.
             engine.reset()
-            answer, chunks = parts_of(chat(question, chat_history=turns))
-        return {"answer": answer, "contexts": chunks}
+            return split_result(chat(question, chat_history=turns)).as_dict()
 
     return ask
 
@@ -93,7 +92,7 @@ def _haystack_inputs(names: Sequence[str], question: str) -> dict[str, object]:
     return {name: [question] if name == "queries" else question for name in names}
 
 
-def _takes_no_question(inputs: Sequence[str]) -> RowError:
+def _no_question_input(inputs: Sequence[str]) -> RowError:
     return RowError(
         f"No input of the Haystack object is named {listing(_HAYSTACK_INPUTS)}. It has "
         f"[{listing(inputs)}].\nGive a function that takes the question and calls its run method."
@@ -103,7 +102,7 @@ def _takes_no_question(inputs: Sequence[str]) -> RowError:
 def _haystack_component(component: Any) -> Ask:
     inputs = list(inspect.signature(component.run).parameters)
     if not (names := [name for name in inputs if name in _HAYSTACK_INPUTS]):
-        raise _takes_no_question(inputs)
+        raise _no_question_input(inputs)
     return lambda question: component.run(**_haystack_inputs(names, question))
 
 
@@ -115,7 +114,7 @@ def _haystack_pipeline(pipeline: Any, run: Ask) -> Ask:
         if (names := [name for name in sockets if name in _HAYSTACK_INPUTS])
     }
     if not asked:
-        raise _takes_no_question([f"{part}.{name}" for part in inputs for name in inputs[part]])
+        raise _no_question_input([f"{part}.{name}" for part in inputs for name in inputs[part]])
     sources = _last_with_documents(pipeline)
 
     def with_documents(result: Any) -> object:
@@ -124,7 +123,7 @@ def _haystack_pipeline(pipeline: Any, run: Ask) -> Ask:
         ]
         if not found:
             return result
-        return {"answer": parts_of(result).answer, "contexts": [d for each in found for d in each]}
+        return split_result(result).as_dict() | {"contexts": [d for each in found for d in each]}
 
     async def when_done(running: Any) -> object:
         return with_documents(await running)
@@ -140,13 +139,13 @@ def _haystack_pipeline(pipeline: Any, run: Ask) -> Ask:
 def _last_with_documents(pipeline: Any) -> list[str]:
     """The components whose documents reach the model: a ranker, and not the retriever before it."""
     outputs = pipeline.outputs(include_components_with_connected_outputs=True)
-    givers = [name for name, sockets in outputs.items() if "documents" in sockets]
+    sources = [name for name, sockets in outputs.items() if "documents" in sockets]
 
     def is_last(name: str) -> bool:
         edges = pipeline.graph.out_edges(name, data=True)
         return not any(
-            receiver in givers and edge["from_socket"].name == "documents"
+            receiver in sources and edge["from_socket"].name == "documents"
             for _, receiver, edge in edges
         )
 
-    return [name for name in givers if is_last(name)]
+    return [name for name in sources if is_last(name)]

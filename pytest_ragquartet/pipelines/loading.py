@@ -6,16 +6,16 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from pytest_ragquartet.errors import RowError, RunStopped, SetupError
+from pytest_ragquartet.errors import RowError, SetupError
 from pytest_ragquartet.pipelines.frameworks import as_function
-from pytest_ragquartet.pipelines.shapes import kind_of
+from pytest_ragquartet.pipelines.output import kind_of
 from pytest_ragquartet.settings import Endpoint, Settings, Target
 from pytest_ragquartet.text import suggestion
 from pytest_ragquartet.tracebacks import is_installed, raised
 
 
 def import_target(target: Target, folder: Path) -> object:
-    """The project's `folder` and its src stay on the path, as the app may import more later."""
+    """Leaves `folder` and its src on `sys.path`, because the app may import more later."""
     roots = [str(root) for root in (folder, folder / "src") if root.is_dir()]
     sys.path[:0] = [root for root in roots if root not in sys.path]
     where = f'The pipeline "{target.name}"'
@@ -35,24 +35,21 @@ def _module(where: str, name: str, roots: list[str]) -> object:
         module = import_module(name)
     except KeyboardInterrupt:
         raise
-    # Also `sys.exit` and pytest's skip: neither may end the run as if all were well.
+    # Also catch `sys.exit` and pytest's skip, which could end the run with exit code 0.
     except BaseException as error:
-        is_absent = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(
-            f"{error.name}."
-        )
-        if not is_absent:
+        if not (isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")):
             raise SetupError(raised(f"{where}: importing {name}", error)) from None
-        _refuse_a_namesake(where, name, roots)
-        cure = 'Leave out ".py".' if name.endswith(".py") else "Check the name, or install it."
+        _check_not_shadowed(where, name, roots)
+        advice = 'Leave out ".py".' if name.endswith(".py") else "Check the name, or install it."
         raise SetupError(
-            f"{where}: there is no module {name} in {' or '.join(roots)}, nor installed. {cure}"
+            f"{where}: there is no module {name} in {' or '.join(roots)}, nor installed. {advice}"
         ) from None
-    _refuse_a_namesake(where, name, roots)
+    _check_not_shadowed(where, name, roots)
     return module
 
 
-def _refuse_a_namesake(where: str, name: str, roots: list[str]) -> None:
-    """Two projects of one repository may each have an `app`, and a process holds only one."""
+def _check_not_shadowed(where: str, name: str, roots: list[str]) -> None:
+    """Two projects may each have a module `app`, but a process can import only one of them."""
     top = name.partition(".")[0]
     ours = PathFinder.find_spec(top, roots)
     loaded = getattr(sys.modules.get(top), "__file__", None)
@@ -87,19 +84,12 @@ class NamedPipelines:
             self._made[settings.folder] = self._make(settings)
         return self._made[settings.folder]
 
-    def for_a_row(self, settings: Settings) -> object:
-        """A plugin may run an item that the checks before the run did not see."""
-        try:
-            return self.load(settings)
-        except SetupError as fault:
-            raise RunStopped(str(fault)) from None
-
     def _make(self, settings: Settings) -> object:
         if isinstance(settings.pipeline, Target):
             try:
                 return import_target(settings.pipeline, settings.folder)
-            except RowError as fault:
-                raise SetupError(str(fault)) from None
+            except RowError as error:
+                raise SetupError(str(error)) from None
         from pytest_ragquartet.pipelines.http.service import Service
 
         assert isinstance(settings.pipeline, Endpoint)

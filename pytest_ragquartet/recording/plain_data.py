@@ -19,11 +19,11 @@ from pytest_ragquartet.hashing import portable
 
 
 class NotData(Exception):
-    """Its argument is the name of the type."""
+    """A value cannot be stored as JSON. The message names its type."""
 
 
 def as_key(value: Any) -> object:
-    """Never by `repr`, which may hold an address or hide a difference."""
+    """A JSON value for the cache key. Avoids `repr`, which may hold an address or omit data."""
     if isinstance(value, Enum):
         return [type(value).__name__, as_key(value.value)]
     if isinstance(value, str):
@@ -53,22 +53,22 @@ def as_key(value: Any) -> object:
     raise NotData(type(value).__name__)
 
 
-def _unfolded(value: Any) -> object:
-    """With the fields of a model that `model_dump` leaves out."""
+def _all_fields(value: Any) -> object:
+    """The value as plain containers, including fields that `model_dump` leaves out."""
     if hasattr(value, "model_dump"):
-        return type(value).__name__, {name: _unfolded(each) for name, each in value}
+        return type(value).__name__, {name: _all_fields(each) for name, each in value}
     if isinstance(value, Mapping):
-        return {name: _unfolded(each) for name, each in value.items()}
-    return list(map(_unfolded, value)) if isinstance(value, list | tuple) else value
+        return {name: _all_fields(each) for name, each in value.items()}
+    return list(map(_all_fields, value)) if isinstance(value, list | tuple) else value
 
 
 def stored_result(result: Any) -> tuple[Any, str | None]:
-    """A JSON value that gives `result` back, and the name of its pydantic class if it has one."""
+    """`result` as a JSON value, and the name of its pydantic class if it has one."""
     if hasattr(result, "model_dump"):
         name = f"{type(result).__module__}:{type(result).__qualname__}"
         with contextlib.suppress(RowError, ValueError):
             dumped = result.model_dump(mode="json", by_alias=True, warnings=False)
-            if _unfolded(restored_result(dumped, name)) == _unfolded(result):
+            if _all_fields(restored_result(dumped, name)) == _all_fields(result):
                 return dumped, name
         raise NotData(f"{type(result).__name__}, which would not come back whole")
     try:
@@ -86,15 +86,15 @@ def restored_result(stored: Any, model_class: str | None) -> Any:
         return json.loads(json.dumps(stored))
     module, _, name = model_class.partition(":")
     try:
-        # A name in the cache imports nothing.
-        home: Any = reduce(getattr, name.split("."), sys.modules[module])
+        # Never import a module that a cache file names.
+        model: Any = reduce(getattr, name.split("."), sys.modules[module])
     except (KeyError, AttributeError):
         raise RowError(
             f"rag_record cannot turn a stored result back into a {model_class}.\n"
             "Import that class at the top of your module, or have the function return plain text."
         ) from None
     try:
-        return home.model_validate(stored)
+        return model.model_validate(stored)
     except ValueError:
-        # As the SDKs build a reply that has values newer than they are.
-        return home.model_construct(**stored)
+        # Skip validation, as the SDKs do when a reply has values that they do not know.
+        return model.model_construct(**stored)

@@ -1,4 +1,4 @@
-"""A call of the user's own model, as the cache holds it."""
+"""Stores and replays the results of the user's model calls."""
 
 import threading
 from collections.abc import Mapping
@@ -17,9 +17,9 @@ KIND = "generation"
 @dataclass(frozen=True)
 class Generation:
     result: Any
-    # The pydantic model that the JSON value in `result` was, if any.
+    # The name of the result's pydantic class, if it has one.
     model_class: str | None
-    # Whether the function gave it through an awaitable.
+    # Whether the function returned an awaitable.
     awaited: bool
 
     @classmethod
@@ -30,10 +30,10 @@ class Generation:
 
 class Recorder(Protocol):
     def replay(self, request: Fingerprint) -> Generation | None:
-        """None means that the model is to be called."""
+        """The stored result, or None if the model must be called."""
 
     def record(self, request: Fingerprint, made: Generation) -> Generation:
-        """What to go on with. If two rows made one call at once, both get the first result."""
+        """Returns the result to use. Two rows that make one call at once get the first result."""
 
 
 class Recordings:

@@ -17,31 +17,31 @@ from pytest_ragquartet.store.cache import Fingerprint
 __tracebackhide__ = True
 
 
-class Scene(NamedTuple):
-    """Who keeps the results for the running test, and what sets its calls apart from others'."""
+class RecordingScope(NamedTuple):
+    """The running test's recorder, and what the test adds to each call's cache key."""
 
     recorder: Recorder
-    circumstances: Mapping[str, object]
+    key_parts: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class RecordedCall:
     function: Callable[..., Any]
     description: Mapping[str, str]
-    # None where calls are not recorded.
-    scene: Callable[[], Scene | None]
+    # Returns None where calls are not recorded.
+    scope: Callable[[], RecordingScope | None]
     calls: OpenCalls
 
     def wrapper(self) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            if (scene := self.scene()) is None:
+            if (scope := self.scope()) is None:
                 return self.function(*args, **kwargs)
-            recorder, (request, found) = scene.recorder, self._look_up(scene, args, kwargs)
+            recorder, (request, found) = scope.recorder, self._look_up(scope, args, kwargs)
             if found is None:
                 result = self.function(*args, **kwargs)
                 if inspect.isawaitable(result):
-                    return self._keep_later(recorder, request, result)
-                found = self._keep(recorder, request, result, awaited=False)
+                    return self._store_later(recorder, request, result)
+                found = self._store(recorder, request, result, awaited=False)
             return _ready(self._restore(found)) if found.awaited else self._restore(found)
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:
@@ -51,50 +51,50 @@ class RecordedCall:
         return functools.wraps(self.function, updated=())(call_async if is_async else call)
 
     @contextlib.contextmanager
-    def _faults(self, verb: str = "", cure: str = "") -> Iterator[None]:
+    def _failing_the_row(self, verb: str = "", advice: str = "") -> Iterator[None]:
         try:
             try:
                 yield
-            except NotData as unfit:
+            except NotData as error:
                 name = self.description["function"]
                 raise RowError(
-                    f"rag_record: {name} {verb} a value of type {unfit}.\n{cure}"
+                    f"rag_record: {name} {verb} a value of type {error}.\n{advice}"
                 ) from None
-        except RowError as fault:
-            self.calls.mark_failed(fault.again())
+        except RowError as error:
+            self.calls.mark_failed(error.again())
             raise
 
     def _look_up(
-        self, scene: Scene, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, scope: RecordingScope, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Fingerprint, Generation | None]:
-        with self._faults("was given", "Wrap a function that calls only the messages and options."):
+        with self._failing_the_row(
+            "was given", "Wrap a function that takes only the messages and options."
+        ):
             arguments = digest([as_key(args), {name: as_key(v) for name, v in kwargs.items()}])
             parts = {
                 "task": KIND,
                 **self.description,
-                **scene.circumstances,
+                **scope.key_parts,
                 "arguments": arguments,
             }
             request = Fingerprint.from_parts({**parts, "sample": self.calls.repeats(digest(parts))})
-            return request, scene.recorder.replay(request)
+            return request, scope.recorder.replay(request)
 
-    def _keep(
+    def _store(
         self, recorder: Recorder, request: Fingerprint, result: object, *, awaited: bool
     ) -> Generation:
-        cure = (
-            "Have it return the whole text, JSON values or a pydantic model. Streams are not kept."
-        )
-        with self._faults("returned", cure):
+        advice = "Have it return the whole text, JSON values or a pydantic model, not a stream."
+        with self._failing_the_row("returned", advice):
             return recorder.record(request, Generation(*stored_result(result), awaited=awaited))
 
-    async def _keep_later(
+    async def _store_later(
         self, recorder: Recorder, request: Fingerprint, pending: Awaitable[object]
     ) -> Any:
-        return self._restore(self._keep(recorder, request, await pending, awaited=True))
+        return self._restore(self._store(recorder, request, await pending, awaited=True))
 
     def _restore(self, found: Generation) -> Any:
-        """Also when it was just made, so that recording and replaying give the same."""
-        with self._faults():
+        """Also used for a new result, so that recording and replaying return the same value."""
+        with self._failing_the_row():
             return restored_result(found.result, found.model_class)
 
 

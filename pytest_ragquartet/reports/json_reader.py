@@ -105,7 +105,8 @@ def _claim(claim: Json, contexts: int) -> Claim:
 
 
 def _row(row: Json) -> RowResult:
-    output = None if row["contexts"] is None else as_output(row)
+    returned = {"answer": row.get("answer"), "contexts": row["contexts"]}
+    output = None if row["contexts"] is None else as_output(returned)
     return RowResult(
         key=baseline.row_key(row),
         case=_case(row),

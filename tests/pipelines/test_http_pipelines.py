@@ -12,12 +12,10 @@ from judge_server import Raw
 from project import GOOD, PAGES, assert_refused, distinct, examples, row
 from rag_service import HEALTHY, RagService
 
-import pytest_ragquartet.pipelines.http.service  # noqa: F401
 from pytest_ragquartet.model import Case, Context
-from pytest_ragquartet.pipelines.http.reply import read_reply
-from pytest_ragquartet.pipelines.http.request import build_request
-from pytest_ragquartet.pipelines.http.secrets import Secrets
-from pytest_ragquartet.pipelines.shapes import WrongShape
+from pytest_ragquartet.pipelines.http.request import Secrets, build_request
+from pytest_ragquartet.pipelines.http.service import read_reply
+from pytest_ragquartet.pipelines.output import WrongShape
 from pytest_ragquartet.settings import Endpoint, Settings
 
 TOKEN = "t0ps3cret+/value"
@@ -159,7 +157,7 @@ HUGE = Raw(200, gzip.compress(b" " * (17 << 20), 1), {"content-encoding": "gzip"
         ("", Raw(500, b"no index"), "answered 500 Internal Server Error: no index"),
         ("", Raw(200, b"<html>"), "answered 200, but not in JSON (no content type): <html>"),
         ("", Raw(200, b"[" * 100_000), "but not in JSON"),
-        ("", Raw(body=None), "gave no whole reply"),
+        ("", Raw(body=None), "gave an incomplete reply"),
         ("", HUGE, "more than 16 MiB"),
         ("", HITS, 'no "contexts", in a dict with the keys [answer, hits]'),
         ("", {"text": "", "contexts": []}, 'no "answer", in a dict with the keys [text, contexts]'),
@@ -269,3 +267,38 @@ def test_a_hit_may_lack_its_document(tmp_path):
     assert list(output.contexts) == [Context("x", "a"), Context("y", "b", "f")]
     with pytest.raises(WrongShape, match='there is no "file"'):
         read_reply({"answer": GOOD, "contexts": hits[:1]}, endpoint, settings)
+
+
+def test_a_test_reads_the_other_keys_with_secrets_hidden(project, service):
+    describe(project, 'headers = { Authorization = "Bearer ${RAG_TOKEN}" }')
+    service.reply = HEALTHY | {"usage": {"tokens": 9}, "echo": [{TOKEN: f"got {TOKEN}"}]}
+    project.write(
+        "test_extra.py",
+        """
+        def test_extra(rag_output):
+            assert rag_output.metadata == {"usage": {"tokens": 9}, "echo": [{"[key]": "got [key]"}]}
+        """,
+    )
+    outcomes = project.gate("-v")
+    assert outcomes.ret == 0
+    outcomes.stdout.fnmatch_lines(["*test_extra*PASSED*"])
+
+
+@pytest.mark.parametrize(
+    ("table", "reply"),
+    [
+        ('answer = "d.a"\ncontexts = "d.c"', {"d": {"a": GOOD, "c": ["x"]}, "result": "ok"}),
+        ('contexts = "*.c | [0]"', {"answer": GOOD, "d": {"c": ["x"]}, "result": "ok"}),
+        ('answer = "a"', {"a": GOOD, "contexts": ["x"], "result": "ok"}),
+    ],
+)
+def test_metadata_is_the_keys_that_no_expression_reads(project, service, table, reply):
+    describe(project, table, settings='metrics = ["answer_relevance"]')
+    service.reply = reply
+    project.write(
+        "test_extra.py",
+        'def test_extra(rag_output):\n    assert rag_output.metadata == {"result": "ok"}',
+    )
+    outcomes = project.gate("-v")
+    assert outcomes.ret == 0
+    outcomes.stdout.fnmatch_lines(["*test_extra*PASSED*"])

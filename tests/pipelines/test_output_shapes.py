@@ -1,5 +1,8 @@
-"""The frameworks' shapes as plain data. tests/frameworks has their real objects."""
+"""The frameworks' shapes as plain data. frameworks/ has their real objects."""
 
+import threading
+from collections import namedtuple
+from dataclasses import make_dataclass
 from pathlib import PurePosixPath
 from types import SimpleNamespace
 
@@ -48,7 +51,40 @@ def test_chunks(chunk):
     ],
 )
 def test_results(returned):
-    assert as_output(returned) == RagOutput("Yes.", (CHUNK,))
+    output = as_output(returned)
+    assert (output.answer, output.contexts) == ("Yes.", (CHUNK,))
+    assert output.metadata.keys() <= {"input", "query"}
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"answer": "Yes.", "contexts": [CHUNK], "k": 3},
+        {"answer": "Yes.", "result": "Yes.", "contexts": [CHUNK], "documents": [CHUNK], "k": 3},
+        RagOutput("Yes.", [CHUNK], {"k": 3}),
+        SimpleNamespace(answer="Yes.", contexts=[CHUNK], k=3, _private=1),
+        namedtuple("Result", "answer contexts k")("Yes.", [CHUNK], 3),
+        make_dataclass("Result", ["answer", "contexts", "k"])("Yes.", [CHUNK], 3),
+        GENERATED | {"meta": {"k": 3, "all_messages": ["Yes."]}},
+        {"search": {"documents": [FLAT]}, "llm": {"replies": [{"text": "Yes.", "meta": {"k": 3}}]}},
+    ],
+)
+def test_extra_output_is_kept(returned):
+    assert as_output(returned) == RagOutput("Yes.", (CHUNK,), {"k": 3})
+
+
+def test_other_documents_are_extra_output():
+    returned = {"answer": "Yes.", "contexts": [CHUNK], "documents": ["Before ranking."]}
+    assert as_output(returned).metadata == {"documents": ["Before ranking."]}
+
+
+def test_extra_output_is_a_copy_even_beside_what_cannot_be_copied():
+    lock, steps, usage = threading.Lock(), ["search"], SimpleNamespace(tokens=1)
+    output = as_output({"contexts": [], "usage": usage, "trace": {"lock": lock, "steps": steps}})
+    steps.append("rank")
+    usage.tokens = 2
+    assert output.metadata["usage"].tokens == 1
+    assert output.metadata["trace"] == {"lock": lock, "steps": ["search"]}
 
 
 @pytest.mark.parametrize(

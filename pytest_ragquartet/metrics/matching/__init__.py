@@ -12,7 +12,7 @@ _NONE = frozenset[str]()
 def match_labels(case: Case, chunks: Sequence[Context]) -> Matches:
     """For a row with `evidence` or `relevant_ids`."""
     if case.evidence:
-        # Its patterns take a while to compile, and many sets have only ids.
+        # Imported late: its patterns are slow to compile, and many sets have only ids.
         from pytest_ragquartet.metrics.matching.evidence import match_evidence
 
         return match_evidence(case.evidence, chunks)

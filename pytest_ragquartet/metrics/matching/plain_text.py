@@ -29,23 +29,23 @@ _MARKUP = re.compile(
     r"|\]\([^\s()]{1,500}\)|\[(?<=[.,;:!?\s]\[)\d{1,3}\]|^[ \t]*(?:> ?)+(?![\d=])",
     re.MULTILINE,
 )
-# Before NFKC, which would run these into the number or the word beside them.
-_APART = re.compile(
+# NFKC would join fractions and superscripts to the number before them.
+_NEEDS_SPACE = re.compile(
     "(?=[\u00bc-\u00be\u2150-\u215e])|(?<=\\d)(?=[\u00b2\u00b3\u00b9\u2070-\u2079])"
 )
-_PLAINER = str.maketrans("\u2122\uff0c\u2212\u2013\u2019\u0130\u0131", " ;--'ii")
+_REPLACEMENTS = str.maketrans("\u2122\uff0c\u2212\u2013\u2019\u0130\u0131", " ;--'ii")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _PAUSE = re.compile("[.!?,;:\u3002\u3001|]|\n")
 _NUMBER_BY_A_NUMBER = re.compile(r"(\d) (?=[-.]*\d)")
 _HEADING_LINES = 3
-# Between two numbers, so that "3-5" is not "35".
+# Put between two numbers, so that "3-5" does not match "35".
 BETWEEN_NUMBERS = "#"
 
 
 def _plain(text: str) -> str:
     text = html.unescape(_MARKUP.sub(" ", text))
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _APART.sub(" ", text).translate(_PLAINER))
+        text = unicodedata.normalize("NFKC", _NEEDS_SPACE.sub(" ", text).translate(_REPLACEMENTS))
     return _THOUSANDS.sub("", text.casefold().replace("\u2044", "/").replace("n't", " not"))
 
 
@@ -53,24 +53,24 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(_plain(text))
 
 
-def _spelt(words: list[str]) -> list[str]:
+def _marked(words: list[str]) -> list[str]:
     return _NUMBER_BY_A_NUMBER.sub(rf"\1{BETWEEN_NUMBERS} ", " ".join(words)).split()
 
 
-class Wording:
-    """Positions are in `letters`, which are its words with nothing between them."""
+class PlainText:
+    """A normalised text. Positions refer to `letters`: its words joined without spaces."""
 
     def __init__(self, text: str, document: object = None) -> None:
         self.text = text
         self.document = document
         self._plain = _plain(text)
         self.words = _WORD.findall(self._plain)
-        self._spelt = _spelt(self.words)
-        self.letters = "".join(self._spelt)
+        self._marked = _marked(self.words)
+        self.letters = "".join(self._marked)
 
     @property
     def size(self) -> float:
-        """In words of English, roughly."""
+        """The length, roughly in English words."""
         thai, unspaced = (
             len(re.findall(f"[{s}]", self.letters)) for s in (_LETTERS_OF_THAI, _UNSPACED)
         )
@@ -78,8 +78,8 @@ class Wording:
 
     @cached_property
     def starts(self) -> list[int]:
-        """Of each word, and then the end."""
-        return [0, *accumulate(map(len, self._spelt))]
+        """The position of each word, and then of the text's end."""
+        return [0, *accumulate(map(len, self._marked))]
 
     @cached_property
     def word_edges(self) -> set[int]:

@@ -1,21 +1,30 @@
-"""Fills an endpoint's templates, in one pass, so that no value is ever read as a template."""
+"""Builds a row's request from the endpoint's templates, and finds the secrets that it holds."""
 
 import json
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
-from urllib.parse import quote
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote, quote_plus
 
 import httpx2
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case
+from pytest_ragquartet.redaction import MIN_SECRET_IN_MESSAGE, MIN_SECRET_IN_TEXT, masked
 from pytest_ragquartet.settings import Endpoint
-from pytest_ragquartet.settings.templates import ROW_PREFIX, SLOT, slots_in
+from pytest_ragquartet.settings.templates import FIELDS, ROW_PREFIX, SLOT, fields_in, slots_in
 from pytest_ragquartet.text import listing, suggestion, well_formed
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _AFTER_A_PASSWORD = re.compile(r"[^/?]*@")
+_KEY_LIKE = re.compile(
+    r"(key|api.?keys|token|secrets?|passw(or)?d|passphrase|auth|authorization|bearer|jwt|cookie"
+    r"|credentials?|sig|signature)(?![a-z])",
+    re.IGNORECASE,
+)
+# These fields describe a key. Their values are ordinary words, not secrets.
+_ABOUT_A_KEY = frozenset({"type", "kind", "scheme", "method", "provider"})
 
 
 class Request(NamedTuple):
@@ -25,7 +34,7 @@ class Request(NamedTuple):
 
 
 def read_variables(endpoint: Endpoint, environment: Mapping[str, str]) -> dict[str, str]:
-    """Those that are set. CI gives a secret that it withholds as an empty string."""
+    """The variables that are set. An empty one is unset: CI gives that for a withheld secret."""
     slots = [s for s in slots_in([endpoint.url, endpoint.headers, endpoint.body]) if s["variable"]]
     values = {slot["variable"]: environment.get(slot["variable"], "").strip() for slot in slots}
     missing = {s["variable"] for s in slots if not values[s["variable"]] and s["default"] is None}
@@ -59,6 +68,8 @@ def build_request(endpoint: Endpoint, case: Case, variables: Mapping[str, str]) 
 
 
 class _Filler:
+    """Fills templates in one pass, so that a value is never read as a template."""
+
     def __init__(self, case: Case, variables: Mapping[str, str]) -> None:
         self._case = case
         self._variables = variables
@@ -81,7 +92,7 @@ class _Filler:
         return well_formed(value) if isinstance(value, str) else json.dumps(value, default=str)
 
     def value(self, template: object) -> object:
-        """A string that is one slot and no more takes the value's own type."""
+        """If a string is exactly one slot, the value keeps its own type."""
         if isinstance(template, Mapping):
             return {key: self.value(part) for key, part in template.items()}
         if isinstance(template, list):
@@ -100,7 +111,87 @@ class _Filler:
         return text
 
     def in_a_url(self, slot: re.Match[str]) -> str:
-        """A variable may hold a host or a path, unless it stands in the query or for a login."""
+        """Escapes the value, except for a variable that may hold the host or the path."""
         before, after = slot.string[: slot.start()], slot.string[slot.end() :]
         is_value = slot["field"] or "?" in before or (before and _AFTER_A_PASSWORD.match(after))
         return quote(self._text(slot), safe="") if is_value else self._text(slot)
+
+
+class Secrets:
+    """Hides every variable in an error message, but only keys in the service's reply.
+
+    Other values, such as an index name, may occur in a chunk, which must be scored unchanged.
+    """
+
+    def __init__(self, endpoint: Endpoint, request: Request, variables: Mapping[str, str]) -> None:
+        url = request.url
+        named = [*variables.items(), *url.params.multi_items(), *request.headers.items()]
+        keys = {value for name, value in named if _is_key(name)}
+        in_body = list(_under_keys(endpoint.body, json.loads(request.content or "null")))
+        # A `cache_key` made of the question is no secret, and an answer may repeat it.
+        keys |= {sent for template, sent in in_body if not set(fields_in(template)) & set(FIELDS)}
+        keys |= _slots_for_keys(endpoint, [template for template, _ in in_body], variables)
+        keys |= {key.split()[-1] for key in keys if key.strip()} | _login(url)
+        self._keys = _spellings(keys)
+        self._all = self._keys | _spellings(variables.values())
+
+    def in_message(self, text: str) -> str:
+        return masked(text, self._all, MIN_SECRET_IN_MESSAGE)
+
+    def in_reply(self, value: Any) -> Any:
+        """Hides the keys everywhere in a JSON value."""
+        if isinstance(value, dict):
+            return {self.in_reply(name): self.in_reply(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self.in_reply, value))
+        hidden = masked(str(value), self._keys, MIN_SECRET_IN_TEXT)
+        return value if hidden == str(value) else hidden
+
+
+def _is_key(name: str) -> bool:
+    return _KEY_LIKE.search(name) is not None
+
+
+def _under_keys(template: object, sent: Any, is_key: bool = False) -> Iterator[tuple[object, str]]:
+    """The template and the sent value of each body field that is named like a key."""
+    if isinstance(template, Mapping):
+        for name, part in template.items():
+            is_secret = _is_key(name) or (is_key and name.lower() not in _ABOUT_A_KEY)
+            yield from _under_keys(part, sent[name], is_secret)
+    elif isinstance(template, list):
+        for part, filled in zip(template, sent, strict=True):
+            yield from _under_keys(part, filled, is_key)
+    elif is_key and type(sent) in (str, int):
+        yield template, str(sent)
+
+
+def _slots_for_keys(
+    endpoint: Endpoint, in_body: list[object], variables: Mapping[str, str]
+) -> set[str]:
+    """A service may quote a slot's value without the text around it."""
+    in_headers = [template for name, template in endpoint.headers.items() if _is_key(name)]
+    everywhere = slots_in([endpoint.url, endpoint.headers, endpoint.body])
+    named = [slot for slot in everywhere if _is_key(slot["variable"] or "")]
+    slots = (*slots_in([in_headers, in_body]), *named)
+    return {variables.get(slot["variable"], slot["default"] or "") for slot in slots}
+
+
+def _login(url: httpx2.URL) -> set[str]:
+    if not url.userinfo:
+        return set()
+    basic = b64encode(f"{url.username}:{url.password}".encode()).decode()
+    return {url.password or url.username, basic}
+
+
+def _spellings(values: Iterable[str]) -> set[str]:
+    return {
+        spelling
+        for value in values
+        for spelling in (
+            value,
+            quote(value, safe="", errors="replace"),
+            quote_plus(value, errors="replace"),
+            json.dumps(value)[1:-1],
+            json.dumps(value)[1:-1].replace("/", r"\/"),
+        )
+    }

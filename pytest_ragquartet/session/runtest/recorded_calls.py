@@ -8,7 +8,7 @@ import pytest
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.call_context import OpenCalls
-from pytest_ragquartet.recording.wrapper import RecordedCall, Scene
+from pytest_ragquartet.recording.wrapper import RecordedCall, RecordingScope
 from pytest_ragquartet.session.fixtures import ROW_TEST
 from pytest_ragquartet.session.runtest.item import RowTest
 from pytest_ragquartet.session.sets import GoldenSet
@@ -38,16 +38,18 @@ class Recording:
     def pytest_runtest_call(self) -> None:
         self._in_another_test = self._test is None
 
-    def _scene(self) -> Scene | None:
+    def _scene(self) -> RecordingScope | None:
         if self._in_another_test:
             return None
         recorder = self._desks[self._golden.name].recorder
         # A fixture that is being set up may serve any variant.
         if self._test is None or not self._takes.any_open:
-            return Scene(recorder, {"outside a row": True})
+            return RecordingScope(recorder, {"outside a row": True})
         # Or a test that mocks the model would record its answers for the real rows.
         patches = sorted(self._test.wiring.acting.keys() - self._test.wiring.pipeline.keys())
-        return Scene(recorder, {"variant": self._test.key.variant, "patching fixtures": patches})
+        return RecordingScope(
+            recorder, {"variant": self._test.key.variant, "patching fixtures": patches}
+        )
 
     def wrap(
         self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]

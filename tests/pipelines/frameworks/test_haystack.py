@@ -10,6 +10,9 @@ from haystack.dataclasses import ChatMessage
 from haystack.document_stores.in_memory import InMemoryDocumentStore
 from project import GOOD, PAGES, assert_refused, row
 
+from pytest_ragquartet.pipelines.frameworks import as_function
+from pytest_ragquartet.pipelines.output import as_output
+
 DOCUMENTS = [Document(id=name, content=text) for name, text in PAGES.items()]
 store = InMemoryDocumentStore()
 store.write_documents(MockDocumentEmbedder().run(DOCUMENTS)["documents"])
@@ -89,3 +92,11 @@ def test_two_retrievers_side_by_side_both_count(project, my_app):
 def test_a_component_that_takes_no_question(project, my_app):
     my_app.search = InMemoryEmbeddingRetriever(store)
     assert_refused(project.gate("--rag-pipeline=my_app:search"), "*It has ?query_embedding*")
+
+
+@pytest.mark.parametrize("pipeline", [plain, built], ids=["replies", "answers"])
+def test_the_replys_meta_is_kept(pipeline):
+    metadata = as_output(as_function(pipeline)("returns")).metadata
+    assert "usage" in metadata
+    assert GOOD not in repr(metadata)
+    assert PAGES["returns"] not in repr(metadata)

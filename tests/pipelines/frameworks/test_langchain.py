@@ -19,6 +19,8 @@ from langchain_core.runnables import RunnableParallel, RunnablePassthrough
 from langchain_core.vectorstores import InMemoryVectorStore
 from project import GOOD, PAGES, examples, row
 
+from pytest_ragquartet.pipelines.output import as_output
+
 DOCUMENT = Document(PAGES["returns"], id="c1", metadata={"source": "returns"})
 store = InMemoryVectorStore.from_documents([DOCUMENT], DeterministicFakeEmbedding(size=8))
 retriever = store.as_retriever()
@@ -95,3 +97,13 @@ def test_the_manuals_examples(project, my_app):
     result.stdout.fnmatch_lines(["*score the retriever alone with metrics = *"])
     project.write("pyproject.toml", *examples("frameworks.md", "toml"))
     project.gate().assert_outcomes(passed=2)
+
+
+def test_a_messages_usage_is_kept():
+    usage = {"input_tokens": 2, "output_tokens": 1, "total_tokens": 3}
+    returned = {
+        "input": "?",
+        "answer": AIMessage(GOOD, usage_metadata=usage),
+        "context": [DOCUMENT],
+    }
+    assert as_output(returned).metadata == {"input": "?", "usage_metadata": usage}

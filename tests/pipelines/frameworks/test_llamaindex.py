@@ -7,6 +7,8 @@ from llama_index.core.llms import ChatMessage, ChatResponse, CompletionResponse,
 from llama_index.core.schema import MediaResource, Node, NodeWithScore
 from project import GOOD, PAGES, row
 
+from pytest_ragquartet.pipelines.output import as_output
+
 prompts = []
 
 
@@ -93,3 +95,9 @@ def test_files_are_labelled_by_name_or_by_the_id_they_were_given(project, passes
     passes(from_files, answers=False)
     project.golden(row("a", wanted=["policy-1"]))
     passes(from_files, 'doc_id_field = "ref_doc_id"', answers=False)
+
+
+def test_a_responses_metadata_is_kept_without_that_of_its_nodes():
+    response = engine.query("returns")
+    response.metadata["sql_query"] = "SELECT 1"
+    assert as_output(response).metadata == {"sql_query": "SELECT 1"}
