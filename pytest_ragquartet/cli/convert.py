@@ -9,7 +9,7 @@ from pytest_ragquartet.cli.golden_file import open_golden
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.export import own_rows
 from pytest_ragquartet.settings import RECORDED
-from pytest_ragquartet.store.files import write_text
+from pytest_ragquartet.store.writing import write_text
 from pytest_ragquartet.text import counted, printable
 
 

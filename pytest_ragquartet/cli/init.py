@@ -94,7 +94,7 @@ def _start(folder: Path, steps: list[str]) -> Iterator[str]:
     addition = _addition(pyproject, _table(golden, module, judge))
     if module:
         yield _write(module, starter_text("pipeline"), "x")
-        steps.append(f"So far it tests a stand-in. Call your system in tests/{module.name}.")
+        steps.append(f"So far it tests a placeholder. Call your system in tests/{module.name}.")
     else:
         yield "kept    your rag_pipeline fixture"
     if golden not in own_sets:

@@ -8,7 +8,7 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.reports.json_report import json_report
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import RunResult
-from pytest_ragquartet.store.files import write_json, write_text
+from pytest_ragquartet.store.writing import write_json, write_text
 
 
 def check_report_path(option: str, path: Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.results import RowKey, Snapshot
-from pytest_ragquartet.store.files import write_text
+from pytest_ragquartet.store.writing import write_text
 
 FORMAT = 1
 _CURE = "Restore it from version control, or delete it and run pytest with --rag-update-baseline."

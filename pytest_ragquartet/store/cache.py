@@ -18,7 +18,7 @@ from pytest_ragquartet.codec import UNREADABLE, too_new
 from pytest_ragquartet.errors import BadReply, RowError, RunStopped
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.judgements import Task
-from pytest_ragquartet.store.files import write_json
+from pytest_ragquartet.store.writing import write_json
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def detectable_drop(differences: Sequence[float], level: float, min_effect: floa
         return None
     mean = fsum(differences) / rows
     noise = fsum((each - mean) * (each - mean) for each in differences) / (rows - 1)
-    # Rows that all moved alike are as quiet as rows that stood still.
+    # Rows that all moved by the same amount add no noise, like rows that did not move.
     [(_, alike)] = Counter(round(each, 9) for each in differences).most_common(1)
     still = max(1 - len(moves(differences)) / rows, alike / rows if alike > rows / 2 else 0.0)
     # How far a row falls. One added move of 1 decides it where few rows have moved.
@@ -44,7 +44,7 @@ def detectable_drop(differences: Sequence[float], level: float, min_effect: floa
         significant = z_level * sqrt((variance + drop * drop) / rows) + half_step
         return drop >= max(min_effect, significant) + z_power * sqrt(variance / rows)
 
-    # The normal curve misses that a handful of rows must fall, however quiet the rest are.
+    # The normal curve ignores that at least `falls` rows must fall.
     share = _least(lambda chance: _at_least(falls, rows, chance) >= POWER)
     return max(_least(found), still * share * fall)
 

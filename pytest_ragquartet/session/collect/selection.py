@@ -26,6 +26,10 @@ def _tests_of(items: Iterable[pytest.Item]) -> list[RowTest]:
     return [item.stash[ROW_TEST] for item in items if ROW_TEST in item.stash]
 
 
+def _joined(*parts: str | None) -> str | None:
+    return "-".join(filter(None, parts)) or None
+
+
 def _by_row(tests: Iterable[RowTest]) -> dict[RowKey, list[RowTest]]:
     """The tests that ask for `quartet`."""
     rows: dict[RowKey, list[RowTest]] = {}
@@ -103,13 +107,13 @@ class Selection:
         """A test with a pipeline or a mock of its own must not stand in for the real system."""
         if test.built_in or test.row.golden.settings.pipeline == RECORDED:
             return
-        real, parts = self._real.get(test.key.set), [test.key.variant]
+        real, mocks = self._real.get(test.key.set), None
         if real and test.fixtures.overrides(real, test.item):
             assert test.item.parent is not None
-            parts.insert(0, test.item.parent.nodeid)
+            test.pipeline_variant = _joined(test.item.parent.nodeid, test.pipeline_variant)
         elif patches := test.fixtures.patches_beyond(real):
-            parts.insert(0, f"with {', '.join(patches)}")
-        test.key = test.key._replace(variant="-".join(filter(None, parts)) or None)
+            mocks = f"with {', '.join(patches)}"
+        test.key = test.key._replace(variant=_joined(mocks, test.pipeline_variant))
 
     def _can_replace_built_in(self, test: RowTest) -> bool:
         """Only a plain test can: a marker or a fixture of its own might skip it."""

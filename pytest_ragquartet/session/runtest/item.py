@@ -72,7 +72,9 @@ class RowTest:
         self.row = row
         self.fixtures = fixtures
         self.built_in = built_in
-        self.key = RowKey(row.golden.name, row.case.id, fixtures.variant(item))
+        # Selection adds the test's mocks to the variant in `key`, and not to this one.
+        self.pipeline_variant = fixtures.variant(item)
+        self.key = RowKey(row.golden.name, row.case.id, self.pipeline_variant)
         # The items whose `rag_thresholds` markers it is held to.
         self.marked_items: Sequence[pytest.Item] = (item,)
         self.error: RowError | None = None

@@ -8,7 +8,7 @@ import pytest
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.call_context import OpenCalls
-from pytest_ragquartet.recording.wrapper import RecordedCall, Scene
+from pytest_ragquartet.recording.wrapper import RecordedCall, RecordingScope
 from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
 from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.text import printable
@@ -22,7 +22,7 @@ class Recording:
     ) -> None:
         """`services` are by golden set."""
         self._services = services
-        self._takes = calls
+        self._calls = calls
         self._golden = sets[0]
         self._test: RowTest | None = None
         self._in_another_test = False
@@ -37,16 +37,16 @@ class Recording:
     def pytest_runtest_call(self) -> None:
         self._in_another_test = self._test is None
 
-    def _scene(self) -> Scene | None:
+    def _scope(self) -> RecordingScope | None:
         if self._in_another_test:
             return None
         recorder = self._services[self._golden.name].recorder
         # A fixture that is being set up may serve any variant.
-        if self._test is None or not self._takes.any_open:
-            return Scene(recorder, {"outside a row": True})
+        if self._test is None or not self._calls.any_open:
+            return RecordingScope(recorder, {"outside a row": True})
         # Otherwise a test that mocks the model would record its answers for the real rows.
         patches = sorted(self._test.fixtures.patching.keys() - self._test.fixtures.pipeline.keys())
-        return Scene(recorder, {"variant": self._test.key.variant, "patching fixtures": patches})
+        return RecordingScope(recorder, {"variant": self._test.pipeline_variant, "patching fixtures": patches})
 
     def wrap(
         self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]
@@ -58,5 +58,5 @@ class Recording:
         except SetupError as fault:
             message = printable(str(fault))
         else:
-            return RecordedCall(function, description, self._scene, self._takes).wrapper()
+            return RecordedCall(function, description, self._scope, self._calls).wrapper()
         pytest.fail(message, pytrace=False)
