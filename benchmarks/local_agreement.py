@@ -16,9 +16,9 @@ import numpy as np
 from local_split import FIT, HELD_OUT, Row, read_rows
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Reading
 from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.relevance import DIRECT
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer, Reading
 
 
 def read(judge: LocalJudge, row: Row) -> Reading:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from local_split import Row, digest, read_rows
 
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.local import LocalJudge
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 
 def main() -> None:

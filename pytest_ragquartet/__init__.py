@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited
-    from pytest_ragquartet.judgements import (
+    from pytest_ragquartet.judges.in_process import InProcessJudge
+    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
+    from pytest_ragquartet.protocols import Estimate, Judge, JudgeTraits, Metric, Reply, Sample
+    from pytest_ragquartet.tasks import (
         CheckClaims,
         CheckReference,
         Coverage,
@@ -13,16 +16,16 @@ if TYPE_CHECKING:
         Reading,
         Ruling,
         Rulings,
+        Task,
     )
-    from pytest_ragquartet.judges.in_process import InProcessJudge
-    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
-    from pytest_ragquartet.protocols import Estimate, Judge, Metric, Reply, Sample
+    from pytest_ragquartet.tasks.yes_or_no import Decision, YesOrNo
 else:
+    _MODULES = ("model", "errors", "tasks", "tasks.yes_or_no", "protocols", "judges.in_process")
 
     def __getattr__(name: str) -> object:
         # Every pytest run imports this package, so its names load on first use.
         if name in __all__:
-            for home in ("model", "errors", "judgements", "protocols", "judges.in_process"):
+            for home in _MODULES:
                 if found := getattr(import_module(f"{__name__}.{home}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -36,10 +39,12 @@ __all__ = [
     "Claim",
     "Context",
     "Coverage",
+    "Decision",
     "Estimate",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",
+    "JudgeTraits",
     "JudgeUnavailable",
     "Metric",
     "Quartet",
@@ -51,4 +56,6 @@ __all__ = [
     "Ruling",
     "Rulings",
     "Sample",
+    "Task",
+    "YesOrNo",
 ]

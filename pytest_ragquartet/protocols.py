@@ -4,8 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from pytest_ragquartet.judgements import Judgement, Reading, Task
 from pytest_ragquartet.model import Case, Claim, Component, RagOutput
+from pytest_ragquartet.tasks import (
+    CORE_TASKS,
+    CheckClaims,
+    CheckReference,
+    ReadAnswer,
+    Reading,
+    Task,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Judge(Protocol):
     """A judge neither caches nor retries: the engine does.
 
     Constructing it and calling `recipe` must be cheap, since a cached run does nothing else.
+    It may also have an attribute `traits`, which is a `JudgeTraits`.
     """
 
     name: str
@@ -33,14 +41,33 @@ class Judge(Protocol):
     def start(self) -> None:
         """Load what `send` needs. Called once, on the first cache miss, and may print."""
 
-    async def send(self, task: Task, max_output_tokens: int) -> Reply:
-        """Ask once. The budget counts on the reply being no longer than this."""
+    async def send(self, task: Task[Any], max_output_tokens: int) -> Reply:
+        """Ask once. The budget assumes that the reply has at most `max_output_tokens`."""
 
-    def parse(self, task: Task, reply: Reply) -> Judgement:
-        """Turn the reply into a judgement, or raise `BadReply`."""
+    def parse(self, task: Task[Any], reply: Reply) -> Any:
+        """Turn the reply into the task's result, or raise `BadReply`."""
 
     async def close(self) -> None:
         """Release what `start` took."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeTraits:
+    """How the engine should treat a judge. The defaults suit one that calls a server."""
+
+    # The most requests that it can take at once.
+    concurrency: int | None = None
+    is_free: bool = False
+    # Whether a slow request can be cancelled. One that runs on a thread cannot.
+    can_time_out: bool = True
+    # Whether it sends each task's own prompt and schema, which then join the cache key.
+    uses_prompts: bool = False
+    can_answer: Callable[[type[Task[Any]]], bool] = lambda task_type: task_type in CORE_TASKS
+
+
+def traits_of(judge: Judge) -> JudgeTraits:
+    traits = getattr(judge, "traits", None)
+    return traits if isinstance(traits, JudgeTraits) else JudgeTraits()
 
 
 @dataclass(frozen=True)
@@ -54,9 +81,9 @@ class Estimate:
 
 @runtime_checkable
 class Priced(Protocol):
-    """A judge that also has these is held to the budget. Neither may need `start`."""
+    """The budget applies to a judge that has these methods. They must work before `start`."""
 
-    def estimate(self, task: Task) -> Estimate: ...
+    def estimate(self, task: Task[Any]) -> Estimate: ...
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         """In dollars, or None if the price is unknown."""
@@ -81,26 +108,41 @@ class Matches:
 
 @dataclass(frozen=True)
 class Sample:
-    """What a metric scores. The last three are filled when the metric `needs` them."""
+    """What a metric scores. `reading`, `claims` and `matches` are filled if it `needs` them."""
 
     case: Case
     output: RagOutput
     reading: Reading | None = None
     claims: tuple[Claim, ...] = ()
     matches: Matches = field(default_factory=Matches)
+    # One for each task that the metric `asks`.
+    results: tuple[Any, ...] = ()
+
+    @property
+    def result(self) -> Any:
+        """The first of `results`, or None if the metric asked nothing on this row."""
+        return self.results[0] if self.results else None
 
 
 Need = Literal["labels", "answer", "reading", "claims"]
+_TASKS_BY_NEED: Mapping[Need | None, tuple[type[Task[Any]], ...]] = {
+    "labels": (CheckReference,),
+    "reading": (ReadAnswer,),
+    "claims": (ReadAnswer, CheckClaims),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     """A score from 0 to 1, where more is better.
 
-    `needs` is the most that it takes beyond the contexts: their matches with the row's `labels`
-    (one request if it has only a reference), the `answer`, the judge's `reading` of it (one
-    request), or the verdicts on its `claims` (two). An `optional` one is scored only where the
-    `metrics` setting names it.
+    `needs` says what it uses besides the contexts: their matches with the row's `labels` (one
+    request if the row has only a reference), the `answer`, the judge's `reading` of it (one
+    request), or also the verdicts on its `claims` (two).
+
+    Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
+    are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
+    setting names it.
     """
 
     name: str
@@ -110,12 +152,23 @@ class Metric:
     needs: Need | None = None
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
+    task: type[Task[Any]] | None = None
+    asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
 
     @property
     def reads_answer(self) -> bool:
         return self.needs not in (None, "labels")
 
+    @property
+    def task_types(self) -> tuple[type[Task[Any]], ...]:
+        """Every kind of task that its score can depend on."""
+        return (*_TASKS_BY_NEED.get(self.needs, ()), *([self.task] if self.task else []))
+
+    def judged_need(self, case: Case) -> Need | None:
+        """`needs`, if on this row it takes the judge to provide that."""
+        if self.needs == "labels" and (case.labels is not None or case.reference is None):
+            return None
+        return self.needs if self.needs in _TASKS_BY_NEED else None
+
     def is_judged(self, case: Case) -> bool:
-        if self.needs == "labels":
-            return case.labels is None and case.reference is not None
-        return self.needs in ("reading", "claims")
+        return self.asks is not None or self.judged_need(case) is not None

@@ -16,7 +16,7 @@ class Usage:
     output_tokens: int = 0
     cache_writes: int = 0
     unofficial: int = 0
-    # Requests that were given up on before their reply came.
+    # Requests that were cancelled before their reply came.
     abandoned: int = 0
     # In dollars, or None where the price is unknown.
     cost: float | None = 0.0

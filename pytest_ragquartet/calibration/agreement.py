@@ -21,8 +21,8 @@ class Point(NamedTuple):
     group: str
 
 
-class Estimate(NamedTuple):
-    """With its 95% interval."""
+class Measurement(NamedTuple):
+    """A value with its 95% interval."""
 
     value: float
     low: float
@@ -38,14 +38,14 @@ def _students_t(freedom: int) -> float:
     return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 3.0 / freedom**3 + 2.55 / freedom**6
 
 
-def _estimate(samples: Sequence[_Sample], weight: float) -> Estimate:
+def _measure(samples: Sequence[_Sample], weight: float) -> Measurement:
     """The mean of the samples' means. Each sample's error counts `weight` times.
 
     The interval is the wider of two: one that holds for few or extreme values, and one that allows
     for the groups.
     """
     means, below, above = [], [], []
-    pulls: dict[str, float] = defaultdict(float)
+    residuals: dict[str, float] = defaultdict(float)
     for sample in samples:
         values = [value for value, _ in sample]
         means.append(mean := fmean(values))
@@ -53,12 +53,12 @@ def _estimate(samples: Sequence[_Sample], weight: float) -> Estimate:
         below.append(weight * (mean - low))
         above.append(weight * (high - mean))
         for value, group in sample:
-            pulls[group] += weight * (value - mean) / len(sample)
-    value, freedom = fmean(means), len(pulls) - 1
-    variance = fsum(pull * pull for pull in pulls.values()) * len(pulls) / max(freedom, 1)
-    reach = _students_t(freedom) * sqrt(variance) if freedom else 0.0
-    low, high = value - max(reach, hypot(*below)), value + max(reach, hypot(*above))
-    return Estimate(value, max(0.0, low), min(1.0, high))
+            residuals[group] += weight * (value - mean) / len(sample)
+    value, freedom = fmean(means), len(residuals) - 1
+    variance = fsum(each * each for each in residuals.values()) * len(residuals) / max(freedom, 1)
+    margin = _students_t(freedom) * sqrt(variance) if freedom else 0.0
+    low, high = value - max(margin, hypot(*below)), value + max(margin, hypot(*above))
+    return Measurement(value, max(0.0, low), min(1.0, high))
 
 
 def _sides(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:
@@ -73,16 +73,16 @@ def disagrees(point: Point, threshold: float) -> bool:
     return meets(point.score, threshold) != point.is_good
 
 
-def error_rate(points: Sequence[Point], threshold: float) -> Estimate:
-    return _estimate([[(float(disagrees(p, threshold)), p.group) for p in points]], 1.0)
+def error_rate(points: Sequence[Point], threshold: float) -> Measurement:
+    return _measure([[(float(disagrees(p, threshold)), p.group) for p in points]], 1.0)
 
 
-def balanced_accuracy(points: Sequence[Point], threshold: float) -> Estimate:
+def balanced_accuracy(points: Sequence[Point], threshold: float) -> Measurement:
     hits = [[(1.0 - disagrees(p, threshold), p.group) for p in side] for side in _sides(points)]
-    return _estimate(hits, 0.5)
+    return _measure(hits, 0.5)
 
 
-def auroc(points: Sequence[Point]) -> Estimate:
+def auroc(points: Sequence[Point]) -> Measurement:
     """The chance that a good answer outscores a bad one, with ties as half. DeLong's method."""
     good, bad = _sides(points)
 
@@ -91,22 +91,22 @@ def auroc(points: Sequence[Point]) -> Estimate:
         twice = ((bisect_left(scores, p.score) + bisect_right(scores, p.score), p) for p in these)
         return [(count / 2 / len(scores), point.group) for count, point in twice]
 
-    return _estimate([beaten(good, bad), [(1 - v, group) for v, group in beaten(bad, good)]], 1.0)
+    return _measure([beaten(good, bad), [(1 - v, group) for v, group in beaten(bad, good)]], 1.0)
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A threshold, and how it and the present one do on the groups that it was not picked on."""
+    """A threshold picked on half of the groups. Both accuracies are from the other half."""
 
     threshold: float
     picked_on: int
     scored_on: int
-    accuracy: Estimate
-    present_accuracy: Estimate
+    accuracy: Measurement
+    present_accuracy: Measurement
 
 
 def _halves(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:
-    """Whole groups, dealt in turn. Those with the same labels come together, so both get some."""
+    """Split by group. Groups are sorted by label and alternate, so each half gets both labels."""
     labels: dict[str, set[bool]] = defaultdict(set)
     for point in points:
         labels[point.group].add(point.is_good)
@@ -127,7 +127,7 @@ def suggest(points: Sequence[Point], present: float) -> Suggestion | None:
     }
     fewest = min(errors.values())
     equals = sorted(threshold for threshold, count in errors.items() if count == fewest)
-    # The middle one leaves the most room for a judge that wobbles.
+    # The middle one is safest if the judge's scores vary between runs.
     best = present if present in equals else median_low(equals)
     accuracies = (balanced_accuracy(scoring, threshold) for threshold in (best, present))
     return Suggestion(best, len(picking), len(scoring), *accuracies)

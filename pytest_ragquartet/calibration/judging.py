@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, as_completed
 from functools import partial
+from queue import SimpleQueue
 from types import SimpleNamespace
 
 from pytest_ragquartet.calibration.labelled import Judged, LabelledAnswer
@@ -24,7 +24,7 @@ def judge_all(
     repeats: int,
     tick: Callable[[], object],
 ) -> tuple[list[list[Judged]], Usage]:
-    """The results of each repeat. `tick` is called as each answer of each is done."""
+    """The results of each repeat. `tick` is called each time that an answer is scored."""
     with contextlib.ExitStack() as stack:
         loop = stack.enter_context(contextlib.closing(BackgroundLoop()))
         judge_service = JudgeService([(judge, settings)], loop, contextlib.nullcontext)
@@ -32,18 +32,17 @@ def judge_all(
         rounds = []
         for sample in range(repeats):
             task_runner = SimpleNamespace(
-                submit=partial(judge_service.judging(settings).submit, sample=sample)
+                submit=partial(judge_service.cached_judge(settings).submit, sample=sample)
             )
             rounds.append(
                 [_Job(answer, metrics, RowScoring(answer.case, task_runner)) for answer in answers]
             )
-        waiting = []
+        ready: SimpleQueue[_Job] = SimpleQueue()
         for job in (job for jobs in rounds for job in jobs):
-            if (awaited := job.start()) is None:
-                tick()
-            else:
-                waiting.append(awaited)
-        for _ in as_completed(waiting):
+            ready.put(job)
+        for _ in range(repeats * len(answers)):
+            while not ready.get().advance(ready.put):
+                pass
             tick()
         return [[job.result() for job in jobs] for jobs in rounds], judge_service.meter.usage()
 
@@ -56,11 +55,12 @@ class _Job:
         self._metrics = [metrics[name] for name in answer.labels]
         self._scoring = scoring
 
-    def start(self) -> Future[None] | None:
+    def advance(self, wake: Callable[["_Job"], None]) -> bool:
+        """Returns whether it is done. If not, `wake` is called when it can go on."""
         awaited = self._scoring.advance(lambda _: self._answer.output, self._metrics, early=False)
-        # Only a live pipeline makes the other kind.
-        assert awaited is None or isinstance(awaited, Future)
-        return awaited
+        if awaited is not None:
+            awaited.add_done_callback(lambda _: wake(self))
+        return awaited is None
 
     def result(self) -> Judged:
         error = None

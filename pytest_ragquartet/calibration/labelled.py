@@ -25,7 +25,7 @@ class LabelledAnswer:
     output: RagOutput
     labels: Mapping[str, bool]
     group: str
-    # The parts of the answer that were labelled so.
+    # The parts of the answer that were labelled as unsupported.
     unsupported: tuple[str, ...]
 
 
@@ -35,7 +35,7 @@ class Judged(NamedTuple):
     error: str | None
 
 
-# For an answer that had no question.
+# Used as the question of a row that has none.
 SUMMARISE = "Summarise the passages."
 _EXAMPLE = '{"question": "...", "contexts": ["..."], "answer": "...", "faithful": true}'
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, pstdev
 
 from pytest_ragquartet.calibration import agreement
-from pytest_ragquartet.calibration.agreement import Estimate, Point
+from pytest_ragquartet.calibration.agreement import Measurement, Point
 from pytest_ragquartet.calibration.labelled import LABELS, Judged
 from pytest_ragquartet.gate.thresholds import meets
 from pytest_ragquartet.model import FAITHFULNESS
@@ -18,12 +18,12 @@ def _point(name: str, judged: Judged) -> Point | None:
     return None if score is None else Point(score, answer.labels[name], answer.group)
 
 
-def _figure(label: str, estimate: Estimate, note: str = "") -> str:
-    return f"  {label:<18} {_shown(estimate)}  {note}".rstrip()
+def _figure(label: str, measured: Measurement, note: str = "") -> str:
+    return f"  {label:<18} {_shown(measured)}  {note}".rstrip()
 
 
-def _shown(estimate: Estimate) -> str:
-    return "{:.2f} [{:.2f}, {:.2f}]".format(*estimate)
+def _shown(measured: Measurement) -> str:
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*measured)
 
 
 def metric_lines(
@@ -47,7 +47,7 @@ def metric_lines(
         yield from _suggestion(points, threshold)
     elif points:
         yield "  Balanced accuracy, AUROC and a threshold need answers with each label."
-    yield from _wobble(name, threshold, rounds)
+    yield from _variation(name, threshold, rounds)
     yield from _disagreements(name, threshold, scored, worst)
 
 
@@ -75,7 +75,7 @@ def _suggestion(points: Sequence[Point], threshold: float) -> Iterator[str]:
         yield f"    there {threshold:g} gives {_shown(found.present_accuracy)}{advice}"
 
 
-def _wobble(name: str, threshold: float, rounds: Sequence[Sequence[Judged]]) -> Iterator[str]:
+def _variation(name: str, threshold: float, rounds: Sequence[Sequence[Judged]]) -> Iterator[str]:
     by_answer = [
         [_point(name, judged) for judged in repeats] for repeats in zip(*rounds, strict=True)
     ]
@@ -105,10 +105,10 @@ def _disagreements(
         for judged, point in side:
             case = judged.answer.case
             yield f"    line {case.line}, {shorten(case.id, 60)}: scored {point.score:.2f}"
-            yield from (f"      {line}" for line in _grounds(name, judged))
+            yield from (f"      {line}" for line in _evidence(name, judged))
 
 
-def _grounds(name: str, judged: Judged) -> Iterator[str]:
+def _evidence(name: str, judged: Judged) -> Iterator[str]:
     answer, quartet = judged.answer, judged.quartet
     doubted = [claim for claim in quartet.claims if claim.verdict != "supported"]
     if name != FAITHFULNESS:

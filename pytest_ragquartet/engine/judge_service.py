@@ -2,43 +2,59 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from pytest_ragquartet.engine.requests.cost import Budget
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.engine.requests.sender import Sender
 from pytest_ragquartet.errors import CacheMiss, JudgeUnavailable, NotAsked, RowError, RunStopped
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.judgements import TASKS, Judgement, Task
-from pytest_ragquartet.protocols import Judge
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.recording import recorder
 from pytest_ragquartet.recording.recorder import Recorder, Recordings
 from pytest_ragquartet.results import JudgeVersion
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Fingerprint, Pruned, ReplyCache
+from pytest_ragquartet.tasks import CORE_TASKS, Task
 from pytest_ragquartet.tracebacks import raised
 from pytest_ragquartet.usage import Meter
 
 StartContext = Callable[[], AbstractContextManager[object]]
-# What is known already comes without a future, which keeps a cached run on one thread.
-Answer = Judgement | RowError | Future[Judgement]
+R = TypeVar("R")
+# A result that is already known comes without a future, so a cached run stays on one thread.
+TaskResult: TypeAlias = R | RowError | Future[R]
 
 
 class TaskRunner(Protocol):
-    def submit(self, task: Task) -> Answer: ...
+    def submit(self, task: Task[R]) -> TaskResult[R]: ...
 
 
-def _recipe_digests(judge: Judge) -> dict[str, str]:
-    return {kind: digest(judge.recipe(kind)) for kind in TASKS}
+def _recipe_digest(judge: Judge, task_type: type[Task[Any]]) -> str | None:
+    """None if the judge cannot answer such a task."""
+    traits = traits_of(judge)
+    if not traits.can_answer(task_type):
+        return None
+    recipe = judge.recipe(task_type.kind)
+    return digest({**task_type.recipe(), **recipe} if traits.uses_prompts else recipe)
 
 
-def version_of(judge: Judge, settings: Settings) -> JudgeVersion:
-    return JudgeVersion(judge.name, digest([settings.judge_label, _recipe_digests(judge)])[:8])
+def judge_version(
+    judge: Judge, settings: Settings, metrics: Iterable[Metric], cases: Sequence[Case]
+) -> JudgeVersion | None:
+    """None if no metric is judged on any case."""
+
+    def version(task_types: Iterable[type[Task[Any]]]) -> str:
+        recipes = {each.kind: _recipe_digest(judge, each) for each in task_types}
+        return digest([settings.judge_label, recipes])[:8]
+
+    judged = {m.name: version(m.task_types) for m in metrics if any(map(m.is_judged, cases))}
+    return JudgeVersion(judge.name, version(CORE_TASKS), judged) if judged else None
 
 
 class CachedJudge:
@@ -59,33 +75,43 @@ class CachedJudge:
         self._meter = meter
         self._loop = loop
         self._start_context = start_context
-        self._recipes = _recipe_digests(sender.judge)
+        self._recipes: dict[type[Task[Any]], str | None] = {}
         self._start_fault: RowError | None = None
-        self._answers: dict[str, Answer] = {}
+        self._results: dict[str, TaskResult[Any]] = {}
         self._lock = threading.Lock()
 
-    def submit(self, task: Task, sample: int = 0) -> Answer:
+    def submit(self, task: Task[R], sample: int = 0) -> TaskResult[R]:
+        """`sample` tells repeats of one task apart, so that each gets its own reply."""
         name, label = self.sender.judge.name, self._settings.judge_label
-        request = Fingerprint.of(task, name, label, self._recipes[task.kind], sample)
+        if type(task) not in self._recipes:
+            self._recipes[type(task)] = _recipe_digest(self.sender.judge, type(task))
+        if (recipe := self._recipes[type(task)]) is None:
+            return RowError(
+                f'The judge {name} cannot answer the task "{task.kind}".\n'
+                'Choose another judge, or leave the metric that asks it out of "metrics". '
+                f"In an InProcessJudge of your own, add the method {task.kind}(self, task)."
+            )
+        request = Fingerprint.of(task, name, label, recipe, sample)
         with self._lock:
-            if request.key not in self._answers:
+            if request.key not in self._results:
                 try:
-                    self._answers[request.key] = self._answer(request, task)
+                    self._results[request.key] = self._result(request, task)
                 except RowError as fault:
-                    self._answers[request.key] = fault.again()
-            return self._answers[request.key]
+                    self._results[request.key] = fault.again()
+                except Exception as error:
+                    self._results[request.key] = RowError(raised(f"The task {task.kind}", error))
+            return self._results[request.key]
 
     def release(self) -> None:
-        self._answers.clear()
+        self._results.clear()
 
-    def _answer(self, request: Fingerprint, task: Task) -> Answer:
+    def _result(self, request: Fingerprint, task: Task[R]) -> TaskResult[R]:
         mode = self._settings.cache_mode
-        restore: Callable[[Any], Judgement] = task.restore
-        if mode in ("auto", "replay") and (entry := self._cache.get(request, restore)):
+        if mode in ("auto", "replay") and (entry := self._cache.get(request, task.restore)):
             self._meter.add(cache_hits=1, unofficial=not entry.official)
             return entry.reply
         if self._settings.dry_run:
-            self.sender.billing.quote(task)
+            self.sender.billing.count_unsent(task)
             return NotAsked()
         if mode == "replay":
             cause = self._cache.why_missed(request) or "it was never recorded"
@@ -109,7 +135,7 @@ class CachedJudge:
             return JudgeUnavailable(raised(f"Starting the judge {judge.name}", error))
         return None
 
-    async def _ask(self, request: Fingerprint, task: Task) -> Judgement:
+    async def _ask(self, request: Fingerprint, task: Task[R]) -> R:
         entry = await self.sender.ask(task)
         self._meter.add(unofficial=not entry.official)
         if self._settings.cache_mode != "off":
@@ -142,24 +168,24 @@ class JudgeService:
         self._loop = loop
         self._projects = list(projects.values())
         self._caches = {each.cache_path: ReplyCache(each.cache_path) for _, each in self._projects}
-        self._judging: dict[Path, CachedJudge] = {}
+        self._judges: dict[Path, CachedJudge] = {}
         self._recordings: dict[Path, Recordings] = {}
         for folder, (judge, settings) in projects.items():
             sender = Sender(judge, settings, budget, self.meter)
             cache = self._caches[settings.cache_path]
-            self._judging[folder] = CachedJudge(
+            self._judges[folder] = CachedJudge(
                 sender, cache, settings, self.meter, loop, start_context
             )
             self._recordings[folder] = Recordings(cache, settings, self.meter)
 
-    def judging(self, settings: Settings) -> CachedJudge:
-        return self._judging[settings.folder]
+    def cached_judge(self, settings: Settings) -> CachedJudge:
+        return self._judges[settings.folder]
 
-    def desk(self, settings: Settings) -> ProjectServices:
-        return ProjectServices(self.judging(settings), self._recordings[settings.folder])
+    def services(self, settings: Settings) -> ProjectServices:
+        return ProjectServices(self.cached_judge(settings), self._recordings[settings.folder])
 
     def prune(self) -> dict[Path, Pruned]:
-        """Another judge's entries stay, and so do recorded answers if this run asked for none."""
+        """Remove unused entries. Keep other judges', and recorded answers if none was asked for."""
 
         def is_ours(folder: Path, request: Mapping[str, Any]) -> bool:
             users = [project for project in self._projects if project[1].cache_path == folder]
@@ -171,22 +197,22 @@ class JudgeService:
         return {path: cache.prune(partial(is_ours, path)) for path, cache in self._caches.items()}
 
     def drain(self, grace: float) -> None:
-        """Send nothing more. What is in flight is paid for, so it gets `grace` seconds to come."""
+        """Stop sending. Wait `grace` seconds for requests in flight, since they are paid for."""
 
-        async def wind_down() -> None:
-            for judging in self._judging.values():
-                judging.sender.limiter.close(JudgeUnavailable("The run has ended."))
+        async def finish() -> None:
+            for cached in self._judges.values():
+                cached.sender.limiter.close(JudgeUnavailable("The run has ended."))
             if pending := asyncio.all_tasks() - {asyncio.current_task()}:
                 await asyncio.wait(pending, timeout=grace)
                 for task in pending:
                     task.cancel()
                 await asyncio.gather(*pending, return_exceptions=True)
 
-        self._loop.submit(wind_down()).result()
+        self._loop.submit(finish()).result()
 
     def close(self) -> None:
         self.drain(grace=0)
-        for judging in self._judging.values():
-            if judging.started:
-                self._loop.submit(judging.sender.judge.close()).result()
-            judging.release()
+        for cached in self._judges.values():
+            if cached.started:
+                self._loop.submit(cached.sender.judge.close()).result()
+            cached.release()

@@ -7,12 +7,12 @@ from concurrent.futures import Future, InvalidStateError
 
 from pytest_ragquartet.pipelines.caller import PipelineCaller, Waitable
 
-# OpenCalls a row as far as it goes without waiting, and returns what it waits for, if anything.
+# Advances a row as far as it can without waiting. Returns what it waits for, if anything.
 Job = Callable[[], Waitable | None]
 
 
 class Window:
-    """Jobs run on the thread that calls `finish`, and only while it is in there."""
+    """Jobs run only during `finish`, on the thread that calls it."""
 
     def __init__(self, caller: PipelineCaller) -> None:
         self._caller = caller
@@ -21,7 +21,7 @@ class Window:
         self._wakeup: Future[None] = Future()
 
     def finish(self, job: Job, coming: Iterator[Job], pipeline_workers: int) -> bool:
-        """Returns whether `job` had to wait. If not, `coming` is not even looked at."""
+        """Run `job` to its end, starting `coming` jobs while it waits. Returns whether it did."""
         self._step(job)
         had_to_wait = job in self._waiting
         while self._woken or job in self._waiting:

@@ -1,15 +1,20 @@
 """Asks a plugin manager's hooks for judges and metrics, and checks what they give."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from itertools import product
-from typing import get_args
+from typing import Any, get_args
 
 from pluggy import HookRelay
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import PASS_RATE, Case, Component, is_score
 from pytest_ragquartet.protocols import Judge, Metric, Need
+from pytest_ragquartet.recording import recorder
 from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.store.cache import KEY_PARTS
+from pytest_ragquartet.tasks import CORE_TASKS, Task
 from pytest_ragquartet.tracebacks import raised
 
 
@@ -46,9 +51,12 @@ def offered_metrics(hooks: HookRelay) -> list[Metric]:
 
 def find_metrics(hooks: HookRelay) -> dict[str, Metric]:
     metrics: dict[str, Metric] = {}
+    kinds = {task.kind: task for task in CORE_TASKS}
     for metric in offered_metrics(hooks):
         if metrics.setdefault(metric.name, metric) is not metric:
             raise SetupError(f'Two metrics are named "{metric.name}". Rename yours.')
+        if (task := metric.task) and kinds.setdefault(task.kind, task) is not task:
+            raise SetupError(f'Two task classes have the kind "{task.kind}". Change yours.')
     return metrics
 
 
@@ -74,8 +82,39 @@ def _checked(metric: Metric) -> Metric:
         "a threshold from 0 to 1": is_score(metric.threshold),
         f"a half from {get_args(Component)}": metric.half in get_args(Component),
         f"needs from {(None, *get_args(Need))}": metric.needs in (None, *get_args(Need)),
+        "both `asks` and `task`, or neither": (metric.asks is None) == (metric.task is None),
+        "a function as `asks`": metric.asks is None or callable(metric.asks),
+        **({} if metric.task is None else _task_rules(metric.task)),
     }
     for rule, kept in rules.items():
         if not kept:
             raise SetupError(f'The metric "{metric.name}" must have {rule}.')
     return metric
+
+
+def _task_rules(task: Any) -> dict[str, bool]:
+    # Looked up on the class itself: a subclass without the decorator would lose its new fields.
+    if Task not in getattr(task, "__mro__", ()) or "__dataclass_fields__" not in vars(task):
+        return {"a `task` that is a subclass of Task, with @dataclass": False}
+    kind, names = getattr(task, "kind", None), {field.name for field in fields(task)}
+    reserved = sorted({*KEY_PARTS, "kind", "result_type", "schema", "version"})
+    return {
+        f"a `task` with no input named {', '.join(reserved)}": names.isdisjoint(reserved),
+        f'a `task` whose `kind` is a Python name other than "{recorder.KIND}"': (
+            isinstance(kind, str) and kind.isidentifier() and kind != recorder.KIND
+        ),
+        "a `task` whose `result_type` is a class": isinstance(
+            getattr(task, "result_type", None), type
+        ),
+        "a `task` with a `schema` for its `prompt`": bool(task.schema or not task.prompt),
+        "a `task` whose `prompt` is text and whose `schema` is a JSON object": (
+            isinstance(task.prompt, str) and _is_json_object(task.schema)
+        ),
+    }
+
+
+def _is_json_object(value: object) -> bool:
+    try:
+        return json.dumps(value).startswith("{")
+    except (TypeError, ValueError):
+        return False

@@ -3,23 +3,27 @@
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from pytest_ragquartet.engine import findings
 from pytest_ragquartet.engine.judge_service import TaskRunner
+from pytest_ragquartet.engine.metric_calls import score_of, tasks_of
 from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
-from pytest_ragquartet.judgements import Reading
-from pytest_ragquartet.metrics.matching import match_labels
-from pytest_ragquartet.model import Case, Claim, Quartet, RagOutput, is_score
+from pytest_ragquartet.metrics.matching import match_labels, match_reference
+from pytest_ragquartet.model import Case, Claim, Quartet, RagOutput
 from pytest_ragquartet.pipelines.caller import Call, Produced, RetryAlone, Timing, Waitable
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
-from pytest_ragquartet.text import shorten
-from pytest_ragquartet.tracebacks import raised
+from pytest_ragquartet.tasks.base import Task, TaskSteps
+from pytest_ragquartet.tasks.check_claims import check_claims
+from pytest_ragquartet.tasks.check_reference import check_reference
+from pytest_ragquartet.tasks.read_answer import Reading, read_answer
 
+T = TypeVar("T")
 _NO_MATCHES = Matches()
 
 
 class RowScoring:
-    """`advance` does the waiting work, early or not. The rest then reads what it left."""
+    """Call `advance` until it returns None. The other methods then read what it gathered."""
 
     def __init__(self, case: Case, task_runner: TaskRunner) -> None:
         self._case = case
@@ -28,7 +32,9 @@ class RowScoring:
         self._reading: Reading | None = None
         self._claims: tuple[Claim, ...] | None = None
         self._matches: Matches | None = None
-        self._inquiries: dict[Need, Future[None]] = {}
+        # The requests that metrics share, and each metric's own, by its name.
+        self._shared: dict[Need, Future[None]] = {}
+        self._own: dict[str, list[Future[Any]]] = {}
         self._scores: dict[str, float] = {}
 
     @property
@@ -38,7 +44,7 @@ class RowScoring:
     def advance(
         self, call_pipeline: Callable[[Timing], Call], metrics: Sequence[Metric], *, early: bool
     ) -> Waitable | None:
-        """Go on towards scoring `metrics`. Returns what to wait for before calling again."""
+        """Do all that needs no waiting. Returns what to wait for before calling again."""
         if self._call is None:
             self._call = call_pipeline("early" if early else "in turn")
         while not isinstance(self._call, Produced) or (
@@ -50,20 +56,30 @@ class RowScoring:
                 self._call = self._call.result()
             else:
                 return self._call
-        needs = self._open_needs(metrics)
-        if not needs or not self._is_worth_judging(metrics):
+        needs, asking = self._open_needs(metrics), self._yet_to_score(metrics)
+        if not (needs or asking) or not self._is_worth_judging(metrics):
             return None
         for need in needs:
-            if need not in self._inquiries:
-                self._inquiries[need] = findings.pursue(self._inquire(need), self._task_runner)
-        return next((asked for need in needs if not (asked := self._inquiries[need]).done()), None)
+            if need not in self._shared:
+                self._shared[need] = drive(self._steps_for(need), self._task_runner)
+        # Listed first: a result that arrives during the loop below must cause another call.
+        pending = [self._shared[need] for need in needs if not self._shared[need].done()]
+        for metric in asking:
+            if metric.name not in self._own and (sample := self._sample_to_ask_about(metric)):
+                self._own[metric.name] = self._ask(metric, sample)
+            pending += [asked for asked in self._own.get(metric.name, ()) if not asked.done()]
+        return next(iter(pending), None)
 
-    def _is_ready(self, metric: Metric) -> bool:
-        """Whether the judge has done all that the metric takes."""
-        return not metric.is_judged(self._case) or self._has(metric.needs)
+    def _yet_to_score(self, metrics: Sequence[Metric]) -> list[Metric]:
+        """The metrics that have tasks of their own and no score yet."""
+        return [metric for metric in metrics if metric.asks and metric.name not in self._scores]
+
+    def _has(self, need: Need | None) -> bool:
+        found = {"labels": self._matches, "reading": self._reading, "claims": self._claims}
+        return need is None or found[need] is not None
 
     def _open_needs(self, metrics: Sequence[Metric]) -> list[Need]:
-        needs = {metric.needs for metric in metrics if not self._is_ready(metric)}
+        needs = {need for m in metrics if not self._has(need := m.judged_need(self._case))}
         # Checking the claims includes the reading.
         return sorted(filter(None, needs - {"reading"} if "claims" in needs else needs))
 
@@ -87,28 +103,51 @@ class RowScoring:
         if is_needed and self._matches is None and self._case.labels is not None:
             self._matches = match_labels(self._case, self.output.contexts)
 
-    def _inquire(self, need: Need) -> findings.Inquiry[None]:
+    def _steps_for(self, need: Need) -> TaskSteps[None]:
         output = self.output
         assert output is not None
         if need == "labels":
-            self._matches = yield from findings.cover(self._case, output)
+            claims, useful = yield from check_reference(self._case, output)
+            self._matches = match_reference(claims, useful, len(output.contexts))
             return
         try:
-            self._reading = self._reading or (yield from findings.read(self._case, output))
+            self._reading = self._reading or (yield from read_answer(self._case, output))
         except NotAsked:
             if need == "claims":
-                # A dry run prices the second request too, with sentences in place of claims.
-                yield from findings.check(
-                    tuple(re.split(r"(?<=\.)\s+", output.answer or "")), output
-                )
+                yield from check_claims(_guessed_reading(output).claims, output)
             raise
         if need == "claims":
-            self._claims = yield from findings.check(self._reading.claims, output)
+            self._claims = yield from check_claims(self._reading.claims, output)
 
-    def _has(self, need: Need | None) -> bool:
-        if need == "labels":
-            return self._matches is not None
-        return (self._reading if need == "reading" else self._claims) is not None
+    def _sample_to_ask_about(self, metric: Metric) -> Sample | None:
+        """None until what the metric needs is known, or a dry run has to guess it.
+
+        It holds nothing else, so that the tasks do not depend on which replies came first.
+        """
+        output, needs = self.output, metric.needs
+        assert output is not None
+        if (need := metric.judged_need(self._case)) and not self._has(need):
+            # The reading may have been asked for as the first step towards the claims.
+            asked = self._shared.get(need) or self._shared["claims"]
+            if not (asked.done() and isinstance(asked.exception(), NotAsked)):
+                return None
+        sample = Sample(self._case, output)
+        if needs in ("reading", "claims"):
+            reading = self._reading or _guessed_reading(output)
+            guessed = tuple(Claim(text, "unsupported") for text in reading.claims)
+            claims = (self._claims or guessed) if needs == "claims" else ()
+            return replace(sample, reading=reading, claims=claims)
+        return (
+            replace(sample, matches=self._matches or _NO_MATCHES) if needs == "labels" else sample
+        )
+
+    def _ask(self, metric: Metric, sample: Sample) -> list[Future[Any]]:
+        try:
+            return [drive(_single(task), self._task_runner) for task in tasks_of(metric, sample)]
+        except RowError as fault:
+            failed: Future[Any] = Future()
+            failed.set_exception(fault.again())
+            return [failed]
 
     def release(self) -> None:
         self._call = self._reading = self._claims = self._matches = None
@@ -130,27 +169,30 @@ class RowScoring:
         return self.output
 
     def score(self, metrics: Sequence[Metric]) -> None:
-        """Compute all that can be, then raise what kept the judge from the rest."""
-        self._compute([metric for metric in metrics if self._is_ready(metric)])
-        faults = [self._inquiries[need].exception() for need in self._open_needs(metrics)]
-        # One that ends the run must not hide behind one that harms this row alone.
-        for fault in sorted(filter(None, faults), key=lambda f: not isinstance(f, RunStopped)):
-            raise fault
-        self._inquiries = {
-            need: asked for need, asked in self._inquiries.items() if not self._has(need)
-        }
-
-    def _compute(self, metrics: Sequence[Metric]) -> None:
+        """Compute every score that can be. Then raise the fault that prevented the others."""
         assert self.output is not None
         self._match(metrics)
         matches = self._matches or _NO_MATCHES
         sample = Sample(self._case, self.output, self._reading, self._claims or (), matches)
+        faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
-            if metric.name not in self._scores:
-                self._scores[metric.name] = _computed(metric, sample)
+            if metric.name in self._scores or not self._has(metric.judged_need(self._case)):
+                continue
+            own = self._own[metric.name] if metric.asks else ()
+            if own_faults := [fault for asked in own if (fault := asked.exception())]:
+                faults += own_faults
+                continue
+            results = tuple(asked.result() for asked in own)
+            given = replace(sample, results=results) if results else sample
+            self._scores[metric.name] = score_of(metric, given)
+            self._own.pop(metric.name, None)
+        # A fault that stops the run comes first, so that a fault of this row cannot hide it.
+        for fault in sorted(filter(None, faults), key=lambda f: not isinstance(f, RunStopped)):
+            raise fault
+        self._shared = {need: asked for need, asked in self._shared.items() if not self._has(need)}
 
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
-        """What is known so far. After a fault, that is what could be scored all the same."""
+        """What is known so far. After a fault, it has the scores that could still be computed."""
         reading, matches = self._reading, self._matches or _NO_MATCHES
         return Quartet(
             scores={metric.name: self._scores.get(metric.name) for metric in metrics},
@@ -162,14 +204,36 @@ class RowScoring:
         )
 
 
-def _computed(metric: Metric, sample: Sample) -> float:
-    try:
-        score = metric.score(sample)
-    except RowError:
-        raise
-    except Exception as error:
-        raise RowError(raised(f"The metric {metric.name}", error)) from None
-    if not (is_score(score) or isinstance(score, bool)):
-        given = shorten(repr(score), 40)
-        raise RowError(f"The metric {metric.name} returned {given}, not a number from 0 to 1.")
-    return float(score)
+def _guessed_reading(output: RagOutput) -> Reading:
+    """A dry run gets no reading. To price the requests that follow, each sentence is a claim."""
+    return Reading("answered", 1.0, tuple(re.split(r"(?<=\.)\s+", output.answer or "")))
+
+
+def _single(task: Task[T]) -> TaskSteps[T]:
+    result: T = yield task
+    return result
+
+
+def drive(steps: TaskSteps[T], task_runner: TaskRunner) -> Future[T]:
+    """Submit each task as soon as the one before has its result, on whichever thread that is."""
+    ended: Future[T] = Future()
+
+    def resume(result: Any) -> None:
+        try:
+            while not isinstance(result, Future) or result.done():
+                if isinstance(result, Future):
+                    error = result.exception()
+                    result = error if isinstance(error, RowError) else result.result()
+                if isinstance(result, RowError):
+                    result = task_runner.submit(steps.throw(result.again()))
+                else:
+                    result = task_runner.submit(steps.send(result))
+        except StopIteration as stop:
+            ended.set_result(stop.value)
+        except Exception as error:
+            ended.set_exception(error)
+        else:
+            result.add_done_callback(resume)
+
+    resume(None)
+    return ended

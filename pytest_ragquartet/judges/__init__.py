@@ -1,1 +1,1 @@
-"""Judges: they turn a task into a judgement."""
+"""Judges: each takes a task and gives its result."""

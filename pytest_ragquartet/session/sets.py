@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from pytest_ragquartet.engine.judge_service import version_of
+from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.registry import (
     check_applies,
     chosen_metrics,
@@ -107,8 +106,7 @@ def load_set(
         cases, reading = load_golden(path, name, known, settings, read)
     check_applies(name, cases, known.values())
     judge, metrics = find_judge(hooks, settings.judge), chosen_metrics(known, settings)
-    is_judged = any(metric.is_judged(case) for metric, case in product(metrics, cases))
-    version = version_of(judge, settings) if is_judged else None
+    version = judge_version(judge, settings, metrics, cases)
     baseline, obstacle = baselines.find(path, settings, version)
     return GoldenSet(
         path=path,

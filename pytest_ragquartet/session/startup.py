@@ -55,12 +55,12 @@ def start_gate(session: pytest.Session) -> None:
     config.add_cleanup(caller.close)
     link, judge_service = workers.link_to_controller(config, loop), None
     if link:
-        desks = {golden.name: link.desk(golden.name) for golden in sets}
+        desks = {golden.name: link.services(golden.name) for golden in sets}
     else:
         judges = [(golden.judge, golden.settings) for golden in sets]
         judge_service = JudgeService(judges, loop, BeforeFixtures(config, caller))
         config.add_cleanup(judge_service.close)
-        desks = {golden.name: judge_service.desk(golden.settings) for golden in sets}
+        desks = {golden.name: judge_service.services(golden.settings) for golden in sets}
     bench = Workbench(desks, caller, LookAhead(session, caller, tags))
     config.add_cleanup(bench.release)
     parametrizer = Parametrizer(sets, bench)

@@ -1,7 +1,7 @@
 """The replies of the judge and of the user's model, one small JSON file each, made to be committed.
 
-A file is named `KEY-CONTENT.json`, after the hashes of its request and of itself. So two branches
-never give one name to different contents, and where both answered a request the lowest name wins.
+A file is named `KEY-CONTENT.json`, after the hashes of its request and of itself. So git
+branches never conflict. If two of them stored the same request, the first name in order is used.
 """
 
 import contextlib
@@ -9,16 +9,20 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pytest_ragquartet.codec import UNREADABLE, too_new
+from pytest_ragquartet.codec import UNREADABLE, encode, too_new
 from pytest_ragquartet.errors import BadReply, RowError, RunStopped
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.judgements import Task
 from pytest_ragquartet.store.files import write_json
+from pytest_ragquartet.tasks import Task
+
+# A key has these parts besides the task's inputs, so no input may have one of these names.
+KEY_PARTS = ("task", "judge", "judge_label", "prompt", "sample")
+_NOT_GIVEN = digest(None)
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,9 @@ class Fingerprint:
 
     @classmethod
     def of(
-        cls, task: Task, judge: str, label: str | None, recipe_digest: str, sample: int = 0
+        cls, task: Task[Any], judge: str, label: str | None, recipe_digest: str, sample: int = 0
     ) -> "Fingerprint":
-        inputs = {name: digest(value) for name, value in vars(task).items()}
+        inputs = {name: digest(value) for name, value in encode(task).items()}
         asked = {"task": task.kind, "judge": judge, "judge_label": label, "prompt": recipe_digest}
         return cls.from_parts({**asked, **inputs, "sample": sample})
 
@@ -42,8 +46,10 @@ class Fingerprint:
 
     @property
     def subject(self) -> object:
-        """What two requests share when one is the other with some input changed."""
-        return self.parts.get("question") or self.parts.get("claims") or self.parts.get("arguments")
+        """Finds the earlier version of a request that missed the cache. None if nothing can."""
+        found = (self.parts.get(name) for name in ("question", "claims", "arguments"))
+        about = next((part for part in found if part not in (None, _NOT_GIVEN)), None)
+        return about and (self.parts.get("task"), about)
 
     def differences(self, other: "Fingerprint") -> list[str]:
         return [
@@ -54,14 +60,13 @@ class Fingerprint:
 
 
 FORMAT = 1
-# A dataclass of JSON values.
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Entry(Generic[T]):
     reply: T
-    # Unknown for the user's own model.
+    # Whether the provider's own endpoint gave it. None for the user's own model.
     official: bool | None
 
 
@@ -108,7 +113,7 @@ class ReplyCache:
                 for name in sorted(os.listdir(self.folder / shard)):  # noqa: PTH208
                     if name.endswith(".json"):
                         listing.setdefault(name.partition("-")[0], []).append(name)
-            # Only now, since the pipeline's threads look entries up too.
+            # Stored only when complete, since the pipeline's threads also read it.
             self._listings.setdefault(shard, listing)
         return self._listings[shard].setdefault(key, [])
 
@@ -136,7 +141,7 @@ class ReplyCache:
             "format": FORMAT,
             "request": request.parts,
             "official": entry.official,
-            "reply": asdict(entry.reply),
+            "reply": encode(entry.reply),
         }
         names, name = self._names(request.key), _file_name(request.key, content)
         with self._writing():
@@ -161,7 +166,7 @@ class ReplyCache:
         return Pruned(len(unused), unreadable)
 
     def check_writable(self) -> None:
-        """Before anything is paid for that could not be kept."""
+        """Call this before paying for a reply that could not be stored."""
         with self._writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryFile(dir=self.folder, buffering=0) as probe:
@@ -190,7 +195,7 @@ class ReplyCache:
 
     def why_missed(self, request: Fingerprint) -> str | None:
         """How a request differs from the stored one most like it, if there is one."""
-        alike = self._by_subject.get(request.subject, [])
+        alike = self._by_subject.get(request.subject, []) if request.subject else []
         if changed := min(map(request.differences, alike), key=len, default=None):
             return f"the {' and the '.join(changed)} changed since it was recorded"
         return None

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from judge_server import Raw, api_error, message, reading, verdicts
 from project import GOOD, PAGES, invention, row
 
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
-from pytest_ragquartet.judges.llm.prompts import user_message
-from pytest_ragquartet.judges.llm.replies import is_quote_from
+from pytest_ragquartet.judges.llm.messages import user_message
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
+from pytest_ragquartet.tasks.check_claims import is_quote_from
 
 SOUND = reading(GOOD)
 [RULING] = verdicts([GOOD], [GOOD])["verdicts"]

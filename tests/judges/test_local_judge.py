@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.local import LocalJudge
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 pytestmark = [pytest.mark.models, pytest.mark.filterwarnings("error")]
 

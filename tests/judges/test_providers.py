@@ -28,8 +28,8 @@ import pytest_ragquartet.judges.llm.providers.openai_api
 import pytest_ragquartet.judges.llm.providers.vertex_api  # noqa: F401
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_judge as judge_named
 from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited, RowError
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.llm.providers.http_errors import retry_after
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 CLAUDE, OPENAI = "claude-haiku-4-5", "openai:gpt-5-mini"
 BEDROCK = "bedrock:global.anthropic.claude-haiku-4-5-20251001-v1:0"
@@ -426,7 +426,7 @@ def test_estimates_and_prices_need_no_sdk(pytester):
     result = pytester.runpython_c(
         "import sys\n"
         "from pytest_ragquartet.engine.builtin import pytest_ragquartet_judge as named\n"
-        "from pytest_ragquartet.judgements import ReadAnswer\n"
+        "from pytest_ragquartet.tasks import ReadAnswer\n"
         f"for judge in map(named, {list(PATHS)}):\n"
         "    judge.price(judge.estimate(ReadAnswer('q', 'a')).input_tokens, 1)\n"
         "print({'anthropic', 'openai', 'boto3', 'google.auth'} & set(sys.modules))"

@@ -3,13 +3,15 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragquartet.engine import findings
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
-from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Reading
 from pytest_ragquartet.metrics.matching import match_labels
 from pytest_ragquartet.model import Case, Claim, Context, RagOutput, is_score
 from pytest_ragquartet.protocols import Sample
 from pytest_ragquartet.store.cache import Fingerprint
+from pytest_ragquartet.tasks import CheckClaims, CheckReference, ReadAnswer, Reading
+from pytest_ragquartet.tasks.check_claims import check_claims
+from pytest_ragquartet.tasks.check_reference import check_reference
+from pytest_ragquartet.tasks.read_answer import read_answer
 
 # Few letters, so that inputs which differ only in where they are split are tried.
 texts = st.text('a,"\n', max_size=3)
@@ -33,10 +35,10 @@ def test_line_ends_and_ids_are_not_in_the_key(lines, name, number):
         text = newline.join(lines)
         case = Case(id=str(id), question=text, reference=text, line=number)
         output = RagOutput(text, [Context(text, id)])
-        asked = findings.read(case, output), findings.check(("c",), output)
+        asked = read_answer(case, output), check_claims(("c",), output)
         return [
             Fingerprint.of(next(each), "", None, "").key
-            for each in (*asked, findings.cover(case, output))
+            for each in (*asked, check_reference(case, output))
         ]
 
     assert keys("\n", name) == keys("\r\n", number)

@@ -5,8 +5,8 @@ import pytest
 from project import GOOD, invention, row
 
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
-from pytest_ragquartet.judges.llm.prompts import user_message
+from pytest_ragquartet.judges.llm.messages import user_message
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 
 @pytest.fixture

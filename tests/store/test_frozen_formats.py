@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from project import examples
 
 from pytest_ragquartet.reports.json_reader import read_report
 from pytest_ragquartet.reports.json_report import json_report
@@ -42,3 +43,11 @@ def test_the_cache_replays_and_the_baseline_is_compared(frozen):
 def test_the_report_is_read_whole(frozen):
     written_again = json.loads(json.dumps(json_report(read_report(Path("stored.json")))))
     assert holds(written_again, json.loads(Path("stored.json").read_bytes()))
+
+
+def test_a_new_judged_metric_keeps_the_cache_and_the_baseline(frozen, judge):
+    conftest = frozen.path / "conftest.py"
+    conftest.write_text(conftest.read_text() + examples("extending.md", "python")[2])
+    judge.always({"reason": "By rule.", "yes": True})
+    frozen.gate().assert_outcomes(xfailed=1)
+    assert (frozen.scores("polite"), len(judge.requests)) == ({"refund": 1}, 1)

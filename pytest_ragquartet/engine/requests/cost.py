@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
-from pytest_ragquartet.judgements import Task
-from pytest_ragquartet.judges.in_process import InProcessJudge
-from pytest_ragquartet.protocols import Judge, Priced, Reply
+from pytest_ragquartet.protocols import Judge, Priced, Reply, traits_of
+from pytest_ragquartet.tasks import Task
 from pytest_ragquartet.usage import Meter
 
 
 @dataclass(frozen=True)
 class CostEstimate:
-    """The reply sizes that a request wants and can do with, and the most that it is billed."""
+    """A request's preferred and smallest reply limits, and its highest prices in dollars."""
 
     wanted_tokens: int
     least_tokens: int = 0
@@ -34,38 +34,38 @@ class Budget:
         # Called whenever money may have come free.
         self.listeners: list[Callable[[], None]] = []
 
-    def reserve(self, demand: CostEstimate) -> Reservation | None:
+    def reserve(self, estimate: CostEstimate) -> Reservation | None:
         """None means: ask again when a request in flight has been settled."""
-        tokens = demand.wanted_tokens
-        left = self._limit - self._spent - sum(grant.dollars for grant in self._open)
-        if demand.token_cost and demand.prompt_cost + tokens * demand.token_cost > left:
+        tokens = estimate.wanted_tokens
+        left = self._limit - self._spent - sum(reservation.dollars for reservation in self._open)
+        if estimate.token_cost and estimate.prompt_cost + tokens * estimate.token_cost > left:
             if self._open:
                 return None
-            # The last of the money still buys a short reply.
-            tokens = int((left - demand.prompt_cost) / demand.token_cost)
-            if tokens < demand.least_tokens:
+            # What is left may still pay for a shorter reply.
+            tokens = int((left - estimate.prompt_cost) / estimate.token_cost)
+            if tokens < estimate.least_tokens:
                 raise JudgeUnavailable(
                     f"The budget of ${self._limit:g} does not cover judging this row.\n"
                     "Run again to go on from what is cached, or raise it with --rag-budget."
                 )
-        self._open.append(Reservation(tokens, demand.prompt_cost + tokens * demand.token_cost))
+        self._open.append(Reservation(tokens, estimate.prompt_cost + tokens * estimate.token_cost))
         return self._open[-1]
 
-    def settle(self, grant: Reservation, cost: float) -> None:
-        self._open.remove(grant)
+    def settle(self, reservation: Reservation, cost: float) -> None:
+        self._open.remove(reservation)
         self._spent += cost
         for listener in self.listeners:
             listener()
 
 
-# Thinking counts against a reply's size, so there is room to spare, and more after a bad reply.
-_FIRST_ROOM, _MOST_ROOM, _SPARE = 4_000, 16_000, 4
+# Limits on a reply's tokens. They are high because thinking counts, and double after a bad reply.
+_FIRST_LIMIT, _HIGHEST_LIMIT, _MARGIN = 4_000, 16_000, 4
 
 
 class Billing:
     def __init__(self, judge: Judge, meter: Meter) -> None:
         self._priced = judge if isinstance(judge, Priced) else None
-        self._is_free = isinstance(judge, InProcessJudge)
+        self._is_free = traits_of(judge).is_free
         self._meter = meter
 
     def _price(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -73,17 +73,17 @@ class Billing:
             return self._priced.price(input_tokens, output_tokens)
         return 0.0 if self._is_free else None
 
-    def _likely_cost(self, task: Task) -> float | None:
+    def _likely_cost(self, task: Task[Any]) -> float | None:
         if self._priced is None:
             return self._price(0, 0)
         size = self._priced.estimate(task)
         return self._price(size.input_tokens, size.output_tokens)
 
-    def demand(self, task: Task, bad_replies: int) -> CostEstimate:
+    def estimate(self, task: Task[Any], bad_replies: int) -> CostEstimate:
         if self._priced is None:
-            return CostEstimate(min(_FIRST_ROOM << bad_replies, _MOST_ROOM))
+            return CostEstimate(min(_FIRST_LIMIT << bad_replies, _HIGHEST_LIMIT))
         size = self._priced.estimate(task)
-        wanted = min(max(_FIRST_ROOM, _SPARE * size.output_tokens) << bad_replies, _MOST_ROOM)
+        wanted = min(max(_FIRST_LIMIT, _MARGIN * size.output_tokens) << bad_replies, _HIGHEST_LIMIT)
         prompt = self._price(size.most_input_tokens, 0)
         whole = self._price(size.most_input_tokens, wanted)
         if prompt is None or whole is None:
@@ -92,7 +92,7 @@ class Billing:
             wanted, min(2 * size.output_tokens, wanted), prompt, (whole - prompt) / wanted
         )
 
-    def charge(self, task: Task, reply: Reply) -> float:
+    def charge(self, task: Task[Any], reply: Reply) -> float:
         """Count a reply, and return its cost. One that reports no tokens costs the estimate."""
         tokens = reply.input_tokens, reply.output_tokens
         cost = self._price(*tokens) if any(tokens) else self._likely_cost(task)
@@ -101,7 +101,7 @@ class Billing:
         )
         return cost or 0.0
 
-    def quote(self, task: Task) -> None:
+    def count_unsent(self, task: Task[Any]) -> None:
         """Count a request that a dry run leaves unsent."""
         cost = self._likely_cost(task)
         self._meter.add(misses=1, estimated_cost=cost or 0, unpriced=cost is None)

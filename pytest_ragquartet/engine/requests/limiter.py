@@ -7,7 +7,7 @@ import itertools
 from pytest_ragquartet.engine.requests.cost import Budget, CostEstimate, Reservation
 from pytest_ragquartet.errors import JudgeUnavailable
 
-# A wrong key must not cost more requests than this.
+# The most requests in flight until one succeeds, so that a wrong key wastes few.
 BEFORE_FIRST_REPLY = 16
 
 
@@ -22,19 +22,19 @@ class ConcurrencyLimiter:
         self._queue: list[tuple[bool, int, CostEstimate, asyncio.Future[Reservation]]] = []
         self._arrivals = itertools.count()
         self.in_flight = 0
-        self.refusal: JudgeUnavailable | None = None
+        self._closed_by: JudgeUnavailable | None = None
         budget.listeners.append(self._admit)
 
-    async def enter(self, demand: CostEstimate, *, urgent: bool) -> Reservation:
-        """Wait for a place. Urgent requests finish rows, so they go first."""
+    async def enter(self, estimate: CostEstimate, *, urgent: bool) -> Reservation:
+        """Wait until the request may be sent. Urgent ones go first."""
         turn: asyncio.Future[Reservation] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._queue, (not urgent, next(self._arrivals), demand, turn))
+        heapq.heappush(self._queue, (not urgent, next(self._arrivals), estimate, turn))
         self._admit()
         return await turn
 
-    def leave(self, grant: Reservation, cost: float) -> None:
+    def leave(self, reservation: Reservation, cost: float) -> None:
         self.in_flight -= 1
-        self._budget.settle(grant, cost)
+        self._budget.settle(reservation, cost)
 
     def note_reply(self) -> None:
         self._replies_at_limit += 1
@@ -44,16 +44,16 @@ class ConcurrencyLimiter:
             self._limit, self._replies_at_limit = min(self._limit + 1, self._ceiling), 0
 
     def note_rate_limit(self, pause: float) -> None:
-        """The server has room for the other requests in flight. With none, it has none for now."""
+        """Lower the limit to the number of other requests in flight. If there are none, pause."""
         others = self.in_flight - 1
         self._was_limited, self._replies_at_limit = True, 0
         self._limit = max(1, min(self._limit, others))
         if not others:
             self._pause = asyncio.get_running_loop().call_later(pause, self._resume)
 
-    def close(self, refusal: JudgeUnavailable) -> None:
-        """Refuse all that waits, and all that comes."""
-        self.refusal = self.refusal or refusal
+    def close(self, reason: JudgeUnavailable) -> None:
+        """Fail every waiting and future request with `reason`."""
+        self._closed_by = self._closed_by or reason
         self._admit()
 
     def _resume(self) -> None:
@@ -62,21 +62,21 @@ class ConcurrencyLimiter:
 
     def _admit(self) -> None:
         while self._queue:
-            *_, demand, turn = self._queue[0]
+            *_, estimate, turn = self._queue[0]
             if turn.cancelled():
                 pass
-            elif self.refusal:
-                turn.set_exception(self.refusal.again())
+            elif self._closed_by:
+                turn.set_exception(self._closed_by.again())
             elif self._pause or self.in_flight >= self._limit:
                 return
             else:
                 try:
-                    grant = self._budget.reserve(demand)
-                except JudgeUnavailable as refusal:
-                    turn.set_exception(refusal.again())
+                    reservation = self._budget.reserve(estimate)
+                except JudgeUnavailable as reason:
+                    turn.set_exception(reason.again())
                 else:
-                    if grant is None:
+                    if reservation is None:
                         return
                     self.in_flight += 1
-                    turn.set_result(grant)
+                    turn.set_result(reservation)
             heapq.heappop(self._queue)

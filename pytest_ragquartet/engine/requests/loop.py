@@ -13,7 +13,7 @@ T = TypeVar("T")
 class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        # The real clock, kept from fixtures that freeze time: a pause would never end.
+        # Keep the real clock. If a fixture froze the loop's time, a pause would never end.
         vars(self._loop)["time"] = time.monotonic
         self._thread = threading.Thread(target=self._loop.run_forever, name="ragquartet")
         self._thread.daemon = True

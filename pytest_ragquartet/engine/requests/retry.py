@@ -11,13 +11,13 @@ from pytest_ragquartet.text import counted
 
 BUSY_TRIES = 8
 FIRST_PAUSE, LONGEST_BACKOFF = 0.5, 8.0
-# Rate limits are by the minute, so one that lasts longer will not lift by itself.
+# Rate limits are per minute, so one that lasts longer will not end by itself.
 LONGEST_RATE_LIMIT = 90.0
 # These are in multiples of the `judge_timeout` setting.
 _SHORTEST_WAIT, _DEADLINE = 0.2, 6
 # A reply is overdue when it takes this many times as long as the slowest so far.
 _OVERDUE = 6
-# So many requests in trouble, with no reply in between, are the server's fault and not the rows'.
+# If this many requests fail with no reply in between, the server is down.
 _OUTAGE = 10
 _SILENT_TRIES = 3
 
@@ -26,7 +26,7 @@ _jitter = random.Random()
 
 
 class NoReply(JudgeBusy):
-    """The request was abandoned, and may be billed all the same."""
+    """The request was abandoned, but may still be billed."""
 
 
 @dataclass(eq=False)
@@ -50,9 +50,9 @@ class RetryPolicy:
         self._judge = judge
         self._timeout = timeout
         self._slowest: float | None = None
-        # Since the last reply.
-        self._in_trouble: set[Attempts] = set()
-        self._trouble_began = 0.0
+        # The requests that have failed since the last reply.
+        self._failing: set[Attempts] = set()
+        self._failing_since = 0.0
 
     async def reply(self, sending: Awaitable[Reply], attempts: Attempts) -> Reply:
         began = _now()
@@ -61,7 +61,7 @@ class RetryPolicy:
         else:
             reply = await self._unless_overdue(sending, attempts, self._timeout)
         self._slowest = max(self._slowest or 0.0, _now() - began)
-        self._in_trouble.clear()
+        self._failing.clear()
         return reply
 
     async def _unless_overdue(
@@ -95,10 +95,10 @@ class RetryPolicy:
         """The seconds to wait before the next try. Raises if there should be none."""
         if not attempts.faults:
             attempts.first_fault_at = _now()
-        if not self._in_trouble:
-            self._trouble_began = _now()
+        if not self._failing:
+            self._failing_since = _now()
         attempts.faults.append(fault)
-        self._in_trouble.add(attempts)
+        self._failing.add(attempts)
         backoff = min(FIRST_PAUSE * 2 ** min(len(attempts.faults) - 1, 16), LONGEST_BACKOFF)
         pause = max(fault.retry_after or 0.0, backoff * _jitter.uniform(0.75, 1))
         self._give_up_if_due(fault, attempts, _now() + pause)
@@ -106,14 +106,14 @@ class RetryPolicy:
 
     def _give_up_if_due(self, fault: JudgeBusy, attempts: Attempts, next_try: float) -> None:
         said = str(fault).rstrip(".")
-        if isinstance(fault, RateLimited) and next_try - self._trouble_began > LONGEST_RATE_LIMIT:
+        if isinstance(fault, RateLimited) and next_try - self._failing_since > LONGEST_RATE_LIMIT:
             raise RunStopped(
                 f"The judge {self._judge} is rate-limited for over {LONGEST_RATE_LIMIT:.0f} s: "
                 f"{said}.\nCheck the account's limits, then run again to go on from what is cached."
             )
-        never_heard = self._slowest is None
-        silences = sum(each.count(NoReply) for each in self._in_trouble) if never_heard else 0
-        if silences >= _SILENT_TRIES or (never_heard and attempts.count(NoReply) > 1):
+        never_replied = self._slowest is None
+        silences = sum(each.count(NoReply) for each in self._failing) if never_replied else 0
+        if silences >= _SILENT_TRIES or (never_replied and attempts.count(NoReply) > 1):
             raise RunStopped(
                 f"The judge {self._judge} does not answer: {said}.\n"
                 'Check its URL and the network. If it is only slow, raise "judge_timeout".'
@@ -122,7 +122,7 @@ class RetryPolicy:
         deadline = LONGEST_RATE_LIMIT if self._timeout is None else self._timeout * _DEADLINE
         if tries < BUSY_TRIES and next_try - attempts.first_fault_at <= deadline:
             return
-        if never_heard or len(self._in_trouble) >= _OUTAGE:
+        if never_replied or len(self._failing) >= _OUTAGE:
             raise RunStopped(
                 f"The judge {self._judge} is down or out of reach: {said}.\n"
                 "Check its URL and the network, then run again to go on from what is cached."

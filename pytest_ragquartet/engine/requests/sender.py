@@ -1,6 +1,7 @@
-"""Gets one sound judgement out of a judge, trying again where that can help."""
+"""Gets one valid result from a judge, trying again where that can help."""
 
 import asyncio
+from typing import Any, TypeVar
 
 from pytest_ragquartet.engine.requests.cost import Billing, Budget
 from pytest_ragquartet.engine.requests.limiter import ConcurrencyLimiter
@@ -13,37 +14,34 @@ from pytest_ragquartet.errors import (
     RowError,
     RunStopped,
 )
-from pytest_ragquartet.judgements import CheckClaims, Judgement, Task
-from pytest_ragquartet.judges.in_process import InProcessJudge
-from pytest_ragquartet.protocols import Judge, Reply
+from pytest_ragquartet.protocols import Judge, Reply, traits_of
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Entry
+from pytest_ragquartet.tasks import Task
 from pytest_ragquartet.tracebacks import raised
 from pytest_ragquartet.usage import Meter
 
+R = TypeVar("R")
 TRIES = 5
 
 
 def ceiling_of(judge: Judge, settings: Settings) -> int:
     """The most requests that the judge is given at once."""
-    if isinstance(judge, InProcessJudge):
-        return min(judge.threads, settings.concurrency)
-    return settings.concurrency
+    return min(traits_of(judge).concurrency or settings.concurrency, settings.concurrency)
 
 
 class Sender:
-    """It lives on the engine's event loop."""
+    """Its coroutines run on the engine's event loop."""
 
     def __init__(self, judge: Judge, settings: Settings, budget: Budget, meter: Meter) -> None:
         self.judge = judge
         self.billing = Billing(judge, meter)
         self.limiter = ConcurrencyLimiter(ceiling_of(judge, settings), budget)
-        # A thread cannot be abandoned.
-        timeout = None if isinstance(judge, InProcessJudge) else settings.judge_timeout
+        timeout = settings.judge_timeout if traits_of(judge).can_time_out else None
         self._retry_policy = RetryPolicy(judge.name, timeout)
         self._meter = meter
 
-    async def ask(self, task: Task) -> Entry[Judgement]:
+    async def ask(self, task: Task[R]) -> Entry[R]:
         attempts = Attempts()
         try:
             for bad_replies in range(TRIES):
@@ -58,20 +56,21 @@ class Sender:
         except (Exception, SystemExit) as error:
             raise RowError(raised(f"The judge {self.judge.name}", error)) from None
 
-    async def _reply(self, task: Task, bad_replies: int, attempts: Attempts) -> Reply:
-        demand = self.billing.demand(task, bad_replies)
+    async def _reply(self, task: Task[Any], bad_replies: int, attempts: Attempts) -> Reply:
+        estimate = self.billing.estimate(task, bad_replies)
         while True:
-            urgent = isinstance(task, CheckClaims) or bool(bad_replies or attempts.faults)
-            grant, cost, pause = await self.limiter.enter(demand, urgent=urgent), 0.0, 0.0
+            urgent = task.is_follow_up or bool(bad_replies or attempts.faults)
+            reservation = await self.limiter.enter(estimate, urgent=urgent)
+            cost = pause = 0.0
             try:
                 self._meter.add(requests=1)
                 try:
                     reply = await self._retry_policy.reply(
-                        self.judge.send(task, grant.tokens), attempts
+                        self.judge.send(task, reservation.tokens), attempts
                     )
                 except JudgeBusy as fault:
                     if isinstance(fault, NoReply):
-                        cost = grant.dollars
+                        cost = reservation.dollars
                         self._meter.add(abandoned=1)
                     pause = await self._back_off(fault, attempts)
                 except asyncio.CancelledError:
@@ -82,19 +81,19 @@ class Sender:
                     self.limiter.note_reply()
                     return reply
             except JudgeUnavailable as reason:
-                # Before the place is given up, or the next request would take it.
+                # Close before `leave`, which would let the next request be sent.
                 self.limiter.close(stop := RunStopped(str(reason)))
                 raise stop from None
             finally:
-                self.limiter.leave(grant, cost)
+                self.limiter.leave(reservation, cost)
             await asyncio.sleep(pause)
 
     async def _back_off(self, fault: JudgeBusy, attempts: Attempts) -> float:
-        """Returns what is left of the pause, to be spent without a place."""
+        """Returns the seconds still to wait after leaving the limiter."""
         pause = self._retry_policy.pause_after(fault, attempts)
         if isinstance(fault, RateLimited):
             self.limiter.note_rate_limit(pause)
             return pause
-        # Keeping the place spares a failing server the requests that wait.
+        # Wait inside the limiter, so that a failing server gets no extra requests.
         await asyncio.sleep(pause)
         return 0.0

@@ -1,20 +1,21 @@
-"""The LLM judge: one prompt and one way to read the reply, whoever serves the model."""
+"""The LLM judge. Every provider gets the same prompts, and its replies are read the same way."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import BadReply, JudgeUnavailable
-from pytest_ragquartet.judgements import Judgement, Task
-from pytest_ragquartet.judges.llm import prompts, tokens
+from pytest_ragquartet.judges.llm import tokens
+from pytest_ragquartet.judges.llm.messages import parse_reply, user_message
 from pytest_ragquartet.judges.llm.providers import Provider, http_errors
 from pytest_ragquartet.judges.llm.tokens import list_price
-from pytest_ragquartet.protocols import Estimate, Reply
+from pytest_ragquartet.protocols import Estimate, JudgeTraits, Reply
+from pytest_ragquartet.tasks import Task
 
 if TYPE_CHECKING:
     from pytest_ragquartet.judges.llm.providers.transport import Transport
 
-# Transports give the stop reason in the words of the Messages API, or one of ours.
+# Stop reasons have the names of the Messages API. Only "out_of_room" is ours.
 _STOPS = {
     "max_tokens": "the reply was cut off",
     "out_of_room": "the reply was cut off below its limit, so give the server a larger context",
@@ -23,6 +24,7 @@ _STOPS = {
 
 
 class LlmJudge:
+    traits = JudgeTraits(uses_prompts=True, can_answer=lambda task_type: bool(task_type.prompt))
     _transport: "Transport"
 
     def __init__(self, name: str, provider: Provider, model: str) -> None:
@@ -31,9 +33,10 @@ class LlmJudge:
         self._model = model
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
-        return prompts.recipe(kind)
+        # The task's own recipe says it all.
+        return {}
 
-    def estimate(self, task: Task) -> Estimate:
+    def estimate(self, task: Task[Any]) -> Estimate:
         return tokens.estimate(task)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -51,21 +54,18 @@ class LlmJudge:
                 f'Install it: pip install "pytest-ragquartet[{self._provider.extra}]"'
             ) from None
         self._transport = api(self.name, self._model)
-        # Now, so that loading the prices does not hold up the event loop.
+        # Load the price table now, so that it does not block the event loop later.
         self.price(0, 0)
 
-    async def send(self, task: Task, max_output_tokens: int) -> Reply:
+    async def send(self, task: Task[Any], max_output_tokens: int) -> Reply:
         return await self._transport.complete(
-            system=prompts.system_prompt(task.kind),
-            message=prompts.user_message(task),
-            schema=prompts.SCHEMAS[task.kind],
+            system=task.prompt,
+            message=user_message(task),
+            schema=task.schema,
             max_tokens=max_output_tokens,
         )
 
-    def parse(self, task: Task, reply: Reply) -> Judgement:
-        # A cached run parses nothing, and jsonschema is slow to import.
-        from pytest_ragquartet.judges.llm.replies import parse_reply
-
+    def parse(self, task: Task[Any], reply: Reply) -> Any:
         stop_reason, text = reply.content
         if not reply.official and tokens.was_cut(task, reply.input_tokens):
             raise http_errors.too_long(

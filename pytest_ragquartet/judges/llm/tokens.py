@@ -2,65 +2,41 @@
 
 import json
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
+from typing import Any
 
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer, Task
-from pytest_ragquartet.judges.llm import prompts
+from pytest_ragquartet.judges.llm.messages import user_message
 from pytest_ragquartet.protocols import Estimate
+from pytest_ragquartet.tasks import Task
+from pytest_ragquartet.tasks.parts import BYTES_PER_TOKEN, byte_count
 
-_BYTES_A_TOKEN = 3.5
-# What a provider adds: a chat template, and its own words about the schema.
+# The tokens that a provider adds: a chat template, and its own words about the schema.
 _LIKELY_FRAMING, _MOST_FRAMING = 100, 1_000
-# An explanation with its JSON, and for a verdict also a quote.
-_READING, _VERDICT = 60, 70
-_SENTENCE, _BYTES_A_CLAIM = 25, 80
 # Tokenizers split at least this finely: words, three digits, runs of marks, three ideographs.
 _PIECE = re.compile(
     r"[!-/:-@\[-`{-~]?[A-Za-z\x80-\u2e7f]+|[!-/:-@\[-`{-~]+|\d{1,3}|[^\x00-\u2e7f]{1,3}"
 )
-_FEWEST_TOKENS_A_PIECE = 0.9
-# No context is this small, so a lower count is no count of the prompt.
+_FEWEST_TOKENS_PER_PIECE = 0.9
+# No model has a smaller context, so a server that reports fewer tokens has not cut the prompt.
 _SMALLEST_CONTEXT = 256
 
 
-def _bytes(text: str) -> int:
-    return len(text.encode("utf-8", "replace"))
-
-
-@cache
-def _fixed_bytes(kind: str) -> int:
-    return _bytes(prompts.system_prompt(kind) + json.dumps(prompts.SCHEMAS[kind]))
-
-
-@cache
-def _fixed_pieces(kind: str) -> int:
-    return len(_PIECE.findall(prompts.system_prompt(kind)))
-
-
-def estimate(task: Task) -> Estimate:
-    sent = _fixed_bytes(task.kind) + _bytes(prompts.user_message(task))
-    if isinstance(task, ReadAnswer):
-        # The claims restate the answer, with its pronouns spelt out.
-        reply = _READING + round(1.3 * _bytes(task.answer) / _BYTES_A_TOKEN)
-    elif isinstance(task, CheckClaims):
-        reply = _VERDICT * len(task.claims)
-    else:
-        claims = 1 + _bytes(task.reference) // _BYTES_A_CLAIM
-        reply = (_VERDICT + _SENTENCE) * claims + _SENTENCE * len(task.passages)
+def estimate(task: Task[Any]) -> Estimate:
+    sent = byte_count(task.prompt + json.dumps(task.schema) + user_message(task))
     return Estimate(
-        input_tokens=round(sent / _BYTES_A_TOKEN) + _LIKELY_FRAMING,
-        output_tokens=reply,
+        input_tokens=round(sent / BYTES_PER_TOKEN) + _LIKELY_FRAMING,
+        output_tokens=task.output_tokens(),
         # No token is shorter than a byte.
         most_input_tokens=sent + _MOST_FRAMING,
     )
 
 
-def was_cut(task: Task, tokens_read: int) -> bool:
-    """Whether a server counted too few tokens for the prompt. Ollama gives no other sign."""
+def was_cut(task: Task[Any], tokens_read: int) -> bool:
+    """Whether the server cut the prompt. With Ollama, a low token count is the only sign."""
     if tokens_read < _SMALLEST_CONTEXT:
         return False
-    pieces = _fixed_pieces(task.kind) + len(_PIECE.findall(prompts.user_message(task)))
-    return tokens_read < _FEWEST_TOKENS_A_PIECE * pieces
+    pieces = len(_PIECE.findall(task.prompt)) + len(_PIECE.findall(user_message(task)))
+    return tokens_read < _FEWEST_TOKENS_PER_PIECE * pieces
 
 
 @lru_cache(maxsize=4096)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
-from pytest_ragquartet.judgements import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 from pytest_ragquartet.judges.in_process import InProcessJudge
 from pytest_ragquartet.judges.local.catalog import ANSWERING, ENTAILMENT, MODELS, RANKING, SCREENING
+from pytest_ragquartet.tasks import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),

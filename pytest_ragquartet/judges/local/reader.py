@@ -1,6 +1,5 @@
 """Reads an answer: its stance, its relevance and its claims."""
 
-from pytest_ragquartet.judgements import ReadAnswer, Reading
 from pytest_ragquartet.judges.local.claims import Parts, claims_of, take_apart
 from pytest_ragquartet.judges.local.language import require_readable
 from pytest_ragquartet.judges.local.question import (
@@ -12,6 +11,7 @@ from pytest_ragquartet.judges.local.question import (
 )
 from pytest_ragquartet.judges.local.relevance import DIRECT, Relevance
 from pytest_ragquartet.judges.local.words import terms
+from pytest_ragquartet.tasks import ReadAnswer, Reading
 from pytest_ragquartet.text import shorten
 
 _DECLINED = 0.1

@@ -1,6 +1,5 @@
 """Rules on whether the passages support each claim."""
 
-from pytest_ragquartet.judgements import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.judges.local.copies import Originals
 from pytest_ragquartet.judges.local.evidence import Evidence, Premise
 from pytest_ragquartet.judges.local.flags import Flags
@@ -10,6 +9,7 @@ from pytest_ragquartet.judges.local.question import Terse
 from pytest_ragquartet.judges.local.sentences import split
 from pytest_ragquartet.judges.local.statements import Finding, Statements
 from pytest_ragquartet.judges.local.words import figures, terms
+from pytest_ragquartet.tasks import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.text import listing
 
 # Fewer words than this, such as "30 days", can be a whole line and still answer another question.

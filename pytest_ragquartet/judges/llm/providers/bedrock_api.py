@@ -31,7 +31,7 @@ class BedrockApi(CloudApi):
         token = os.environ.get("AWS_BEARER_TOKEN_BEDROCK")
         if not token:
             self._sign_with(session)
-        # With a key, if only one that `_sign` replaces, the SDK leaves the environment alone.
+        # Given any key, the SDK does not look for credentials. `_sign` replaces the dummy one.
         return anthropic.AsyncAnthropicBedrock(
             api_key=token or "to-be-signed",
             aws_region=self._region,

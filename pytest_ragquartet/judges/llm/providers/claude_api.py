@@ -1,4 +1,4 @@
-"""The Messages API, and Anthropic's own service of it."""
+"""The Messages API, and Claude at Anthropic."""
 
 from typing import Any
 
@@ -27,10 +27,10 @@ class MessagesApi(Transport):
             "output_config": {"format": {"type": "json_schema", "schema": schema}},
         }
 
-    def _read(self, answer: Any) -> tuple[str, str, int, int]:
-        text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
-        stop_reason = str(answer["stop_reason"])
-        return stop_reason, text, tokens(answer, *_INPUT), tokens(answer, "output_tokens")
+    def _read(self, body: Any) -> tuple[str, str, int, int]:
+        text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
+        stop_reason = str(body["stop_reason"])
+        return stop_reason, text, tokens(body, *_INPUT), tokens(body, "output_tokens")
 
 
 class AnthropicApi(MessagesApi):

@@ -14,7 +14,7 @@ from pytest_ragquartet.judges.llm.providers.claude_api import MessagesApi
 
 
 class CloudApi(MessagesApi):
-    """Left to itself, the SDK would look for credentials under the user's fixtures."""
+    """We get the credentials. The SDK would do it later, when fixtures may have changed them."""
 
     # What the cloud's library raises when it cannot reach the source of credentials.
     unreachable: ClassVar[tuple[type[Exception], ...]]

@@ -1,4 +1,4 @@
-"""Sorts the refusals of any provider's server by what can be done about them."""
+"""Classifies any provider's HTTP errors by what can be done about them."""
 
 import contextlib
 import math
@@ -14,7 +14,7 @@ from pytest_ragquartet.errors import JudgeBusy, JudgeUnavailable, RateLimited, R
 if TYPE_CHECKING:
     from httpx2 import Response
 
-# These faults share their status with others, and many have no code: only the words tell.
+# These errors share their HTTP status with others, so we know them by their text.
 _NO_MONEY = re.compile(
     r"spend_limit_(reached|exceeded)|reached your specified|credit balance is too low"
     r"|credit_balance_exhausted|insufficient_quota|budget_exceeded|usage_limit_exceeded"
@@ -55,7 +55,7 @@ def too_long(judge: str, said: str) -> RowError:
 def classify_error(
     response: "Response", *, judge: str, said: str, credentials: str, url_variable: str
 ) -> RowError:
-    """`said` is what may be shown of the response."""
+    """`said` describes the response, with secrets removed."""
     status, body = response.status_code, response.text.lower()
     if status in (408, 409) or status >= 500:
         return JudgeBusy(said, retry_after(response.headers))

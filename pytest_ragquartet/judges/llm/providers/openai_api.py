@@ -25,7 +25,7 @@ class OpenAiApi(Transport):
     sdk = openai
     sdk_error = openai.OpenAIError
     path = "/chat/completions"
-    # Never OPENAI_ADMIN_KEY.
+    # Send only the API key, never OPENAI_ADMIN_KEY.
     post_options: ClassVar[dict[str, Any]] = {"security": {"bearer_auth": True}}
     official_host = r"(\w+\.)?api\.openai\.com"
     credentials = "OPENAI_API_KEY"
@@ -68,14 +68,14 @@ class OpenAiApi(Transport):
                 self._limit = _NEW_LIMIT
                 return await self._post(rest | {_NEW_LIMIT: body[_OLD_LIMIT]})
             if _LIMIT_TOO_HIGH.search(error.response.text):
-                # The server has less room than our limit, so its own keeps the reply within ours.
+                # The server's own limit is lower than ours, so it is safe to send none.
                 return await super()._post(rest)
             raise
 
-    def _read(self, answer: Any) -> tuple[str, str, int, int]:
-        choice = answer["choices"][0]
+    def _read(self, body: Any) -> tuple[str, str, int, int]:
+        choice = body["choices"][0]
         finish, message = str(choice["finish_reason"]), choice["message"]
         stop_reason = "refusal" if message.get("refusal") else _STOPS.get(finish, finish)
         text = str(message.get("content") or "")
-        used = tokens(answer, "prompt_tokens"), tokens(answer, "completion_tokens")
+        used = tokens(body, "prompt_tokens"), tokens(body, "completion_tokens")
         return stop_reason, text, *used

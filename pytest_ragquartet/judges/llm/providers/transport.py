@@ -18,7 +18,7 @@ _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 
 
 class Transport(ABC):
-    """Building one reads the environment. Nothing after that does."""
+    """Environment variables are read only when it is created."""
 
     # The two SDKs have the same shape, but no class in common.
     sdk: Any
@@ -35,7 +35,7 @@ class Transport(ABC):
         self._model = model
         self._http: httpx2.AsyncClient = self.sdk.DefaultAsyncHttpxClient(limits=_LIMITS)
         not_a_url = http_errors.unusable(
-            judge, f"{self.url_variable} is not a URL. Mend it or unset it."
+            judge, f"{self.url_variable} is not a URL. Set it to a URL, or unset it."
         )
         try:
             self._client = self._connect(http_client=self._http, max_retries=0, timeout=_TIMEOUT)
@@ -62,11 +62,11 @@ class Transport(ABC):
     ) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _read(self, answer: Any) -> tuple[str, str, int, int]:
+    def _read(self, body: Any) -> tuple[str, str, int, int]:
         """The stop reason, the text, and the tokens in and out."""
 
     async def _post(self, body: dict[str, Any]) -> httpx2.Response:
-        # The typed methods cost CPU and imports for models that they do not even validate.
+        # The SDKs' typed methods are slower, and do not validate the reply anyway.
         response: httpx2.Response = await self._client.post(
             self.path, body=body, cast_to=httpx2.Response, options=self.post_options
         )
@@ -79,7 +79,7 @@ class Transport(ABC):
         try:
             response = await self._post(self._body(system, message, schema, max_tokens))
         except self.sdk.APIStatusError as error:
-            raise self._refused(error.response) from None
+            raise self._error_for(error.response) from None
         # OpenAI's SDK passes on whatever the HTTP library did not wrap, such as a TLS error.
         except (self.sdk.APIConnectionError, OSError) as error:
             cause = self._shown(repr(_root_cause(error)), getattr(error, "request", None))
@@ -95,7 +95,7 @@ class Transport(ABC):
             stop_reason = "out_of_room"
         return Reply((stop_reason, text), input_tokens, output_tokens, self._official)
 
-    def _refused(self, response: httpx2.Response) -> RowError:
+    def _error_for(self, response: httpx2.Response) -> RowError:
         message = self._shown(_message_of(response), response.request)
         return http_errors.classify_error(
             response,
@@ -106,16 +106,16 @@ class Transport(ABC):
         )
 
     def _shown(self, text: str, request: httpx2.Request | None = None) -> str:
-        # Tokens that were minted since the start are in the request alone.
+        # A token that was renewed during the run is found only in the request's headers.
         return redacted(text, [*self._secrets, *secrets_in(request.headers if request else {})])
 
     async def close(self) -> None:
         await self._client.close()
 
 
-def tokens(answer: Any, *fields: str) -> int:
+def tokens(body: Any, *fields: str) -> int:
     """The sum of these fields of the usage, any of which a server may leave out."""
-    usage = answer.get("usage") or {}
+    usage = body.get("usage") or {}
     return sum(max(0, int(usage.get(field) or 0)) for field in fields)
 
 
