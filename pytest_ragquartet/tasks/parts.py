@@ -9,7 +9,8 @@ from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.tasks.base import Blocks
 from pytest_ragquartet.text import shorten, well_formed
 
-History = tuple[Mapping[str, str], ...]
+# Each turn has a "role" and a "content", and may have other fields.
+History = tuple[Mapping[str, Any], ...]
 BYTES_PER_TOKEN = 3.5
 # Results are committed with the cache, so they hold only this much of a passage.
 _EXCERPT_LIMIT = 240

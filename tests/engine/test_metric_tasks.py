@@ -196,3 +196,9 @@ def test_a_new_metric_keeps_the_cache_and_baseline_and_a_new_prompt_changes_only
     assert project.gate().ret == 4
     project.settings('gate = "baseline"\nmetrics = ["faithfulness"]')
     project.gate("--rag-cache=replay").assert_outcomes(xfailed=1)
+
+
+def test_a_history_with_extra_fields_reaches_the_controller(project):
+    project.golden(row("a", history=[{"role": "user", "content": "Hi", "at": 3}]))
+    project.on_two_workers().assert_outcomes(passed=1)
+    project.gate("--rag-cache=replay").assert_outcomes(passed=1)

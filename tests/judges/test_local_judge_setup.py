@@ -18,7 +18,7 @@ from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.catalog import ENTAILMENT, MODELS, SCREENING, TOKENIZER, WEIGHTS
 from pytest_ragquartet.judges.local.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"4": "57df9d2b8138123e"}
+DIGEST_OF_VERSION = {"4": "376e8fdccc6f9a38"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -80,8 +80,9 @@ def test_the_recipes_pin_every_model():
 
 
 def test_without_the_extra_only_start_fails():
-    # -S hides every installed package.
-    output = run("-S", "-c", START, PYTHONPATH=str(Path(local.__file__).parents[3]))
+    extra = "huggingface_hub numpy onnxruntime py3langid sentencex snowballstemmer tokenizers"
+    hide = f"import sys; sys.modules.update(dict.fromkeys({extra.split()}))"
+    output = run("-c", hide + START)
     assert ENTAILMENT.revision in output
     assert "reinstall pytest-ragquartet with its `local` extra" in output
 

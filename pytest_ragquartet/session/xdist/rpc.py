@@ -58,8 +58,7 @@ def _send(channel: Any, loop: BackgroundLoop, message: _Request | _Response) -> 
     loop.call_soon(write)
 
 
-@cache
-def _type_id(task_type: Any) -> str:
+def _type_id(task_type: type[Task[Any]]) -> str:
     """The same in every process. Two projects of one run may each have a task of the same kind."""
     return digest([task_type.kind, task_type.__qualname__, task_type.recipe()])
 
@@ -81,10 +80,12 @@ def _task_type(type_id: str) -> type[Task[Any]]:
     return known[type_id]
 
 
-def _handle(services: ProjectServices, request: _Request) -> object:
+def _handle(
+    services: ProjectServices, request: _Request, task_type: Callable[[str], type[Task[Any]]]
+) -> object:
     first, *rest = request.arguments
     if request.method == "submit":
-        return services.task_runner.submit(decode(_task_type(first), *rest))
+        return services.task_runner.submit(decode(task_type(first), *rest))
     if request.method == "replay":
         return services.recorder.replay(decode(Fingerprint, first))
     return services.recorder.record(decode(Fingerprint, first), decode(Generation, *rest))
@@ -93,6 +94,7 @@ def _handle(services: ProjectServices, request: _Request) -> object:
 def serve(channel: Any, services: Mapping[str, ProjectServices], loop: BackgroundLoop) -> None:
     """On the controller: answer one worker. The keys of `services` are golden sets' names."""
     compat.make_thread_safe(channel)
+    task_type = cache(_task_type)
 
     def respond(number: int, result: object) -> None:
         if isinstance(result, Future):
@@ -109,7 +111,7 @@ def serve(channel: Any, services: Mapping[str, ProjectServices], loop: Backgroun
     def receive(message: str) -> None:
         request = decode(_Request, json.loads(message))
         try:
-            respond(request.number, _handle(services[request.set_name], request))
+            respond(request.number, _handle(services[request.set_name], request, task_type))
         except Exception as error:
             # Without a response the worker would wait for ever.
             respond(request.number, error)
