@@ -16,8 +16,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tools" / "local_judge"))
 
 from local_split import Row, digest, read_rows
 
-from pytest_ragquartet.judgements import CheckClaims, ReadAnswer
 from pytest_ragquartet.judges.local import LocalJudge
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 
 def main() -> None:

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
         RateLimited,
         SetupError,
     )
-    from pytest_ragquartet.judgements import (
+    from pytest_ragquartet.judges.in_process import InProcessJudge
+    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
+    from pytest_ragquartet.protocols import Estimate, Judge, JudgeTraits, Metric, Reply, Sample
+    from pytest_ragquartet.tasks import (
         CheckClaims,
         CheckReference,
         Coverage,
@@ -20,16 +23,24 @@ if TYPE_CHECKING:
         Reading,
         Ruling,
         Rulings,
+        Task,
     )
-    from pytest_ragquartet.judges.in_process import InProcessJudge
-    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput
-    from pytest_ragquartet.protocols import Estimate, Judge, Metric, Reply, Sample
+    from pytest_ragquartet.tasks.yes_or_no import Decision, YesOrNo
 else:
+    _MODULES = (
+        "model",
+        "errors",
+        "tasks",
+        "tasks.yes_or_no",
+        "protocols",
+        "judges.in_process",
+        "api",
+    )
 
     def __getattr__(name: str) -> object:
         # Every pytest run imports this package, so its names load on first use.
         if name in __all__:
-            for home in ("model", "errors", "judgements", "protocols", "judges.in_process", "api"):
+            for home in _MODULES:
                 if found := getattr(import_module(f"{__name__}.{home}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -43,11 +54,13 @@ __all__ = [
     "Claim",
     "Context",
     "Coverage",
+    "Decision",
     "Estimate",
     "Evaluation",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",
+    "JudgeTraits",
     "JudgeUnavailable",
     "Metric",
     "Quartet",
@@ -60,5 +73,7 @@ __all__ = [
     "Rulings",
     "Sample",
     "SetupError",
+    "Task",
+    "YesOrNo",
     "evaluate",
 ]

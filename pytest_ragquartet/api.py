@@ -242,7 +242,7 @@ def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> 
                 caller.prepare(each.settings)
         with contextlib.suppress(RunStopped):
             for each in sets:
-                runner = judging.desk(each.settings).task_runner
+                runner = judging.services(each.settings).task_runner
                 for measurement in measure_set(each, pipeline, runner, caller):
                     measured.append(measurement)
                     bar.update()

@@ -147,7 +147,11 @@ def test_extra_output_is_kept_in_the_report(project):
     [
         ([[row("a")]], {}, "cannot use the rag_pipeline fixture"),
         ([[row("a")], 3], {}, "The pipeline is a int"),
-        ([[row("a")], ask], {"juge": "local"}, 'evaluate.juge is not a setting. Did you mean "judge"'),
+        (
+            [[row("a")], ask],
+            {"juge": "local"},
+            'evaluate.juge is not a setting. Did you mean "judge"',
+        ),
         ([[row("a")], ask], {"cache": "on"}, "evaluate.cache must be"),
         ([row("a"), ask], {}, "a list of dicts"),
         ([[], ask], {}, "empty"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pluggy import HookRelay
 
-from pytest_ragquartet.engine.judge_service import version_of
+from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.registry import (
     check_applies,
     chosen_metrics,
@@ -142,8 +142,7 @@ def load_set(
     name = relative(path, baselines.root)
     contents = read_contents(path, name, settings, hooks)
     judge = find_judge(hooks, settings.judge)
-    is_judged = any(m.is_judged(case) for m in contents.metrics for case in contents.cases)
-    version = version_of(judge, settings) if is_judged else None
+    version = judge_version(judge, settings, contents.metrics, contents.cases)
     baseline, problem = baselines.find(path, settings, version)
     return GoldenSet(
         path=path,

@@ -49,13 +49,13 @@ def start_gate(session: pytest.Session) -> None:
     config.add_cleanup(caller.close)
     link, judging = workers.link_to_controller(config, loop), None
     if link:
-        services = {golden.name: link.desk(golden.name) for golden in sets}
+        services = {golden.name: link.services(golden.name) for golden in sets}
     else:
         judges = [(golden.judge, golden.settings) for golden in sets]
         start_context = partial(_starting_a_judge, config, caller, dict(os.environ))
         judging = JudgeService(judges, loop, start_context)
         config.add_cleanup(judging.close)
-        services = {golden.name: judging.desk(golden.settings) for golden in sets}
+        services = {golden.name: judging.services(golden.settings) for golden in sets}
 
     prefetcher = Prefetcher(session, caller, tags.inert_markers)
     context = RunContext(services, caller, prefetcher.finish)

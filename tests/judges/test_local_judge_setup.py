@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"4": "370590e2582a99a2"}
+DIGEST_OF_VERSION = {"4": "33c8b8726f0239a6"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -86,8 +86,9 @@ def test_the_recipes_pin_every_model():
 
 
 def test_without_the_extra_only_start_fails():
-    # -S hides every installed package.
-    output = run("-S", "-c", START, PYTHONPATH=str(Path(local.__file__).parents[3]))
+    extra = "huggingface_hub numpy onnxruntime py3langid sentencex snowballstemmer tokenizers"
+    hide = f"import sys; sys.modules.update(dict.fromkeys({extra.split()}))"
+    output = run("-c", hide + START)
     assert ENTAILMENT.revision in output
     assert "reinstall pytest-ragquartet with its `local` extra" in output
 

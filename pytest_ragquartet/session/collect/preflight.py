@@ -7,7 +7,7 @@ import pytest
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.thresholds import unused_among
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
+from pytest_ragquartet.session.fixtures import QUARTET_FIXTURE
 from pytest_ragquartet.session.markers import marker_place, threshold_markers
 from pytest_ragquartet.session.runtest.item import RowTest
 from pytest_ragquartet.session.sets import PlacedSet

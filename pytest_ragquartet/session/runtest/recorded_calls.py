@@ -46,7 +46,9 @@ class Recording:
             return RecordingScope(recorder, {"outside a row": True})
         # Otherwise a test that mocks the model would record its answers for the real rows.
         patches = sorted(self._test.fixtures.patching.keys() - self._test.fixtures.pipeline.keys())
-        return RecordingScope(recorder, {"variant": self._test.pipeline_variant, "patching fixtures": patches})
+        return RecordingScope(
+            recorder, {"variant": self._test.pipeline_variant, "patching fixtures": patches}
+        )
 
     def wrap(
         self, function: Callable[..., Any], depends_on: object, ignore: Collection[str]

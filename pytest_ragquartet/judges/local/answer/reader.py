@@ -1,6 +1,5 @@
 """Reads an answer: its stance, its relevance and its claims."""
 
-from pytest_ragquartet.judgements import ReadAnswer, Reading
 from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences
 from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
@@ -12,6 +11,7 @@ from pytest_ragquartet.judges.local.answer.question import (
 from pytest_ragquartet.judges.local.answer.relevance import DIRECT, Relevance
 from pytest_ragquartet.judges.local.text.language import require_readable
 from pytest_ragquartet.judges.local.text.words import terms
+from pytest_ragquartet.tasks import ReadAnswer, Reading
 from pytest_ragquartet.text import shorten
 
 _DECLINED = 0.1

@@ -1,6 +1,5 @@
 """Rules on whether the passages support each claim."""
 
-from pytest_ragquartet.judgements import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.judges.local.answer.question import ShortAnswer
 from pytest_ragquartet.judges.local.support.boolean_fields import BooleanFields
 from pytest_ragquartet.judges.local.support.passage_index import PassageIndex, Premise
@@ -10,6 +9,7 @@ from pytest_ragquartet.judges.local.support.verbatim import VerbatimIndex
 from pytest_ragquartet.judges.local.text.language import require_readable
 from pytest_ragquartet.judges.local.text.sentences import split
 from pytest_ragquartet.judges.local.text.words import figures, terms
+from pytest_ragquartet.tasks import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.text import listing
 
 # Fewer words than this, such as "30 days", can be a whole line and still answer another question.
