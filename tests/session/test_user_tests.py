@@ -103,7 +103,8 @@ def test_thresholds_hold_also_where_the_built_in_item_stays(project, marker):
     project.golden(invention("a"))
     project.tests(
         "@pytest.fixture\ndef prices(): return {}\n"
-        f"{marker}\n@pytest.mark.rag_thresholds(faithfulness=0.5)\ndef test_it(quartet, prices): pass"
+        f"{marker}\n@pytest.mark.rag_thresholds(faithfulness=0.5)\n"
+        "def test_it(quartet, prices): pass"
     )
     assert project.gate().ret == 0
     assert (project.column("outcome"), project.calls) == ({"a": "passed"}, ["a"])

@@ -19,7 +19,8 @@ from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
 
-_ASYNC_MARKERS = frozenset({"asyncio", "anyio"})
+# These cannot skip a test, except through fixtures, which are compared too.
+_HARMLESS_MARKERS = frozenset({"asyncio", "anyio", "usefixtures"})
 
 
 def _tests_of(items: Iterable[pytest.Item]) -> list[RowTest]:
@@ -120,7 +121,7 @@ class Selection:
         real = self._real.get(test.key.set)
         if test.built_in or real is None:
             return False
-        markers = {mark.name for mark in test.item.iter_markers()} - _ASYNC_MARKERS
+        markers = {mark.name for mark in test.item.iter_markers()} - _HARMLESS_MARKERS
         is_plain = markers <= self._tags.inert_markers and not test.fixtures.own_beyond(real)
         # If only the test's module has a pipeline, the built-in item cannot run at all.
         return not real.has_pipeline or (

@@ -113,7 +113,7 @@ class Runner:
 def _fail(message: str) -> None:
     # pytest needs one frame that is not hidden, or it prints a remark about that.
     __tracebackhide__ = False
-    pytest.fail(message, pytrace=False)
+    raise pytest.fail.Exception(message, pytrace=False)
 
 
 def _message(test: RowTest, row: RowResult) -> str:

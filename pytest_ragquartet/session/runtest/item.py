@@ -159,7 +159,7 @@ class RowTest:
         if isinstance(self.error, RunStopped):
             self.item.session.shouldfail = STOPPED
         if self.error is not None:
-            pytest.fail(printable(f"{self.row.place}: {self.error}"), pytrace=False)
+            raise pytest.fail.Exception(printable(f"{self.row.place}: {self.error}"), pytrace=False)
         if self.row.golden.settings.dry_run:
             self.is_measured = True
             pytest.skip("dry run")
