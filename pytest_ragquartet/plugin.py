@@ -1,5 +1,6 @@
 """The pytest entry point. Every pytest run loads it, so the gate itself is imported on demand."""
 
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -22,6 +23,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ragquartet", "RAG quality gate")
     for flag, details in options.OPTIONS.items():
         group.addoption(flag, **details)
+
+
+def _report_no_verdict(config: pytest.Config, why: str) -> None:
+    if paths := options.early_report_paths(config):
+        from pytest_ragquartet.session.compat import without_assert_rewriting
+
+        with without_assert_rewriting(config):
+            from pytest_ragquartet.reports.files import report_refusal
+
+        report_refusal(paths, why)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    # From here on, however the run ends, no earlier report can pass for this run's.
+    _report_no_verdict(early_config, "The run has not finished: see its log.")
+    try:
+        yield
+    except Exception as error:
+        _report_no_verdict(early_config, f"The run could not start: {error}")
+        raise
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -50,6 +72,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
             from pytest_ragquartet.session.startup import start_gate
 
         start_gate(session)
+    elif flags := options.typed_flags(session.config):
+        message = f"{flags[0]} does nothing while the gate is off. Add --rag or --rag-golden PATH."
+        _report_no_verdict(session.config, message)
+        raise pytest.UsageError(message)
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:

@@ -84,6 +84,23 @@ class Snapshot:
     inputs: str
     # None if no metric needed one.
     judge: JudgeVersion | None
+    # Earlier scores that the gate still compares with, in place of those in `scores`.
+    held_to: Mapping[str, Score] = field(default_factory=dict)
+
+    @property
+    def held_scores(self) -> Mapping[str, float]:
+        return {**self.scores, **self.held_to} if self.held_to else self.scores
+
+    def has_output_of(self, other: "Snapshot") -> bool:
+        """Whether the answer and the retrieved texts are the same."""
+        ours, theirs = (
+            [text and text.hash for text in (row.answer, *row.retrieved)] for row in (self, other)
+        )
+        return ours == theirs
+
+    def failed_claims_not_in(self, other: "Snapshot") -> list[HashedClaim]:
+        known = {claim.hash for claim in other.claims if claim.verdict != "supported"}
+        return [c for c in self.claims if c.verdict != "supported" and c.hash not in known]
 
     def __post_init__(self) -> None:
         _check_positions(self.relevant, len(self.retrieved))
@@ -144,8 +161,12 @@ class SetPlan:
     baseline: BaselinePlace | None = None
     # For each variant, the metrics that the suite gate's paired test decides.
     tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
-    # A message for each threshold that applies to no row.
-    unused_thresholds: tuple[str, ...] = ()
+    # The checks that fail whatever the rows score, as for a threshold that applies to no row.
+    failed_checks: Mapping[str, str] = field(default_factory=dict)
+    # Whether a row that got better fails the run until the baseline has it.
+    keeps_fixes: bool = False
+    # Whether a floor or suite gate that goes unchecked is a failure, as it is in CI.
+    needs_every_row: bool = False
     # In a shard: a hash of the golden file, the thresholds and the baseline.
     inputs: str | None = None
     # The selected rows, of all shards, and whether they are all the rows that exist.
@@ -217,12 +238,17 @@ class RowResult(Measurement):
     # The metrics that block the merge, and why each other low metric does not.
     blocking: tuple[str, ...] = ()
     excuses: Mapping[str, str] = field(default_factory=dict)
-    # The low metrics that are worse than in the baseline.
+    # The metrics that are worse than in the baseline.
     fallen: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         quartet, contexts = self.quartet, self.output.contexts if self.output else ()
         _check_positions([*quartet.relevant, *(c.context for c in quartet.claims)], len(contexts))
+
+    @property
+    def failing(self) -> list[str]:
+        """The low metrics, and those that block for another reason."""
+        return list(dict.fromkeys([*self.low, *self.blocking]))
 
     @property
     def is_scored(self) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
+from pytest_ragquartet.gate import ratchet
 from pytest_ragquartet.gate.diagnosis import HEALTHY, patterns
-from pytest_ragquartet.model import RECALL, RELEVANCE, Case, meets
+from pytest_ragquartet.model import RECALL, RELEVANCE, Case
 from pytest_ragquartet.results import Measurement, RowResult, SetPlan
 from pytest_ragquartet.text import listing
 
@@ -29,39 +30,33 @@ def assess(row: Measurement, plan: SetPlan) -> RowResult:
     if plan.dry_run or not row.applies:
         return RowResult(**measured, outcome="skipped")
 
-    low = row.low
-    fallen = tuple(name for name in low if _fell(name, row, plan))
-    excuses = _excuses(row, fallen, plan) if low else {}
-    blocking = tuple(name for name in low if name not in excuses)
+    low, fallen = row.low, ratchet.fallen(row, plan)
+    # A new unsupported claim is a fall even if the score meets its threshold.
+    failing = low if plan.gate == "rows" else list(dict.fromkeys([*low, *fallen]))
+    excuses = _excuses(row, failing, fallen, plan) if failing else {}
+    blocking = tuple(name for name in failing if name not in excuses)
     return RowResult(
         **measured,
         outcome="failed" if blocking or row.failure else "xfailed" if low else "passed",
-        diagnoses=tuple(patterns(row)) if low else (HEALTHY,),
+        diagnoses=tuple(patterns(row, [*low, *blocking])) if low or blocking else (HEALTHY,),
         blocking=blocking,
         excuses=excuses,
         fallen=fallen,
     )
 
 
-def _fell(name: str, row: Measurement, plan: SetPlan) -> bool:
-    """Whether a low score is worse than in the baseline."""
-    was, now = row.before.scores.get(name) if row.before else None, row.scores[name]
-    if was is None or now is None or plan.update_baseline:
-        return False
-    tolerance = plan.tolerance if name in row.noisy else 0.0
-    return meets(was, row.thresholds[name]) or not meets(now, was - tolerance)
-
-
-def _excuses(row: Measurement, fallen: Collection[str], plan: SetPlan) -> dict[str, str]:
-    """For each low metric that does not block the merge, the reason."""
+def _excuses(
+    row: Measurement, failing: Collection[str], fallen: Collection[str], plan: SetPlan
+) -> dict[str, str]:
+    """For each failing metric that does not block the merge, the reason."""
     if must_pass(row.case):
-        return {}
+        failing = [name for name in failing if name not in row.low]
     known_bad = set(row.case.known_bad)
     if RECALL in known_bad and RECALL in row.low and row.quartet.stance == "declined":
         known_bad.add(RELEVANCE)
 
     def excuse(name: str) -> str | None:
-        if name in known_bad and name not in fallen:
+        if name in known_bad and (name not in fallen or plan.update_baseline):
             return KNOWN_BAD
         if plan.gate == "rows":
             return None
@@ -72,4 +67,4 @@ def _excuses(row: Measurement, fallen: Collection[str], plan: SetPlan) -> dict[s
         is_old = row.before and name in row.before.scores and name not in fallen
         return "low in the baseline too" if is_old else None
 
-    return {name: reason for name in row.low if (reason := excuse(name))}
+    return {name: reason for name in failing if (reason := excuse(name))}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from pytest_ragquartet.gate.ratchet import has_failed_claims
 from pytest_ragquartet.gate.snapshots import snapshot_of
 from pytest_ragquartet.model import RECALL, Component, meets
 from pytest_ragquartet.results import HashedChunk, HashedClaim, RowResult, Snapshot
@@ -41,9 +42,21 @@ class Change:
     def _fell(self) -> set[str]:
         return {name for name, (was, now) in self.moved.items() if now < was}
 
+    @cached_property
+    def _has_other_output(self) -> bool:
+        return not self.after.has_output_of(self.before)
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether a score changed, or which claims are unsupported."""
+        claims_differ = self.newly_unsupported or self.no_longer_unsupported
+        return bool(self.moved or (claims_differ and self._has_other_output))
+
     @property
     def direction(self) -> Direction:
         low = self.before.low
+        if self._has_other_output and self.newly_unsupported:
+            return "worse"
         if low and not self.after.low and not self._fell.issuperset(self.moved.keys() & set(low)):
             return "fixed"
         return "worse" if self._fell else "better"
@@ -86,25 +99,28 @@ class Change:
 
     @property
     def newly_unsupported(self) -> list[HashedClaim]:
-        return _unsupported_only_in(self.after, self.before)
+        return self.after.failed_claims_not_in(self.before)
 
     @property
     def no_longer_unsupported(self) -> list[HashedClaim]:
-        return _unsupported_only_in(self.before, self.after)
+        return self.before.failed_claims_not_in(self.after)
 
 
 def change_of(row: RowResult, components: Mapping[str, Component]) -> Change | None:
-    """None unless a score of the row differs from the baseline's."""
-    if row.before and row.is_scored and moved_scores(row.before.scores, row.quartet.scores):
-        return Change(row.before, snapshot_of(row), components)
-    return None
+    """None unless the row has moved since the baseline."""
+    if not (row.before and row.is_scored):
+        return None
+    if not (moved_scores(row.before.scores, row.scores) or has_failed_claims(row)):
+        return None
+    change = Change(row.before, snapshot_of(row), components)
+    return change if change.has_moved else None
 
 
 def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
     """`pairs` are all the rows of a set and variant. Together they show a steady generator."""
     moved, repeated = [], []
     for pair in pairs:
-        moved += [pair] if pair.moved else []
+        moved += [pair] if pair.has_moved else []
         repeated += [pair.same_answer] if pair.same_text_retrieved else []
     is_steady = len(repeated) >= _FEWEST_TO_SHOW_STEADINESS and all(repeated)
     return [replace(pair, steady_generator=is_steady) for pair in moved]
@@ -129,11 +145,6 @@ def _only_in(these: Iterable[HashedChunk], those: Collection[HashedChunk]) -> li
     """The same text under another id is the same chunk: some indexes draw their ids at random."""
     ids, texts = {chunk.id for chunk in those} - {None}, set(_hashes(those))
     return [c for c in dict.fromkeys(these) if c.id not in ids and c.hash not in texts]
-
-
-def _unsupported_only_in(this: Snapshot, that: Snapshot) -> list[HashedClaim]:
-    known = {claim.hash for claim in that.claims if claim.verdict != "supported"}
-    return [c for c in this.claims if c.verdict != "supported" and c.hash not in known]
 
 
 def unmatched_ids(rows: Collection[RowResult]) -> tuple[str, str] | None:

@@ -1,5 +1,7 @@
 """What a row's low scores say about the cause."""
 
+from collections.abc import Sequence
+
 from pytest_ragquartet.model import FAITHFULNESS, PRECISION, QUARTET, RECALL, RELEVANCE
 from pytest_ragquartet.results import Measurement, RowResult
 
@@ -10,9 +12,9 @@ LOW = "low_"
 OWN_TEST = "own_test"
 
 
-def patterns(row: Measurement) -> dict[str, str]:
+def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
     """Each diagnosis that fits, the main one first, with the metric that shows it."""
-    low, answerable = row.low, row.case.answerable
+    answerable = row.case.answerable
     has_recall = row.quartet.context_recall is not None
     candidates = [
         ("should_refuse", RELEVANCE, not answerable),
@@ -28,7 +30,9 @@ def patterns(row: Measurement) -> dict[str, str]:
 
 def causes(row: RowResult) -> list[tuple[str, str]]:
     """The patterns, with those that block the merge first."""
-    return sorted(patterns(row).items(), key=lambda pattern: pattern[1] not in row.blocking)
+    return sorted(
+        patterns(row, row.failing).items(), key=lambda pattern: pattern[1] not in row.blocking
+    )
 
 
 def cause_of(row: RowResult) -> str:

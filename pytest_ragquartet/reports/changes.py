@@ -53,7 +53,7 @@ def score_moves(change: Change) -> str:
 
 
 def headline(change: Change) -> str:
-    return f"{change.direction}, by {STAGES[change.stage]}: {score_moves(change)}"
+    return f"{change.direction}, by {STAGES[change.stage]}: {score_moves(change) or 'equal scores'}"
 
 
 def evidence(change: Change, *, with_answer: bool = True) -> list[str]:
@@ -144,7 +144,7 @@ def change_lines(
 
 def severity(change: Change) -> tuple[bool, float]:
     crossed = set(change.after.low) != set(change.before.low)
-    return crossed, max(abs(now - was) for was, now in change.moved.values())
+    return crossed, max((abs(now - was) for was, now in change.moved.values()), default=0.0)
 
 
 def tally(changes: Sequence[Change], **others: int) -> str:

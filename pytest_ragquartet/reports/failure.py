@@ -33,7 +33,13 @@ def failure_message(row: RowResult, plan: SetPlan, change: Change | None) -> str
         headline(cause) + (f" ({why})" if row.blocking and (why := row.excuses.get(name)) else "")
         for cause, name in causes(row)
     )
-    history = row_history(row, change) if plan.compared else ()
+    history = row_history(row, change) if plan.compared else []
+    held_to = row.before.held_to if row.before else {}
+    history += [
+        f"{name} is held to {held_to[name]:.2f}, its score before earlier small falls"
+        for name in row.blocking
+        if name in held_to
+    ]
     lines = [
         f"{main:<{_HEADLINE_WIDTH}} {plan.name}:{row.case.line}",
         *_score_lines(row, plan.metrics),
@@ -47,6 +53,8 @@ def failure_message(row: RowResult, plan: SetPlan, change: Change | None) -> str
 def xfail_reason(row: RowResult) -> str:
     by_excuse: dict[str, list[str]] = {}
     for name, excuse in row.excuses.items():
+        if name not in row.low:
+            continue
         if excuse != KNOWN_BAD:
             by_excuse.setdefault(f"{excuse}:", []).append(" ".join(_score_cell(row, name).split()))
         elif reason := row.case.known_bad.get(name):
@@ -92,13 +100,15 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
         yield "answer", quoted(output.answer) + note
         if RELEVANCE in row.low and row.quartet.reason and not honest:
             yield "judge", row.quartet.reason
-    if must_pass(row.case):
+    if must_pass(row.case) and row.low:
         yield "note", "The row is tagged must_pass, so nothing excuses it."
     elif set(row.fallen) & set(row.case.known_bad):
         yield "note", "known_bad does not excuse a fall below the baseline."
     elif row.excuses.get(causes(row)[0][1]) == KNOWN_BAD and RELEVANCE not in row.fallen:
         yield "note", "known_bad excuses low relevance only where the answer is a refusal."
-    if FAITHFULNESS in row.low:
+    if FAITHFULNESS in row.blocking and FAITHFULNESS not in row.low:
+        yield "note", "A new unsupported claim blocks whatever the score."
+    if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
 
 

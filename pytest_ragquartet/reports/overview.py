@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from pytest_ragquartet.gate.blame import Change, changes_among
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
+from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.results import RowKey, RowResult, RunResult
@@ -100,7 +101,8 @@ class Overview:
         if self.run.shard:
             return f"Shard {self.run.shard}: {counted(scored, 'row')} checked, and none blocks"
         if self.state == "unchecked":
-            return f"Partial run: {counted(scored, 'row')} checked, and none blocks"
+            partial = f"Partial run: {counted(scored, 'row')} checked, and none blocks"
+            return "; ".join([partial, *self.unchecked_halves])
         outcomes = Counter(row.outcome for row in self.run.rows)
         caveats = {
             "low but not blocking": outcomes["xfailed"],
@@ -108,7 +110,25 @@ class Overview:
             "removed": sum(len(golden.gone) for golden in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
-        return ", ".join([f"Passed: {counted(scored, 'row')} checked", *parts])
+        passed = ", ".join([f"Passed: {counted(scored, 'row')} checked", *parts])
+        return "; ".join([passed, *self.unchecked_halves])
+
+    @cached_property
+    def unchecked_halves(self) -> list[str]:
+        """Says so for each half of the system that some set has no score on."""
+        unchecked: dict[str, set[str]] = {}
+        for (set_name, _), rows in self.groups.items():
+            scored = {
+                name for row in rows for name, score in row.scores.items() if score is not None
+            }
+            for half in get_args(Component) if scored else ():
+                if half not in map(self.run.metrics.get, scored):
+                    unchecked.setdefault(half, set()).add(set_name)
+        return [
+            f"the {half} was not checked"
+            + ("" if len(sets) == len(self.plans) else f" on {counted(len(sets), 'set')}")
+            for half, sets in unchecked.items()
+        ]
 
     def _blockers(self, scored: int) -> Iterator[str]:
         if self.failed:

@@ -43,6 +43,8 @@ def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
             yield from _suite_gate(run, golden)
+    if not view.errors:
+        yield from _toned((f"{text.capitalize()}." for text in view.unchecked_halves), "warning")
     if run.shard:
         yield Line(f"This is shard {run.shard}. `ragquartet merge` gives the verdict.", "warning")
     elif not run.complete:

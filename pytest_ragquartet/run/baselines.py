@@ -1,14 +1,16 @@
 """Finds the baseline that a golden set is compared with, and writes a run's rows to it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os.path import normpath
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
-from pytest_ragquartet.results import JudgeVersion, RowKey, RunResult, SetPlan, Snapshot
+from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
+from pytest_ragquartet.results import JudgeVersion, RowKey, RowResult, RunResult, SetPlan, Snapshot
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
 from pytest_ragquartet.text import counted, relative
@@ -103,9 +105,24 @@ def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> 
 def _fresh_rows(run: RunResult, plan: SetPlan) -> Rows:
     place = plan.baseline
     assert place is not None
-    scored = (row for row in run.rows if row.key.set == plan.name and row.is_scored)
-    renamed = (replace(row, key=row.key._replace(set=place.set_name)) for row in scored)
-    return {row.key: snapshot_of(row, plan.judge, keep_text=place.keeps_text) for row in renamed}
+    fresh = {}
+    for rows in by_group(r for r in run.rows if r.key.set == plan.name and r.is_scored).values():
+        undecided = _undecided(plan, rows)
+        for row in rows:
+            key = row.key._replace(set=place.set_name)
+            snapshot = snapshot_of(row, plan.judge, keep_text=place.keeps_text)
+            fresh[key] = replace(snapshot, key=key, held_to=scores_to_hold(row, undecided))
+    return fresh
+
+
+def _undecided(plan: SetPlan, rows: Sequence[RowResult]) -> list[str]:
+    """The metrics on which the suite gate finds neither a drop nor a rise. One variant's `rows`."""
+    gating = replace(plan, update_baseline=False, floors={})
+    if not (tested := gating.tested_metrics(rows[0].key.variant)):
+        return []
+    if any(c.outcome == "failed" for c in suite_checks(gating, with_held_scores(rows), None)):
+        return []
+    return [name for name in tested if not has_clearly_risen(name, rows)]
 
 
 def _outdated(others: Rows, fresh: Rows, plan: SetPlan, project: Path) -> Iterator[RowKey]:
@@ -114,18 +131,16 @@ def _outdated(others: Rows, fresh: Rows, plan: SetPlan, project: Path) -> Iterat
     assert place is not None
     own = {key: row for key, row in others.items() if key.set == place.set_name}
     by_another = {key for key, row in own.items() if row.is_by_another(plan.judge)}
-    if not plan.is_whole:
-        if by_another and fresh:
+    ids = {key.id for key in plan.expected}
+    if not (plan.is_whole and place.knows_all_variants):
+        if fresh and any(key.id in ids or not plan.is_whole for key in by_another):
             raise SetupError(
                 "The baseline was not updated, since its other rows are by another judge. "
-                "Run the whole set."
+                "Run the whole set, with all its variants."
             )
+        yield from (key for key in own if plan.is_whole and key.id not in ids)
         return
     yield from by_another
-    if not place.knows_all_variants:
-        ids = {key.id for key in plan.expected}
-        yield from (key for key in own if key.id not in ids)
-        return
     yield from own.keys() - {key._replace(set=place.set_name) for key in plan.expected}
     if not place.is_shared:
         names = {key.set for key in others} - {IN_MEMORY}

@@ -1,6 +1,7 @@
 """A golden set, loaded with all that a run needs: its settings, metrics, judge and baseline."""
 
 import hashlib
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPl
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import as_json
-from pytest_ragquartet.text import relative
+from pytest_ragquartet.text import listing, relative
 
 
 class Contents(NamedTuple):
@@ -75,6 +76,7 @@ class GoldenSet:
         *,
         knows_all_variants: bool = False,
         unused_markers: Iterable[str] = (),
+        skipped_variants: Iterable[str] = (),
     ) -> SetPlan:
         """`sets` are all those of the run. `existing` and `selected` may hold their rows too."""
         settings, position = self.settings, {case.id: n for n, case in enumerate(self.cases)}
@@ -85,6 +87,11 @@ class GoldenSet:
         is_whole = len(expected) == len(rows) and {key.id for key in rows} == position.keys()
         has_test = is_whole and settings.gate == "suite"
         stored_ids = {id_ for id_, _ in self.baseline.rows} if self.baseline else set()
+        failures = {
+            "thresholds": [*self._unused_thresholds(sets), *unused_markers],
+            "metrics": [] if settings.update_baseline else list(self._lost_metrics()),
+            "variants": list(skipped_variants),
+        }
         return SetPlan(
             name=self.name,
             judge=self.judge_version,
@@ -107,7 +114,9 @@ class GoldenSet:
                 knows_all_variants=knows_all_variants,
             ),
             tested=tuple((v, self._testable(v, rows)) for v in variants if has_test),
-            unused_thresholds=(*self._unused_thresholds(sets), *unused_markers),
+            failed_checks={name: "\n".join(lines) for name, lines in failures.items() if lines},
+            keeps_fixes=settings.gate == "baseline" and not settings.baseline_is_a_copy,
+            needs_every_row=_is_in_ci(),
             inputs=self._inputs() if settings.shard else None,
             is_whole=is_whole,
             expected=tuple(expected),
@@ -125,6 +134,26 @@ class GoldenSet:
         if self is siblings[0] and has_all_sets(siblings, settings):
             yield from unused_tags((case for other in siblings for case in other.cases), settings)
 
+    def _lost_metrics(self) -> Iterator[str]:
+        """Describe each metric that the baseline has, and that rows would no longer get."""
+        stored = self.baseline.rows.values() if self.baseline else ()
+        cases, chosen = {case.id: case for case in self.cases}, {m.name: m for m in self.metrics}
+        cure = "If that is meant, update the baseline."
+        for name in dict.fromkeys(name for row in stored for name in row.scores):
+            if name not in chosen:
+                if self.settings.gate != "rows":
+                    yield f'The baseline has {name}, and the "metrics" setting does not. {cure}'
+                continue
+            applies = chosen[name].applies
+            had_it = dict.fromkeys(row.key.id for row in stored if name in row.scores)
+            lost = [id_ for id_ in had_it if id_ in cases and not applies(cases[id_])]
+            if lost or not any(map(applies, self.cases)):
+                rows = f"these rows: {listing(lost)}" if lost else "any row"
+                yield (
+                    f"The baseline has {name}, and it no longer applies to {rows}.\n"
+                    f"Were labels lost? `ragquartet check` shows how the file is read. {cure}"
+                )
+
     def _inputs(self) -> str:
         """Shards that differ in this are not parts of one run."""
         file = hashlib.sha256(self.path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
@@ -134,6 +163,12 @@ class GoldenSet:
         pipeline = getattr(settings.pipeline, "method", None) or str(settings.pipeline)
         thresholds = run_thresholds(self.metrics, settings)
         return digest([file, baseline, pipeline, thresholds, settings.tags, settings.fields])
+
+
+def _is_in_ci() -> bool:
+    """By the variables that pytest looks at, and that of Azure Pipelines."""
+    values = (os.environ.get(name, "") for name in ("CI", "BUILD_NUMBER", "TF_BUILD"))
+    return any(value.strip().lower() not in ("", "0", "false") for value in values)
 
 
 def load_set(

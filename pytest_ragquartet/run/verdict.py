@@ -1,8 +1,10 @@
 """The one place where a run becomes green or red. It is a pure function."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from pytest_ragquartet.gate.assessment import assess
+from pytest_ragquartet.gate.ratchet import improved, with_held_scores
 from pytest_ragquartet.gate.suite_checks import suite_checks
 from pytest_ragquartet.results import (
     Check,
@@ -44,14 +46,9 @@ def decide(
         absent = [key for key in expected if key not in results]
         of_set = [results.pop(key) for key in expected if key in results]
         of_set += [row for key, row in results.items() if key.set == plan.name]
-        why_not: str | None
-        if shard:
-            why_not = "waits for `ragquartet merge`"
-        else:
-            why_not = None if plan.is_whole and not absent else "needs every row to run"
-        checks += suite_checks(plan, of_set, why_not)
-        if unused := plan.unused_thresholds:
-            checks.append(Check(plan.name, "thresholds", "failed", "\n".join(unused)))
+        checks += _suite_checks(plan, of_set, shard, is_whole=plan.is_whole and not absent)
+        failed = {**plan.failed_checks, **_unsaved_fixes(plan, of_set)}
+        checks += (Check(plan.name, name, "failed", message) for name, message in failed.items())
         if not stopped_early:
             may_be_empty = bool(shard) or plan.name in scored_by_tests
             faults = _unchecked(of_set, absent, may_be_empty, anything_ran)
@@ -85,6 +82,35 @@ def _worst_results(
         if _BEST_TO_WORST.index(row.outcome) > _BEST_TO_WORST.index(first.outcome):
             worst[row.key] = row
     return worst
+
+
+def _suite_checks(
+    plan: SetPlan, rows: Sequence[RowResult], shard: Shard | None, *, is_whole: bool
+) -> Iterable[Check]:
+    if plan.needs_every_row and not plan.is_whole:
+        why_not = (
+            "needs every row to run, and in CI it must be checked. Select all the rows, or split "
+            "the run with --rag-shard and `ragquartet merge`"
+        )
+        return (replace(check, outcome="failed") for check in suite_checks(plan, rows, why_not))
+    if shard:
+        return suite_checks(plan, rows, "waits for `ragquartet merge`")
+    return suite_checks(
+        plan, with_held_scores(rows), None if is_whole else "needs every row to run"
+    )
+
+
+def _unsaved_fixes(plan: SetPlan, rows: Sequence[RowResult]) -> dict[str, str]:
+    """While the baseline has a row's old failure, the row could break again and pass."""
+    if not plan.keeps_fixes or plan.update_baseline:
+        return {}
+    scored = (row for row in rows if row.is_scored)
+    fixes = [f"{row.id} ({', '.join(names)})" for row in scored if (names := improved(row, plan))]
+    message = (
+        f"Better than in the baseline: {listing(fixes)}.\n"
+        "To keep the fix, run again with --rag-update-baseline and commit the baseline."
+    )
+    return {"fixed": message} if fixes else {}
 
 
 def _unchecked(

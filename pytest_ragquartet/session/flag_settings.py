@@ -74,9 +74,7 @@ def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
     if flags.rag_budget is not None:
         settings = replace(settings, budget=read_budget("--rag-budget", flags.rag_budget))
     if flags.rag_baseline is not None:
-        settings = replace(
-            settings, baseline=str(absolute(config, flags.rag_baseline)), baseline_is_shared=True
-        )
+        settings = settings.with_baseline(absolute(config, flags.rag_baseline))
     return replace(
         settings,
         gate=flags.rag_gate or settings.gate,

@@ -83,7 +83,7 @@ def absolute(config: pytest.Config, path: str) -> Path:
 
 
 def argument_paths(config: pytest.Config) -> list[Path]:
-    return [absolute(config, str(argument).partition("::")[0]) for argument in config.args]
+    return [absolute(config, name) for name in _files_of(config.args)]
 
 
 def _is_golden(config: pytest.Config, path: Path, node: str) -> bool:
@@ -108,6 +108,26 @@ def golden_arguments(config: pytest.Config) -> list[Path]:
 
 def gate_is_asked_for(config: pytest.Config) -> bool:
     return bool(config.option.rag or config.option.rag_golden or golden_arguments(config))
+
+
+def typed_flags(config: pytest.Config) -> list[str]:
+    """Ours, on the command line itself and not in addopts."""
+    names = (str(word).partition("=")[0] for word in config.invocation_params.args)
+    return [name for name in names if name in OPTIONS]
+
+
+def early_report_paths(config: pytest.Config) -> list[Path]:
+    """The reports of a run that seems to ask for the gate. It is too early to be sure."""
+    flags = config.known_args_namespace
+    if not flags.rag_report or flags.help or flags.version or flags.collectonly:
+        return []
+    names_a_set = any(Path(name).suffix not in ("", ".py") for name in _files_of(flags.file_or_dir))
+    is_asked_for = flags.rag or flags.rag_golden or typed_flags(config) or names_a_set
+    return [absolute(config, path) for path in flags.rag_report] if is_asked_for else []
+
+
+def _files_of(arguments: Sequence[object]) -> list[str]:
+    return [str(argument).partition("::")[0] for argument in arguments]
 
 
 def has_idle_flags(config: pytest.Config) -> bool:

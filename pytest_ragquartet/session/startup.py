@@ -15,6 +15,7 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.session import compat, flag_settings
+from pytest_ragquartet.session.collect.left_out import LeftOutFiles
 from pytest_ragquartet.session.collect.nodes import GoldenTree
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
 from pytest_ragquartet.session.collect.selection import Selection
@@ -61,10 +62,11 @@ def start_gate(session: pytest.Session) -> None:
     context = RunContext(services, caller, prefetcher.finish)
     config.add_cleanup(context.release)
     parametrizer = Parametrizer(sets, context)
-    selection = Selection(sets, parametrizer, tags)
+    left_out = LeftOutFiles(config)
+    selection = Selection(sets, parametrizer, tags, left_out)
     recording = config.stash[RECORDING] = Recording(sets, services, caller.calls)
     plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(prefetcher), recording]
-    plugins += [context.fixture_loops, prefetcher]
+    plugins += [context.fixture_loops, prefetcher, left_out]
     if judging:
         collector = ReportCollector(sets, selection)
         plugins += [collector, Controller(sets, collector, judging, report_paths)]

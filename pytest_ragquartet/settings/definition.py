@@ -1,7 +1,7 @@
 """What can be set, and the defaults."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os.path import abspath
 from pathlib import Path
 from typing import Literal
@@ -53,6 +53,8 @@ class Settings:
     dry_run: bool = False
     update_baseline: bool = False
     baseline_is_shared: bool = False
+    # Whether the flag names another file than the project's own, such as a copy of main's.
+    baseline_is_a_copy: bool = False
     shard: Shard | None = None
 
     @property
@@ -82,6 +84,14 @@ class Settings:
     def pipeline_name(self) -> str | None:
         """A name to show, without secrets. None for the fixture and for recorded rows."""
         return None if isinstance(self.pipeline, str) else self.pipeline.name
+
+    def with_baseline(self, path: Path) -> "Settings":
+        """With a baseline that is named for this run only."""
+        own = self.baseline_path
+        is_a_copy = own.is_file() and own.resolve() != path.resolve()
+        return replace(
+            self, baseline=str(path), baseline_is_shared=True, baseline_is_a_copy=is_a_copy
+        )
 
     def check_metric_names(self, known: Collection[str]) -> None:
         """Metrics come from hooks, so their names are checked once the hooks have loaded."""

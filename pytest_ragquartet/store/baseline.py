@@ -17,6 +17,8 @@ _CURE = "Restore it from version control, or delete it and run pytest with --rag
 def as_json(row: Snapshot) -> dict[str, Any]:
     fields = encode(row)
     del fields["key"]
+    if not row.held_to:
+        del fields["held_to"]
     return {"format": FORMAT, **row.key._asdict(), **fields}
 
 

@@ -42,9 +42,10 @@ def two_labels(*got):
         (row("a"), row("a", answer=f"{GOOD} Keep the receipt.{LIES}"), "failed"),
         # A label metric has no tolerance, though this falls by less than 0.2.
         (two_labels("returns", "x"), two_labels("returns"), "failed"),
-        (two_labels("returns"), two_labels("returns", "x"), "xfailed"),
-        # Faithfulness from 0.5 to 0.33, and to 0.25.
-        (invention("a"), row("a", answer=f"{GOOD} Tea is free. Air is free."), "xfailed"),
+        # A new unsupported claim, at the same score.
+        (invention("a"), row("a", answer=f"{GOOD} Tea is free."), "failed"),
+        # Faithfulness falls from 0.67 to 0.5, with the same unsupported claim.
+        (row("a", answer=f"{GOOD} Keep the receipt. Parking is free."), invention("a"), "xfailed"),
         (invention("a"), row("a", answer=GOOD + LIES), "failed"),
         (invention("a"), invention("a", got=["shipping"]), "failed"),
         (miss("a"), miss("a", question="Reworded?"), "failed"),
@@ -55,7 +56,6 @@ def two_labels(*got):
         (row("b"), miss("a"), "failed"),
         (row("b"), miss("a", known_bad={"context_recall": "later"}), "xfailed"),
         (miss("a"), row("a", gives=None), "error"),
-        (miss("a"), row("a"), "passed"),
     ],
 )
 def test_what_blocks(gated, before, after, outcome):
@@ -66,10 +66,10 @@ def test_what_blocks(gated, before, after, outcome):
 
 
 def test_the_tolerance_is_a_setting(gated):
-    gated.adopt(invention("a"))
-    gated.settings('gate = "baseline"\ntolerance = 0.25')
-    gated.golden(row("a", answer=GOOD + LIES))
-    gated.gate().assert_outcomes(xfailed=1)
+    gated.adopt(row("a", answer=f"{GOOD} Keep the receipt. Parking is free."))
+    gated.settings('gate = "baseline"\ntolerance = 0.1')
+    gated.golden(invention("a"))
+    gated.gate().assert_outcomes(failed=1)
 
 
 @pytest.mark.parametrize("gate", ["rows", "baseline"])
@@ -158,6 +158,7 @@ def test_a_selection_changes_only_its_own_rows(gated):
         ("pytest.importorskip('absent')", []),
         ("", ["--ignore=test_mine.py"]),
         ("", ["golden.jsonl"]),
+        ("", ["-o", "addopts=--ignore-glob=*mine*"]),
     ],
 )
 def test_a_test_that_was_not_collected_keeps_its_variants_lines(gated, top, flags):
@@ -169,7 +170,7 @@ def test_it(quartet): pass
     gated.tests(own)
     gated.adopt(row("a"))
     gated.tests(top + own)
-    assert gated.gate("--rag-update-baseline", *flags).ret == 0
+    assert gated.gate("--rag-update-baseline", *flags).ret == bool(top)
     assert [line["variant"] for line in gated.baseline] == [None, "test_mine.py"]
 
 

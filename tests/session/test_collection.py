@@ -10,7 +10,7 @@ def test_the_gate_is_off_unless_asked_for(project, judge):
     project.golden(miss("a"))
     project.tests(f"{UNIT}\ndef test_it(quartet): pass\ndef test_case(rag_case): pass")
     project.no_conftest()
-    result = project.pytest("-qrs", "--rag-cache=replay")
+    result = project.pytest("-qrs", "-o", "addopts=--rag-cache=replay")
     result.assert_outcomes(passed=1, skipped=2)
     result.stdout.fnmatch_lines(
         ["*the gate was off*", "*needs a golden set: run pytest with --rag*"]

@@ -53,7 +53,7 @@ def test_prune_spares_what_it_cannot_read(stale):
         ("@pytest.mark.skip\ndef test_it(quartet): pass", [], "some RAG tests were skipped."),
         ("@pytest.mark.skip\ndef test_it(faithfulness): pass", [], "some RAG tests were skipped."),
         ("pytest.importorskip('absent')\ndef test_it(quartet): pass", [], "this is a partial*"),
-        ("", ["--ignore=test_mine.py"], "this is a partial run*"),
+        ("def test_it(quartet): pass", ["--ignore=test_mine.py"], "this is a partial run*"),
         ("import absent", ["--continue-on-collection-errors"], "some tests could not be coll*"),
         ("def test_it(quartet): assert 0", ["-x"], "the run stopped early."),
         ("def test_it(faithfulness, missing): pass", [], "some rows could not be scored."),
@@ -98,7 +98,8 @@ def test_two_branches_that_each_record_merge_cleanly(project, judge):
     scores = project.scores("answer_relevance")
     assert [line["id"] for line in project.baseline] == list(scores) == list("abcdef")
     assert scores["a"] == scores["e"] is not None
-    project.gate("--rag-prune").stdout.fnmatch_lines(["pruned: 1 unused entry*"])
+    lenient = ["--rag-threshold=faithfulness=0", "--rag-threshold=answer_relevance=0"]
+    project.gate("--rag-prune", *lenient).stdout.fnmatch_lines(["pruned: 1 unused entry*"])
     assert project.scores("answer_relevance") == scores
 
 

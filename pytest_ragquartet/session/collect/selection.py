@@ -1,6 +1,5 @@
 """Decides, around pytest's own deselection, which item gives each row its verdict."""
 
-import re
 from collections.abc import Generator, Iterable, Sequence
 
 import pytest
@@ -9,9 +8,9 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.results import RowKey, SetPlan
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect import preflight
+from pytest_ragquartet.session.collect.left_out import LeftOutFiles
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
 from pytest_ragquartet.session.collect.tags import TagMarkers
-from pytest_ragquartet.session.options import argument_paths
 from pytest_ragquartet.session.report_data import Selected
 from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph, lasting_fixtures
 from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
@@ -42,7 +41,11 @@ def _by_row(tests: Iterable[RowTest]) -> dict[RowKey, list[RowTest]]:
 
 class Selection:
     def __init__(
-        self, sets: Sequence[PlacedSet], parametrizer: Parametrizer, tags: TagMarkers
+        self,
+        sets: Sequence[PlacedSet],
+        parametrizer: Parametrizer,
+        tags: TagMarkers,
+        left_out: LeftOutFiles,
     ) -> None:
         self._sets = sets
         self._parametrizer = parametrizer
@@ -51,12 +54,8 @@ class Selection:
         self._real: dict[str, FixtureGraph] = {}
         # The built-in items that a test of the user's can replace.
         self._replaceable: set[pytest.Item] = set()
-        self._uncollected: list[pytest.CollectReport] = []
+        self._left_out = left_out
         self.selected = Selected()
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            self._uncollected.append(report)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -87,7 +86,7 @@ class Selection:
             preflight.refuse_faults(self._parametrizer.faults, _tests_of(items))
             is_whole_files = not any(_node_id_arguments(session))
             preflight.refuse_unused_markers(collected, whole_files=is_whole_files)
-            plans = self._plans(session.config, existing, selected)
+            plans = self._plans(existing, selected)
         except SetupError as fault:
             # Otherwise xdist would hand them out before it hears of the fault.
             items.clear()
@@ -164,7 +163,6 @@ class Selection:
 
     def _plans(
         self,
-        config: pytest.Config,
         existing: dict[RowKey, list[RowTest]],
         selected: dict[RowKey, list[RowTest]],
     ) -> dict[str, SetPlan]:
@@ -174,22 +172,12 @@ class Selection:
                 self._sets,
                 existing,
                 selected,
-                knows_all_variants=self._collected_all(config, golden),
+                knows_all_variants=self._left_out.saw_every_test(golden),
+                skipped_variants=self._left_out.skipped_variants(golden),
                 unused_markers=[message for name, message in unused if name == golden.name],
             )
             for golden in self._sets
         }
-
-    def _collected_all(self, config: pytest.Config, golden: PlacedSet) -> bool:
-        """If not, a test that was left out may have a variant and cache entries of its own."""
-        from_the_top = config.args_source == pytest.Config.ArgsSource.TESTPATHS or any(
-            golden.project_dir.is_relative_to(path) for path in argument_paths(config)
-        )
-        ignores = any(str(word).startswith("--ignore") for word in config.invocation_params.args)
-        ours = re.compile(rf"\b({'|'.join(['rag_', 'quartet', *golden.known_metrics])})".encode())
-        left_out = [config.rootpath / report.fspath for report in self._uncollected]
-        has_rag_tests = any(not p.is_file() or ours.search(p.read_bytes()) for p in left_out)
-        return from_the_top and not ignores and not has_rag_tests
 
 
 def _node_id_arguments(session: pytest.Session) -> list[bool]:

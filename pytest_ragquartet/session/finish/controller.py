@@ -116,15 +116,26 @@ class Controller:
             return "some rows could not be scored"
         return "the run stopped early" if self._stopped_early else None
 
-    def _why_partial(self, run: RunResult) -> str | None:
+    def _why_not_prunable(self, run: RunResult) -> str | None:
         """Why a cache entry that this run did not use may still be needed."""
+        is_update = any(plan.update_baseline for plan in run.sets)
         saw_all = all(plan.baseline and plan.baseline.knows_all_variants for plan in run.sets)
         if not (run.complete and saw_all and self._collector.selected.has_every_test):
             return "this is a partial run. Run pytest with no selection, paths or skipped modules"
-        return "some RAG tests were skipped" if self._collector.has_skips else None
+        if self._collector.has_skips:
+            return "some RAG tests were skipped"
+        if not run.passed or (is_update and any(row.fallen for row in run.rows)):
+            return "rows fail or got worse, and the system that worked may need the entries again"
+        if not (run.usage.cache_hits or run.usage.requests):
+            return "the run used no reply of the judge, so every one would be lost"
+        return None
 
     def _prune(self, run: RunResult) -> Iterator[str]:
-        if reason := self._why_not_storable() or why_not_storable(run) or self._why_partial(run):
+        if (
+            reason := self._why_not_storable()
+            or why_not_storable(run)
+            or self._why_not_prunable(run)
+        ):
             raise SetupError(f"The cache was not pruned, since {reason}.")
         for folder, (removed, unreadable) in self._judging.prune().items():
             entries = counted(removed, "unused entry", "unused entries")
