@@ -40,7 +40,7 @@ from pytest_ragquartet.settings import (
     with_values,
 )
 from pytest_ragquartet.settings.values import read_choice, read_switch
-from pytest_ragquartet.text import printable
+from pytest_ragquartet.text import listing, printable
 from pytest_ragquartet.usage import Usage
 
 _GRACE_SECONDS = 10.0
@@ -112,9 +112,10 @@ def evaluate(
 ) -> Evaluation:
     """Score a golden set, and give the verdict that pytest would give.
 
-    `golden` is a path, a list of dicts or a DataFrame. `pipeline` is a function that takes the
-    question, or a value of the `pipeline` setting. Without them, the settings in pyproject.toml
-    decide. Any other keyword overrides the setting of its name. Bad input raises `SetupError`.
+    `golden` is a path, a list of paths or of dicts, or a DataFrame. `pipeline` is a function that
+    takes the question, or a value of the `pipeline` setting. Without them, the settings in
+    pyproject.toml decide. Any other keyword overrides the setting of its name. Bad input raises
+    `SetupError`.
     """
     options = {
         "cache_mode": read_choice("evaluate.cache", cache, get_args(CacheMode)),
@@ -125,10 +126,11 @@ def evaluate(
         raise SetupError("A dry run scores nothing, so it cannot update the baseline.")
     values, plugin = _split_objects(settings)
     paths = _paths(golden, plugin)
-    root = settings_for(paths[0], Path.cwd()).folder
+    found = {path: settings_for(path, Path.cwd()) for path in paths}
+    root = Path(os.path.commonpath([each.folder for each in found.values()]))
     baselines, sets = BaselineFiles(root, _UPDATE), []
-    for path in paths:
-        chosen = _settings(settings_for(path, Path.cwd()), pipeline, values, options)
+    for path in found:
+        chosen = _settings(found[path], pipeline, values, options)
         manager = plugin_manager(chosen, path)
         manager.register(plugin)
         sets.append(load_set(path, chosen, manager.hook, baselines))
@@ -164,13 +166,21 @@ def _split_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ModuleT
 def _as_in_toml(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, Metric):
+        return [value]
     return list(value) if isinstance(value, tuple) else value
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
 def _paths(golden: Any, plugin: ModuleType) -> list[Path]:
     """Rows in memory get a path that does not exist, and a hook that reads it."""
-    if isinstance(golden, str | os.PathLike):
-        return [Path(os.path.abspath(golden))]  # noqa: PTH100
+    if _is_path(golden):
+        golden = [golden]
+    if isinstance(golden, list | tuple) and golden and all(map(_is_path, golden)):
+        return [Path(os.path.abspath(os.path.expanduser(each))) for each in golden]  # noqa: PTH100, PTH111
     settings = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
     if golden is None:
         if not settings.golden:
@@ -178,7 +188,9 @@ def _paths(golden: Any, plugin: ModuleType) -> list[Path]:
         return settings.golden_paths
     if hasattr(golden, "to_dicts"):
         golden = golden.to_dicts()
-    elif hasattr(golden, "iloc"):
+    elif hasattr(golden, "iloc") and hasattr(golden, "columns"):
+        if twice := listing(map(str, golden.columns[golden.columns.duplicated()].unique())):
+            raise SetupError(f"The DataFrame has several columns named {twice}. Keep one of each.")
         golden = golden.to_dict("records")
     if isinstance(golden, Mapping) or not isinstance(golden, Iterable):
         raise SetupError(
@@ -186,6 +198,12 @@ def _paths(golden: Any, plugin: ModuleType) -> list[Path]:
             f"not a {type(golden).__name__}."
         )
     rows = list(golden)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise SetupError(
+                f"Row {number} is a {type(row).__name__}. Give `evaluate` a dict for each row, "
+                'such as {"question": "..."}.'
+            )
     vars(plugin)["pytest_ragquartet_golden_rows"] = lambda: rows
     return [settings.folder / IN_MEMORY]
 

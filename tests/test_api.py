@@ -84,13 +84,17 @@ def test_pytest_compares_with_the_baseline_that_it_writes(project):
 
 def test_an_async_pipeline_overlaps_inside_a_running_loop(project):
     async def notebook():
-        together = asyncio.Barrier(4)
+        together, cell = asyncio.Barrier(4), asyncio.current_task()
 
         async def ask_async(question, case):
             await together.wait()
+            # Otherwise Python 3.14 refuses to run this task.
+            assert asyncio.current_task(cell.get_loop()) is not cell
             return ask(question, case)
 
-        return evaluate(distinct(4), ask_async, pipeline_timeout=5)
+        run = evaluate(distinct(4), ask_async, pipeline_timeout=5)
+        assert asyncio.current_task() is cell
+        return run
 
     assert asyncio.run(notebook()).passed
 
@@ -124,6 +128,53 @@ def test_it_finds_the_hooks_that_pytest_finds(project):
     assert "brevity" in evaluate("golden.jsonl", ask).rows[0].scores
 
 
+STRICT = """
+from pytest_ragquartet import Metric
+
+def pytest_ragquartet_metrics():
+    return [Metric(name="strict", half="generator", threshold=1, score=lambda sample: 0.5)]
+"""
+
+
+def test_it_has_the_metrics_of_the_pipelines_conftest_below_another(project):
+    project.write("conftest.py", "def pytest_ragquartet_judge(name): pass")
+    project.conftest(STRICT, name="tests/conftest.py")
+    project.golden(row("a"))
+    assert (project.gate().ret, evaluate(None, ask).rows[0].blocking) == (1, ("strict",))
+
+
+def test_it_has_the_metrics_of_pytest_plugins(project):
+    project.conftest("pytest_plugins = ['pytester', 'listing']")
+    project.write("listing.py", "pytest_plugins = 'strict_metrics'")
+    project.write("strict_metrics.py", STRICT)
+    project.golden(row("a"))
+    assert (project.gate().ret, evaluate(None, ask).rows[0].blocking) == (1, ("strict",))
+
+
+@pytest.mark.parametrize("line", ["pytest.importorskip('absent')", "raise SystemExit(0)"])
+def test_a_conftest_that_skips_or_exits_is_refused(project, line):
+    project.conftest(STRICT + line)
+    with pytest.raises(BaseException, match=r"Loading .*conftest\.py") as refusal:
+        evaluate([row("a")], ask)
+    assert refusal.type is SetupError
+
+
+@pytest.mark.parametrize("golden", [None, ["a/g.jsonl", Path("b/g.jsonl")]])
+def test_the_sets_of_several_projects_have_the_names_that_pytest_gives(project, golden):
+    project.settings(golden=["a/g.jsonl", "b/g.jsonl"])
+    for name in "ab":
+        project.settings(golden="g.jsonl", name=f"{name}/pyproject.toml")
+        project.golden(row(name), name=f"{name}/g.jsonl")
+    project.gate()
+    assert saved(evaluate(golden, ask))["rows"] == project.report["rows"]
+
+
+def test_one_metric_needs_no_list_and_a_path_may_start_at_home(project):
+    project.golden(row("a"), name=Path.home() / "g.jsonl")
+    half = Metric(name="half", half="generator", threshold=0.4, score=lambda sample: 0.5)
+    assert evaluate("~/g.jsonl", ask, metrics=half).means == {"half": 0.5}
+
+
 def test_it_shows_progress_and_displays_itself_as_text(project, capsys):
     run = evaluate([invention("<b>", question="<script>?")], ask, progress=True)
     assert "1/1" in capsys.readouterr().err
@@ -154,6 +205,9 @@ def test_extra_output_is_kept_in_the_report(project):
         ),
         ([[row("a")], ask], {"cache": "on"}, "evaluate.cache must be"),
         ([row("a"), ask], {}, "a list of dicts"),
+        ([[row("a"), 3], ask], {}, "Row 2 is a int"),
+        ([pandas.Series(["When?"]), ask], {}, "Row 1 is a str"),
+        ([pandas.DataFrame([["a", "b"]], columns=["question"] * 2), ask], {}, "named question"),
         ([[], ask], {}, "empty"),
         (["absent.jsonl", ask], {}, "absent.jsonl.*cannot be read"),
     ],

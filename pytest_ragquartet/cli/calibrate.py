@@ -26,7 +26,7 @@ def _settings(options: Namespace) -> Settings:
         settings,
         judge=options.judge or settings.judge,
         budget=read_budget("--budget", budget),
-        # Apart from the gate's entries, where pruning would take them for unused.
+        # A folder of its own, since --rag-prune would delete these entries as unused.
         cache_dir=f"{settings.cache_dir}/calibration",
         cache_mode=options.cache,
         dry_run=options.dry_run,

@@ -52,7 +52,7 @@ def _table(golden: Path, module: Path | None, judge: str | None) -> str:
 
 
 def _addition(pyproject: Path, table: str) -> str:
-    """What to append. The rest stays byte for byte, so its comments do too."""
+    """The text to append. The file is not rewritten, so its comments are kept."""
     if pyproject.is_dir():
         raise SetupError(f"{pyproject} is a folder. Rename it.")
     before = pyproject.read_bytes().decode("utf-8-sig") if pyproject.exists() else ""
@@ -86,7 +86,7 @@ def _has_fixture(folder: Path) -> bool:
 
 def _start(folder: Path, steps: list[str]) -> Iterator[str]:
     """The starter pipeline is added only if the project has none."""
-    # Beside the app, a module would break setuptools' discovery of it.
+    # A module beside the app would keep setuptools from finding the app's package.
     module = None if _has_fixture(folder) else _free_name(folder / "tests", "rag_starter", ".py")
     own_sets = [path for suffix in FORMATS if (path := folder / f"golden{suffix}").is_file()]
     golden = own_sets[0] if own_sets and not module else _free_name(folder, "golden", ".jsonl")

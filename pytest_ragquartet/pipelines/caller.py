@@ -237,11 +237,16 @@ class PipelineCaller:
 def _ignoring_running_loop() -> Iterator[None]:
     """A notebook, or Playwright's sync API, leaves a loop marked as running on this thread."""
     outer = asyncio._get_running_loop()
+    # From Python 3.14, a thread has one current task, whatever the number of its loops.
+    if outer and (task := asyncio.current_task(outer)):
+        asyncio._leave_task(outer, task)
     asyncio._set_running_loop(None)
     try:
         yield
     finally:
         asyncio._set_running_loop(outer)
+        if outer and task:
+            asyncio._enter_task(outer, task)
 
 
 def _ask(pipeline: Ask, case: Case, doc_id_field: str) -> RagOutput | Awaitable[object]:

@@ -63,7 +63,7 @@ def _failed_row(view: Overview, row: RowResult) -> str:
     cause, block = cause_of(row), _block(view.message(row))
     if cause == OWN_TEST or row is view.blocking_rows[0]:
         return f"{title}\n\n{block}"
-    # This line is HTML, so it has none of the user's text.
+    # This line is raw HTML, so the user's text must stay out of it.
     what = "Low score" if cause.startswith(LOW) else wording.title(cause)
     return f"{title}\n\n<details><summary>{what}</summary>\n\n{block}\n</details>\n"
 
@@ -81,7 +81,7 @@ def _failures(view: Overview) -> Iterator[str]:
 
 
 def _advice(cause: str) -> str:
-    # A metric's name is the user's.
+    # The user may have named the metric, so the name is escaped.
     return _code(wording.headline(cause)) if cause.startswith(LOW) else wording.headline(cause)
 
 

@@ -16,7 +16,7 @@ _WORDS = {
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
 }
-# What a row is called when it has no fault, or no scores to tell one by.
+# What a row is called when it has no fault, or has no scores.
 _PLAIN = {HEALTHY: "Healthy", "error": "Not scored", "skipped": "Skipped"}
 
 

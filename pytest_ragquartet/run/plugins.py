@@ -1,12 +1,13 @@
 """Our hooks outside pytest, as installed plugins and conftests implement them."""
 
+import ast
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -15,7 +16,7 @@ import pluggy
 from pytest_ragquartet import hookspecs
 from pytest_ragquartet.engine import builtin
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.run.conftests import HOOKS, conftest_has, find_conftest
+from pytest_ragquartet.run.conftests import HOOKS, PIPELINE, conftest_has, find_conftest
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.tracebacks import raised
 
@@ -43,8 +44,13 @@ def plugin_manager(settings: Settings, golden: Path) -> pluggy.PluginManager:
                 manager.register(plugin, f"plugin-{id(plugin)}")
         for conftest in _conftests(settings, golden):
             try:
-                manager.register(_imported(conftest, settings.folder), str(conftest))
-            except Exception as error:
+                for plugin in _plugins_of(conftest, settings.folder):
+                    if not manager.is_registered(plugin):
+                        manager.register(plugin, f"plugin-{id(plugin)}")
+            except KeyboardInterrupt:
+                raise
+            # Also `sys.exit` and `pytest.importorskip`.
+            except BaseException as error:
                 raise SetupError(raised(f"Loading {conftest}", error)) from None
     return manager
 
@@ -61,7 +67,7 @@ def _installed() -> Iterator[object]:
 
 
 def _conftests(settings: Settings, golden: Path) -> list[Path]:
-    """Those that pytest would use for the file, if they name our hooks."""
+    """Those that pytest would use for the file, outermost first."""
     project = settings.folder
 
     def down_to(folder: Path) -> list[Path]:
@@ -70,15 +76,58 @@ def _conftests(settings: Settings, golden: Path) -> list[Path]:
 
     # Without a settings file, the folder may be a whole home directory.
     searched = project if settings.file else project / "tests"
-    found = find_conftest(HOOKS, golden, down_to(golden.parent), searched)
-    folders = down_to(found) if found else []
-    return [folder / "conftest.py" for folder in folders if conftest_has(folder, HOOKS)]
+    above, found = down_to(golden.parent), None
+    if settings.uses_fixture:
+        # We do not call the fixture, so it is no fault if several conftests have one.
+        with suppress(SetupError):
+            found = find_conftest(PIPELINE, golden, above, searched)
+    found = found or find_conftest(HOOKS, golden, above, searched)
+    folders = above if found is None or found in above else down_to(found)
+    return [folder / "conftest.py" for folder in folders if (folder / "conftest.py").is_file()]
 
 
-def _imported(conftest: Path, project: Path) -> ModuleType:
-    """As pytest imports it by default: with the folder above its package on the path."""
+def _plugins_of(conftest: Path, project: Path) -> Iterator[ModuleType]:
+    """The conftest and its `pytest_plugins`. Only those that name our hooks are imported."""
+    has_hooks, names = conftest_has(conftest.parent, HOOKS), _listed_plugins(conftest)
+    if not (has_hooks or names):
+        return
+    # As pytest imports it by default: with the folder above its package on the path.
     root = next(folder for folder in conftest.parents if not (folder / "__init__.py").is_file())
-    sys.path[:0] = [str(each) for each in (root, project) if str(each) not in sys.path]
+    roots = dict.fromkeys(str(each) for each in (root, project, project / "src") if each.is_dir())
+    sys.path[:0] = [each for each in roots if each not in sys.path]
+    if has_hooks:
+        yield _imported(conftest, root)
+    for name in names:
+        if file := _source_file(name):
+            if HOOKS.search(file.read_bytes()):
+                yield import_module(name)
+            names += [each for each in _listed_plugins(file) if each not in names]
+
+
+def _listed_plugins(file: Path) -> list[str]:
+    """The names in its `pytest_plugins`, read without running the file."""
+    source = file.read_bytes()
+    if b"pytest_plugins" not in source:
+        return []
+    return [
+        node.value
+        for statement in ast.walk(ast.parse(source, file))
+        if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign)
+        and ast.unparse(statement).startswith("pytest_plugins")
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
+
+
+def _source_file(module: str) -> Path | None:
+    """None for a name that only pytest knows, such as "pytester"."""
+    with suppress(ImportError, ValueError):
+        if (spec := find_spec(module)) and spec.origin and spec.origin.endswith(".py"):
+            return Path(spec.origin)
+    return None
+
+
+def _imported(conftest: Path, root: Path) -> ModuleType:
     package = ".".join(conftest.parent.relative_to(root).parts)
     name = f"{package}.conftest" if package else f"conftest_of_{root.name.replace('.', '_')}"
     spec = spec_from_file_location(name, conftest)

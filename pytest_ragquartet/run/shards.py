@@ -29,7 +29,8 @@ def merge(
     faults: list[str] = []
     shards: dict[int, tuple[str, RunResult]] = {}
     for name, run in reports:
-        first = next(iter(shards.values()), None)
+        # A shard that ran outside a git checkout has no commit to compare with.
+        first = max(shards.values(), key=lambda each: bool(each[1].commit), default=None)
         if run.shard is None:
             cause = run.other_failures[0] if run.other_failures and not run.sets else ""
             cure = cause or "Run each part with --rag-shard=N/COUNT."
@@ -52,7 +53,7 @@ def merge(
         replace(plan, update_baseline=plan.update_baseline or update_baseline, inputs=None)
         for plan in runs[0].sets
     ]
-    # Tests that run on no row run in every shard, and fail in each.
+    # A test that uses no row runs in every shard, so its failure is in every report.
     failures = dict.fromkeys(line for run in runs for line in run.other_failures)
     verdict = decide(
         plans,

@@ -41,14 +41,14 @@ def folders_down_to(config: pytest.Config, folder: Path) -> list[Path]:
 
 
 def collectors_of_argument(session: pytest.Session, path: Path) -> object:
-    """What plugins would collect from this argument. The session does not know its own yet."""
+    """What plugins would collect from `path`, before the session has read its arguments."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(vars(session), "isinitpath", lambda *_, **__: True)
         return session.gethookproxy(path).pytest_collect_file(file_path=path, parent=session)
 
 
 def count_tests(session: pytest.Session, added: int) -> None:
-    """For items that are reported without being collected, or dropped without being deselected."""
+    """Correct pytest's count of tests, when we add a suite check or drop a built-in item."""
     session.testscollected += max(added, 0)
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
     if terminal is not None and added < 0:
@@ -70,7 +70,7 @@ def is_plain_parameter(fixture: pytest.FixtureDef[Any]) -> bool:
 
 
 def is_from_pytest(function: Callable[..., Any]) -> bool:
-    """Or from a plugin. The name is used, since either may run from a checkout."""
+    """Whether pytest or a plugin defines it. We go by the module's name, as its path varies."""
     return function.__module__.startswith(("_pytest.", "pytest_", "anyio."))
 
 
@@ -101,7 +101,7 @@ def is_xfail(report: pytest.TestReport) -> bool:
 
 
 def make_failed(report: pytest.TestReport, message: str | None = None) -> None:
-    """Whatever a skip or an xfail made of it."""
+    """Mark the report as failed, even if the test was skipped or expected to fail."""
     vars(report).pop("wasxfail", None)
     report.outcome = "failed"
     report.longrepr = message or report.longrepr
@@ -137,21 +137,26 @@ def queued_on_worker(config: pytest.Config, most: int) -> list[int]:
     return []
 
 
+def _has_all(owner: object, names: str) -> bool:
+    return all(hasattr(owner, name) for name in names.split())
+
+
 def with_long_queues(scheduler: Any, length_for: Callable[[str], int]) -> None:
     """Have the default scheduler keep each worker's queue at the length for its next node id.
 
     It would hand out slow tests two at a time, which leaves a worker no rows to start early.
     """
-    needed = ("schedule", "check_schedule", "node2pending", "pending", "collection", "_send_tests")
-    if type(scheduler).__name__ != "LoadScheduling" or not all(
-        hasattr(scheduler, name) for name in needed
-    ):
+    needed = "schedule check_schedule nodes node2pending pending collection _send_tests"
+    if type(scheduler).__name__ != "LoadScheduling" or not _has_all(scheduler, needed):
         return
     schedule, check_schedule = scheduler.schedule, scheduler.check_schedule
 
+    def takes_tests(node: Any) -> bool:
+        return _has_all(node, "shutting_down shutdown") and not node.shutting_down
+
     def fill(node: Any) -> None:
         pending, queues = scheduler.pending, scheduler.node2pending
-        if node.shutting_down or not pending:
+        if not (takes_tests(node) and pending):
             return
         unfinished = len(pending) + sum(map(len, queues.values()))
         length = min(length_for(scheduler.collection[pending[0]]), unfinished // len(queues))
@@ -167,7 +172,7 @@ def with_long_queues(scheduler: Any, length_for: Callable[[str], int]) -> None:
             fill(node)
         if scheduler.collection and not scheduler.pending:
             # A worker holds its last item back until it knows that no other follows.
-            for node in scheduler.nodes:
+            for node in filter(takes_tests, scheduler.nodes):
                 node.shutdown()
 
     def fill_and_check(node: Any, *args: Any, **kwargs: Any) -> None:

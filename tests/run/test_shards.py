@@ -147,6 +147,37 @@ def test_a_shard_of_another_run_is_red(project, merge, change, flags, what):
     result.stdout.fnmatch_lines([f"s3.json is from another run than s1.json.*: {what}"])
 
 
+def test_commits_are_compared_though_the_first_shard_has_none(project, merge):
+    project.golden(*distinct(9))
+    for number in (1, 2, 3):
+        project.pytest("--rag", f"--rag-shard={number}/3", f"--rag-report=s{number}.json")
+        commit(project)
+    result = merge()
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["s3.json is from another run than s2.json.*: commit."])
+
+
+def test_shards_of_other_checkouts_and_line_endings_merge(project, merge, tmp_path, monkeypatch):
+    project.settings('gate = "baseline"', golden=["golden.jsonl", "more/b.jsonl"])
+    project.golden(row("h", history=[{"role": "user", "content": "Hi"}]), name="more/b.jsonl")
+    project.adopt(*distinct(5), miss("m"))
+    project.gate()
+    whole, baseline = project.report, project.baseline_file.read_bytes()
+    for number, newline in ((1, b"\n"), (2, b"\r\n")):
+        monkeypatch.chdir(shutil.copytree(project.path, tmp_path / str(number)))
+        for file in Path().rglob("*.json*"):
+            file.write_bytes(file.read_bytes().replace(b"\n", newline))
+        report = project.path / f"s{number}.json"
+        project.pytest("--rag", f"--rag-shard={number}/2", f"--rag-report={report}")
+    monkeypatch.chdir(project.path)
+    assert merge("s1.json", "s2.json").ret == 0
+    assert without_usage(project.report) == without_usage(whole)
+    project.baseline_file.unlink()
+    monkeypatch.chdir("more")
+    assert merge("../s1.json", "../s2.json", "--update-baseline").ret == 0
+    assert project.baseline_file.read_bytes() == baseline
+
+
 def test_a_row_that_a_shard_lacks_is_red(project, merge):
     project.golden(*distinct(9))
     run_shards(project)

@@ -8,7 +8,7 @@ from pytest_ragquartet.metrics.matching.plain_text import words_of
 from pytest_ragquartet.model import Claim
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[\u3002\uff01\uff1f]|$)", re.MULTILINE)
-# Of a claim's words. A judge rewords claims, and completes them from the question.
+# A share of the claim's words. Not all, since a judge rewords claims and adds from the question.
 _LEAST_SHARE = 0.3
 
 
