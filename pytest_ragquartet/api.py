@@ -24,7 +24,7 @@ from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.results import Check, Measurement, RowKey, RowResult, RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
-from pytest_ragquartet.run.finishing import Finisher, stamped
+from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
 from pytest_ragquartet.run.golden_set import GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
 from pytest_ragquartet.run.plugins import plugin_manager
@@ -43,7 +43,6 @@ from pytest_ragquartet.settings.values import read_choice, read_switch
 from pytest_ragquartet.text import listing, printable
 from pytest_ragquartet.usage import Usage
 
-_GRACE_SECONDS = 10.0
 _UPDATE = "evaluate(..., update_baseline=True)"
 
 
@@ -253,7 +252,7 @@ def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> 
 
         judging = JudgeService([(s.judge, s.settings) for s in sets], loop, starting_a_judge)
         stack.callback(judging.close)
-        stack.callback(caller.cancel_calls, _GRACE_SECONDS)
+        stack.callback(caller.cancel_calls, GRACE_SECONDS)
         bar = stack.enter_context(tqdm(total=len(keys), unit="row", disable=not progress))
         for each in sets:
             if each.settings.pipeline_name:
@@ -264,6 +263,6 @@ def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> 
                 for measurement in measure_set(each, pipeline, runner, caller):
                     measured.append(measurement)
                     bar.update()
-        judging.drain(_GRACE_SECONDS)
+        judging.drain(GRACE_SECONDS)
         usage = judging.meter.usage()
     return decide(plans, measured, usage, stopped_early=len(measured) < len(keys))

@@ -286,6 +286,11 @@ class RunResult:
     other_failures: Sequence[str] = ()
     usage: Usage = field(default_factory=Usage)
     shard: Shard | None = None
+    stopped_early: bool = False
+    # Why nothing may be stored from this run, where its rows do not show the reason.
+    not_storable: str | None = None
+    # The sets on which a test of the user's asked for a score, with or without a verdict.
+    scored_by_tests: Sequence[str] = ()
     # The command that records the rows which the cache lacks, if there are any.
     record_command: str | None = None
     commit: str | None = None
@@ -295,4 +300,5 @@ class RunResult:
     def passed(self) -> bool:
         """Whether nothing blocks the merge. It decides the exit code."""
         outcomes = {*(row.outcome for row in self.rows), *(check.outcome for check in self.checks)}
-        return not (self.missing or self.other_failures or outcomes & {"failed", "error"})
+        is_unfinished = self.missing or self.stopped_early
+        return not (is_unfinished or self.other_failures or outcomes & {"failed", "error"})

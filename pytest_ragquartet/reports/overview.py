@@ -137,6 +137,8 @@ class Overview:
             yield f"{counted(len(self.errors), 'row')} could not be scored"
         if self.run.missing:
             yield f"no result for {counted(len(self.run.missing), 'row')}"
+        elif self.run.stopped_early:
+            yield "the run stopped early"
         if checks := sum(check.outcome == "failed" for check in self.failed_checks):
             yield f"{counted(checks, 'suite check')} failed"
         if others := len(self.run.other_failures):

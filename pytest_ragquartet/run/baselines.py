@@ -66,8 +66,12 @@ class BaselineFiles:
 
 def why_not_storable(run: RunResult) -> str | None:
     """Why this run is too incomplete to change any stored file."""
+    if run.not_storable:
+        return run.not_storable
     if any(row.outcome == "error" for row in run.rows):
         return "some rows could not be scored"
+    if run.stopped_early:
+        return "the run stopped early"
     if run.missing:
         return "some rows have no result"
     return None if any(row.is_scored for row in run.rows) else "no row was scored"

@@ -13,6 +13,9 @@ from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import update_baselines
 from pytest_ragquartet.text import relative
 
+# How long the end of a run waits for the calls that are under way, which are paid for.
+GRACE_SECONDS = 10.0
+
 
 def stamped(run: RunResult, root: Path) -> RunResult:
     """With the time, and the commit that `root` is at."""
@@ -50,7 +53,7 @@ class Finisher:
         run = self.view.run
         if not any(plan.update_baseline for plan in run.sets):
             return
-        if run.shard and not why_not:
+        if run.shard:
             self.notes.append("baseline: `ragquartet merge` updates it, from all the shards.")
         else:
             self.do(update_baselines(run, self._root, why_not))

@@ -162,7 +162,17 @@ class GoldenSet:
         # The address of a service may differ from one machine to the next.
         pipeline = getattr(settings.pipeline, "method", None) or str(settings.pipeline)
         thresholds = run_thresholds(self.metrics, settings)
-        return digest([file, baseline, pipeline, thresholds, settings.tags, settings.fields])
+        return digest(
+            [
+                file,
+                baseline,
+                pipeline,
+                thresholds,
+                settings.tags,
+                settings.fields,
+                settings.doc_id_field,
+            ]
+        )
 
 
 def _is_in_ci() -> bool:

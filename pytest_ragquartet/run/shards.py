@@ -60,6 +60,9 @@ def merge(
         (row for run in runs for row in run.rows),
         _total([run.usage for run in runs]),
         other_failures=[*faults, *failures],
+        stopped_early=any(run.stopped_early for run in runs),
+        not_storable=next(filter(None, (run.not_storable for run in runs)), None),
+        scored_by_tests={name for run in runs for name in run.scored_by_tests},
     )
     merged = replace(
         verdict,

@@ -29,12 +29,12 @@ def decide(
     other_failures: Sequence[str] = (),
     shard: Shard | None = None,
     stopped_early: bool = False,
+    not_storable: str | None = None,
     scored_by_tests: Collection[str] = (),
 ) -> RunResult:
     """A row that a plan expects, and that has no measurement, makes the run red.
 
-    If several tests measured one row, its worst result counts. `scored_by_tests` names the sets
-    on which a test of the user's asked for a score, with or without a verdict on the row.
+    If several tests measured one row, its worst result counts. `RunResult` explains the keywords.
     """
     results = _worst_results(plans, measurements)
     anything_ran = bool(results or scored_by_tests)
@@ -68,6 +68,9 @@ def decide(
         other_failures=other_failures,
         usage=usage,
         shard=shard,
+        stopped_early=stopped_early,
+        not_storable=not_storable,
+        scored_by_tests=sorted(scored_by_tests),
     )
 
 

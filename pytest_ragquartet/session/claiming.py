@@ -11,7 +11,7 @@ _DOCUMENTS = (".json", ".yaml", ".yml")
 
 
 def is_golden(config: pytest.Config, path: Path) -> bool:
-    """Only a file that nothing else collects, for which pytest would end with "not found"."""
+    """True only if no other plugin collects the file, so that pytest would reject it."""
     session = config.pluginmanager.get_plugin("session")
     suffix = path.suffix.lower()
     if not isinstance(session, pytest.Session):

@@ -12,7 +12,7 @@ MOST_AHEAD = "ragquartet_most_ahead"
 
 @dataclass(slots=True)
 class ReportData:
-    """It rides on the report of one phase of a RAG test."""
+    """Attached to the report of one phase (setup, call or teardown) of a RAG test."""
 
     # Why the phase failed: the row's diagnosis, its error, or else the test function's name.
     cause: str | None = None

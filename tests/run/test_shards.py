@@ -130,6 +130,7 @@ def commit(project):
         (lambda project: project.golden(*distinct(9, tags=["x"])), [], "golden file*"),
         (lambda project: project.settings("suite = { faithfulness = 0.1 }"), [], "settings."),
         (commit, [], "commit."),
+        (lambda project: project.settings('doc_id_field = "x"'), [], "golden file*"),
         (id, ["--rag-threshold=faithfulness=0"], "golden file, thresholds*"),
         (id, ["--rag-judge=claude-haiku-5-5"], "judge."),
         (id, ["-k", "not r01"], "selected rows."),
@@ -211,3 +212,18 @@ def test_the_caches_of_shards_are_gathered_by_copying(project, tmp_path):
 def test_a_bad_shard_is_refused(project, flag):
     project.golden(row("a"))
     assert_refused(project.gate(f"--rag-shard={flag}"), "*--rag-shard takes N/COUNT*")
+
+
+@pytest.mark.parametrize(
+    ("code", "flags", "verdict"),
+    [
+        ("def test_it(): raise KeyboardInterrupt", ["golden.jsonl", "test_mine.py"], 1),
+        ("def test_it(faithfulness): pass", ["-k", "test_it"], 0),
+        ("import absent", ["--continue-on-collection-errors", "--rag-update-baseline"], 1),
+    ],
+)
+def test_what_other_tests_do_counts_as_in_a_whole_run(project, merge, code, flags, verdict):
+    project.golden(row("a"))
+    project.tests(code)
+    project.pytest("--rag", "--rag-shard=1/1", "--rag-report=s1.json", *flags, subprocess=True)
+    assert (merge("s1.json").ret, project.baseline_file.exists()) == (verdict, False)

@@ -59,7 +59,7 @@ class Parametrizer:
         metafunc.parametrize(ROW, rows, ids=_ids(rows), indirect=True)
         built_in = isinstance(metafunc.definition.parent, GoldenFile)
         if _shadow_the_fixture(sets) and PIPELINE in metafunc.fixturenames and not built_in:
-            # Our module has a fixture to shadow the user's. Theirs gets this slower parameter.
+            # The user's fixture must not be set up, so a parameter takes its place.
             metafunc.parametrize(PIPELINE, [pytest.param(UNUSED, id=pytest.HIDDEN_PARAM)])
             compat.drop_unneeded_fixtures(metafunc)
 

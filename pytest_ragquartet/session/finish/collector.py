@@ -33,10 +33,10 @@ class ReportCollector:
         self._crashed: set[str] = set()
         self._scored_sets: set[str] = set()
         self.failed_reports: dict[pytest.TestReport, ReportData] = {}
-        self.collection_failures: list[str] = []
+        self._collection_failures: list[str] = []
         self.advice: dict[str, None] = {}
         # Among all RAG tests, also those that own no row.
-        self.has_errors = self.has_skips = self.was_stopped = False
+        self._has_errors = self.has_skips = self.was_stopped = False
 
     @property
     def selected(self) -> Selected:
@@ -44,7 +44,7 @@ class ReportCollector:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.collection_failures.append(_failure_line(report))
+            self._collection_failures.append(_failure_line(report))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -68,7 +68,7 @@ class ReportCollector:
             return
         if report.failed:
             self.failed_reports[report] = data
-            self.has_errors |= data.error is not None
+            self._has_errors |= data.error is not None
         self.advice.update(dict.fromkeys(data.advice))
         self.was_stopped |= data.stopped_the_run
         self.has_skips |= data.skipped
@@ -88,7 +88,7 @@ class ReportCollector:
     def verdict(self, usage: Usage, *, stopped_early: bool) -> RunResult:
         owners, measured = self.selected.owners, dict(self._measured)
         measured |= {id_: self._crashed_row(owners[id_]) for id_ in self._crashed & owners.keys()}
-        others = list(self.collection_failures)
+        others = list(self._collection_failures)
         for nodeid, line in sorted(self._failures.items()):
             if (row := measured.get(nodeid)) is None:
                 others.append(line)
@@ -103,8 +103,14 @@ class ReportCollector:
             other_failures=others,
             shard=self._sets[0].settings.shard,
             stopped_early=stopped_early,
+            not_storable=self._why_not_storable(),
             scored_by_tests=self._scored_sets,
         )
+
+    def _why_not_storable(self) -> str | None:
+        if self._collection_failures:
+            return "some tests could not be collected"
+        return "some rows could not be scored" if self._has_errors else None
 
     def pytest_unconfigure(self) -> None:
         # Frees the rows now, ahead of pytest's last garbage collections.

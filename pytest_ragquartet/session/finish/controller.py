@@ -13,7 +13,7 @@ from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.reports.terminal import summary_lines
 from pytest_ragquartet.results import Check, RunResult
 from pytest_ragquartet.run.baselines import why_not_storable
-from pytest_ragquartet.run.finishing import Finisher, stamped
+from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.finish import screen
 from pytest_ragquartet.session.finish.collector import ReportCollector
@@ -22,9 +22,6 @@ from pytest_ragquartet.session.flag_settings import same_command
 from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.text import counted, printable, relative
-
-# How long a run that stops early waits for the replies that it has paid for.
-_GRACE_SECONDS = 10.0
 
 
 class Controller:
@@ -41,7 +38,6 @@ class Controller:
         self._report_paths = report_paths
         self._root = sets[0].root
         self._finisher: Finisher | None = None
-        self._stopped_early = False
         caches = map(ReplyCache, sorted({golden.settings.cache_path for golden in sets}))
         self._empty_caches = [cache for cache in caches if cache.is_empty()]
 
@@ -57,20 +53,20 @@ class Controller:
         try:
             outcome = yield
         except (session.Failed, KeyboardInterrupt, pytest.exit.Exception) as stop:
-            self._stopped_early = True
             # pytest and xdist end a run early with subclasses. Ctrl-C itself does not wait.
-            self._decide(session, 0 if type(stop) is KeyboardInterrupt else _GRACE_SECONDS)
+            grace = 0 if type(stop) is KeyboardInterrupt else GRACE_SECONDS
+            self._decide(session, grace, stopped_early=True)
             if self._collector.was_stopped:
                 # xdist would give the exit code of an interruption.
                 raise session.Failed(str(stop)) from None
             raise
-        self._decide(session, _GRACE_SECONDS)
+        self._decide(session, GRACE_SECONDS, stopped_early=False)
         return outcome
 
-    def _decide(self, session: pytest.Session, grace: float) -> None:
+    def _decide(self, session: pytest.Session, grace: float, *, stopped_early: bool) -> None:
         self._judging.drain(grace)
         usage = self._judging.meter.usage()
-        run = self._collector.verdict(usage, stopped_early=self._stopped_early)
+        run = self._collector.verdict(usage, stopped_early=stopped_early)
         if any(row.unrecorded for row in run.rows):
             run = replace(run, record_command=same_command(session.config, "--rag-cache=auto"))
         if self._report_paths:
@@ -86,7 +82,7 @@ class Controller:
                 report_refusal(self._report_paths, "The run ended before any test: see its log.")
             return
         run, flags = finisher.view.run, session.config.option
-        finisher.update_baselines(self._why_not_storable())
+        finisher.update_baselines()
         if flags.rag_prune:
             finisher.do(self._prune(run))
         if not flags.rag_update_baseline:
@@ -107,14 +103,6 @@ class Controller:
             session.exitstatus = codes.OK
         if not session.exitstatus and not finisher.view.run.passed:
             session.exitstatus = codes.USAGE_ERROR if finisher.faults else codes.TESTS_FAILED
-
-    def _why_not_storable(self) -> str | None:
-        """What only pytest can know of the run's gaps."""
-        if self._collector.collection_failures:
-            return "some tests could not be collected"
-        if self._collector.has_errors:
-            return "some rows could not be scored"
-        return "the run stopped early" if self._stopped_early else None
 
     def _why_not_prunable(self, run: RunResult) -> str | None:
         """Why a cache entry that this run did not use may still be needed."""
