@@ -213,9 +213,9 @@ def _settings(
     # As --rag-threshold does, these override single metrics and not the whole table.
     thresholds = read_thresholds("evaluate.thresholds", values.get("thresholds", {}))
     merged = {**values, "thresholds": {**found.thresholds, **thresholds}}
-    settings = replace(
-        with_values(found, "evaluate", merged), baseline_is_shared="baseline" in values, **options
-    )
+    settings = replace(with_values(found, "evaluate", merged), **options)
+    if "baseline" in values:
+        settings = replace(settings, baseline=found.baseline).with_baseline(settings.baseline_path)
     if isinstance(pipeline, str | Mapping):
         named = read_pipeline("evaluate.pipeline", pipeline, settings.pipeline)
         settings = replace(settings, pipeline=named)

@@ -119,11 +119,7 @@ class Controller:
         return None
 
     def _prune(self, run: RunResult) -> Iterator[str]:
-        if (
-            reason := self._why_not_storable()
-            or why_not_storable(run)
-            or self._why_not_prunable(run)
-        ):
+        if reason := why_not_storable(run) or self._why_not_prunable(run):
             raise SetupError(f"The cache was not pruned, since {reason}.")
         for folder, (removed, unreadable) in self._judging.prune().items():
             entries = counted(removed, "unused entry", "unused entries")
