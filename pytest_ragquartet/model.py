@@ -91,7 +91,7 @@ class Case:
     @property
     def labels(self) -> tuple[str, ...] | None:
         """What the retriever is scored on, unless the row has only a reference."""
-        return self.evidence or self.relevant_ids
+        return self.evidence or self.relevant_ids or None
 
 
 @dataclass(frozen=True)

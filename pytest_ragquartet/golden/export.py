@@ -36,19 +36,18 @@ def _row(case: Case) -> dict[str, Any]:
 def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
     """Rows that load as the same cases. A null field stops metadata from being read as it."""
     rows = [_row(case) for case in cases]
-    if recorded and not any("reference" in row for row in rows):
-        # Without this, a run with a live pipeline would read the recorded answer as the reference.
-        rows = [{**row, "reference": None} if "answer" in row else row for row in rows]
-    raw = [RawRow(0, row) for row in rows]
-    while True:
-        layouts = Columns(raw, FieldMapping(), recorded=recorded, is_jsonl=True).of_rows
-        before = list(map(tuple, rows))
-        for row, layout in zip(rows, layouts, strict=True):
+    columns = Columns(FieldMapping(), recorded=recorded, is_jsonl=True)
+    for row in rows:
+        if "answer" in row:
+            # Without this, a run with a live pipeline would read the answer as the reference.
+            row.setdefault("reference", None)
+        before = None
+        while before != (before := tuple(row)):
+            layout = columns.layout_of(RawRow(0, row))
             for role in dict.fromkeys((*layout.columns, *layout.faults)):
                 column = layout.columns.get(role, role)
                 if role in FIELDS and role not in row:
                     row[role] = None
                 elif column in row and column not in FIELDS:
                     row[f"original_{column}"] = row.pop(column)
-        if list(map(tuple, rows)) == before:
-            return rows
+    return rows

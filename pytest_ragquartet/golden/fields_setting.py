@@ -19,15 +19,20 @@ from pytest_ragquartet.text import suggestion
 NONE = "none"
 ROLES = (*FIELDS, CONTEXT_IDS, UNANSWERABLE, MESSAGES, GRADE)
 _OTHER_KEYS = ("rows", "separator", "passage_separator")
+# Keys that have one possible value.
+_SWITCHES = {"id_format": "text", "id_from": "labels"}
 
 
 def check_fields(fields: Mapping[str, str], where: str) -> None:
-    known = (*ROLES, *_OTHER_KEYS)
+    known = (*ROLES, *_OTHER_KEYS, *_SWITCHES)
     faults = [
         f'{where}.{name} is not a field. Write it as field = "column". {suggestion(name, known)}'
         for name in fields
         if name not in known
     ]
+    for name, only in _SWITCHES.items():
+        if fields.get(name, only) != only:
+            faults.append(f'{where}.{name} can only be "{only}". Write that, or remove it.')
     if fields.get("question") == NONE:
         faults.append(f'{where}.question cannot be "{NONE}". Name the column of the questions.')
     if faults:
@@ -43,6 +48,8 @@ class FieldMapping:
     rows: str | None = None
     separator: str | None = None
     passage_separator: str | None = None
+    id_format: str | None = None
+    id_from: str | None = None
 
     @classmethod
     def of(cls, fields: Mapping[str, str]) -> Self:
@@ -50,9 +57,7 @@ class FieldMapping:
         return cls(
             columns={role: column for role, column in named.items() if column != NONE},
             unread=frozenset(role for role, column in named.items() if column == NONE),
-            rows=fields.get("rows"),
-            separator=fields.get("separator"),
-            passage_separator=fields.get("passage_separator"),
+            **{key: fields.get(key) for key in (*_OTHER_KEYS, *_SWITCHES)},
         )
 
     def role(self, column: str) -> str | None:

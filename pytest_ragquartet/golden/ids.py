@@ -5,59 +5,72 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_ragquartet.golden.raw import Fields
+from pytest_ragquartet.golden.raw import Fault, Fields
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import canonical_id
 
 
 def grades_of(row: Fields) -> dict[str, float] | None:
-    """The grades of the relevant ids, if the row gives any grades."""
+    """The grades of the relevant ids, if the row gives any above 0."""
     given = row.get("relevant_ids")
     if not isinstance(given, dict):
         return None
-    return {id_: float(grade) for id_, grade in given.items() if grade > 0}
+    return {id_: float(grade) for id_, grade in given.items() if grade > 0} or None
 
 
 def relevant_ids_of(row: Fields) -> tuple[str, ...] | None:
-    """The distinct relevant ids, or None if the row has no such field."""
-    grades = grades_of(row)
-    given = row.get("relevant_ids") if grades is None else grades
-    return None if given is None else tuple(dict.fromkeys(filter(None, map(canonical_id, given))))
+    """The distinct relevant ids. An empty list is no label, since any retriever would meet it."""
+    given = row.get("relevant_ids")
+    ids = grades_of(row) if isinstance(given, dict) else given
+    return tuple(dict.fromkeys(filter(None, map(canonical_id, ids or ())))) or None
 
 
-def _evidence(row: Fields) -> tuple[str, ...]:
-    return tuple(sorted(row.get("evidence") or ()))
+def _labels(row: Fields) -> list[object]:
+    grades = [sorted(found.items())] if (found := grades_of(row)) else []
+    return [
+        sorted(relevant_ids_of(row) or ()),
+        row.get("reference"),
+        row.get("answerable"),
+        *grades,
+    ]
 
 
-def _make_id(row: Fields, *, with_labels: bool, with_evidence: bool = False) -> str:
-    content = [row["question"], row.get("history") or []]
-    if with_labels:
-        labels = sorted(relevant_ids_of(row) or ())
-        content += [labels, row.get("reference"), row.get("answerable")]
-        if grades := grades_of(row):
-            content.append(sorted(grades.items()))
-    if with_evidence:
-        content.append(_evidence(row))
+def _all_labels(row: Fields) -> list[object]:
+    return [*_labels(row), *([sorted(row["evidence"])] if row.get("evidence") else [])]
+
+
+def _make_id(row: Fields, labels: Sequence[object] = ()) -> str:
     plain = unicodedata.normalize("NFKD", row["question"]).encode("ascii", "ignore").decode()
     words = [word[:12] for word in re.findall(r"[a-z0-9]+", plain.lower())[:5]]
-    return "-".join([*words, digest(content)[:8]])
+    return "-".join([*words, digest([row["question"], row.get("history") or [], *labels])[:8]])
 
 
-def row_ids(rows: Sequence[Fields]) -> list[str]:
-    """Rows with the same question are told apart by their labels, then by a count."""
+def row_ids(
+    rows: Sequence[Fields], lines: Sequence[int], *, from_labels: bool
+) -> tuple[list[str], list[Fault]]:
+    """Rows with no id that are equal in question and labels are told apart by a count."""
     given = [canonical_id(row.get("id")) for row in rows]
-    ids = [id_ or _make_id(row, with_labels=False) for id_, row in zip(given, rows, strict=True)]
-    uses = Counter(ids)
-    clashing = [at for at, id_ in enumerate(ids) if given[at] is None and uses[id_] > 1]
-    quotes: dict[str, set[tuple[str, ...]]] = {}
-    for at in clashing:
-        ids[at] = _make_id(rows[at], with_labels=True)
-        quotes.setdefault(ids[at], set()).add(_evidence(rows[at]))
-    repeats: Counter[str] = Counter()
-    for at in clashing:
-        id_ = ids[at]
-        if len(quotes[id_]) > 1:
-            id_ = _make_id(rows[at], with_labels=True, with_evidence=True)
+    ids = [
+        id_ or _make_id(row, _all_labels(row) if from_labels else ())
+        for id_, row in zip(given, rows, strict=True)
+    ]
+    uses, repeats, faults = Counter(ids), Counter[str](), []
+    firsts: dict[str, int] = {}
+    for at, id_ in enumerate(ids):
+        if uses[id_] == 1:
+            continue
+        first, row = firsts.setdefault(id_, at), rows[at]
+        if first != at and (given[at] or given[first]):
+            message = f'duplicate id "{id_}", first used on line {lines[first]}. Rename one.'
+            faults.append(Fault(lines[at], message))
+        elif _all_labels(row) != _all_labels(rows[first]):
+            message = (
+                f"line {lines[first]} has the same question with other labels, and neither row has "
+                'an id. Give one an "id", or write fields.id_from = "labels" in the settings.'
+            )
+            faults.append(Fault(lines[at], message))
         repeats[id_] += 1
-        ids[at] = id_ if repeats[id_] == 1 else f"{id_}-{repeats[id_]}"
-    return ids
+        # Stored baselines know such rows by an id that includes their labels.
+        base = id_ if from_labels else _make_id(row, _labels(row))
+        ids[at] = base if repeats[id_] == 1 else f"{base}-{repeats[id_]}"
+    return ids, faults

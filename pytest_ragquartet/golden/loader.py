@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.aliases import GRADE, MESSAGES
+from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, fold, role_of
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
 from pytest_ragquartet.golden.ids import grades_of, relevant_ids_of, row_ids
-from pytest_ragquartet.golden.mapping.columns import Columns, Layout
+from pytest_ragquartet.golden.mapping.columns import Columns, Layout, name_faults
 from pytest_ragquartet.golden.mapping.conversion import RowConverter
 from pytest_ragquartet.golden.mapping.joins import join_graded_lines, join_numbered_columns
 from pytest_ragquartet.golden.raw import Fault, Fields, RawRow, Unreadable, setup_error
@@ -39,18 +39,20 @@ def load_golden(
     """
     check_fields(settings.fields, f"{settings.file}: tool.{TABLE}.fields")
     field_map, recorded = FieldMapping.of(settings.fields), settings.pipeline == RECORDED
+    # All sets share the `fields` setting, so a column that it names may be in another set.
+    is_shared = bool(set(settings.golden_paths) - {path})
     try:
         kind, rows, faults = read_source(path, settings.fields, hook)
         joined = join_numbered_columns(rows, field_map)
-        columns = Columns(rows, field_map, recorded=recorded, is_jsonl=kind == "lines")
-        # All sets share the `fields` setting, so a column that it names may be in another set.
-        is_shared = bool(set(settings.golden_paths) - {path})
-        missing = list(_missing_columns(columns, may_lack=is_shared)) if rows else []
+        columns = Columns(
+            field_map, recorded=recorded, is_jsonl=kind == "lines", is_shared=is_shared
+        )
+        layouts = list(map(columns.layout_of, rows))
+        missing = list(_missing_columns(columns, field_map, may_lack=is_shared)) if rows else []
     except Unreadable as fault:
         raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
 
-    converter = RowConverter(columns, field_map, is_typed=kind != "table")
-    layouts = columns.of_rows
+    converter = RowConverter(field_map, is_typed=kind != "table")
     converted, reported = [], set[str]()
     for row, layout in zip(rows, layouts, strict=True):
         fields, messages = converter.convert(row, layout)
@@ -59,35 +61,42 @@ def load_golden(
             messages.append('the row has no "question". Add one.')
         messages += row_faults(fields, layout.columns, metrics)
         # Report a wrong column name once, not for every row.
-        messages += [fault for fault in layout.faults.values() if fault not in reported]
-        reported.update(() if columns.are_ours else layout.faults.values())
+        messages += [fault for fault in name_faults(row.fields, layout) if fault not in reported]
+        reported.update(() if layout.is_ours else name_faults(row.fields, layout))
         faults += [Fault(row.line, message) for message in messages]
-    if any(role == GRADE for _, role in columns.used()):
-        # Join before looking for repeated ids: each line of a question repeats its id.
-        if faults:
-            raise setup_error(name, faults)
-        if len(firsts := join_graded_lines(converted)) < len(rows):
+    faults += [*columns.disagreements(), *converter.disagreements()]
+    description = list(columns.description(rows))
+    if not any(GRADE in layout.columns for layout in layouts):
+        faults += _repeated_ids(rows, converted, layouts)
+    elif not faults:
+        firsts = join_graded_lines(rows, converted, faults)
+        if len(firsts) < len(rows):
             joined.append(
                 f"{len(rows)} graded lines were joined into {counted(len(firsts), 'row')}"
             )
         rows, layouts = [rows[at] for at in firsts], [layouts[at] for at in firsts]
         converted = [converted[at] for at in firsts]
-    faults += _repeated_ids(rows, converted, layouts)
+    if not faults:
+        lines = [row.line for row in rows]
+        ids, faults = row_ids(converted, lines, from_labels=bool(field_map.id_from))
     if faults:
         raise setup_error(name, faults)
-    cases = list(map(_case, row_ids(converted), rows, converted, layouts))
-    description = columns.description(recorded=recorded)
+    cases = list(map(_case, ids, rows, converted, layouts))
     return Golden(cases, (*description, *joined, *missing, *converter.notes()))
 
 
-def _missing_columns(columns: Columns, *, may_lack: bool) -> Iterator[str]:
-    known = f"Its columns are: {listing(columns.names, 20)}."
-    for role, column in columns.lacking.items():
-        message = f'fields.{role} names the column "{column}", which this file lacks'
-        if not may_lack:
-            raise Unreadable(f"{message}. {known}")
-        yield message
-    layouts = columns.layouts.values()
+def _missing_columns(columns: Columns, field_map: FieldMapping, *, may_lack: bool) -> Iterator[str]:
+    names = dict.fromkeys(name for key in columns.layouts for name, _ in key)
+    layouts = [layout for _, layout in columns.layouts.values()]
+    known = f"Its columns are: {listing(names, 20)}."
+    for field, column in field_map.columns.items():
+        if field not in names and not any(fold(name) == fold(column) for name in names):
+            message = f'fields.{field} names the column "{column}", which this file lacks'
+            # A name that only grew, such as "Labels v2", is the same column and must not be lost.
+            is_renamed = any(not role_of(n) and fold(n).startswith(fold(column)) for n in names)
+            if is_renamed or not may_lack:
+                raise Unreadable(f"{message}. {known}")
+            yield message
     if not any({"question", MESSAGES} & {*each.columns, *each.faults} for each in layouts):
         raise Unreadable(
             f'this file has no "question". {known} Add a header or a key of that name, or name '

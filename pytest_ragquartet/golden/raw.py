@@ -69,6 +69,11 @@ def check_size(size: int, most: int, what: str = "this file") -> None:
         raise Unreadable(f"{what} is over the limit of {most // MEGABYTE} MB. Split the set.")
 
 
+def check_rows(count: int) -> None:
+    if count > MOST_ROWS:
+        raise Unreadable(f"this file is over the limit of {MOST_ROWS:,} rows. Split the set.")
+
+
 def text_lines(path: Path, most: int = MOST_BYTES) -> Iterator[str]:
     """Yield the file's lines one at a time, since a set can be hundreds of megabytes."""
     check_size(path.stat().st_size, most)

@@ -8,7 +8,6 @@ from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.literals import plain_value
 from pytest_ragquartet.golden.raw import (
     EXAMPLE_ROW,
-    MOST_ROWS,
     Entries,
     Fault,
     Kind,
@@ -16,6 +15,7 @@ from pytest_ragquartet.golden.raw import (
     RawRow,
     Source,
     Unreadable,
+    check_rows,
 )
 from pytest_ragquartet.golden.readers import FORMATS
 from pytest_ragquartet.golden.readers.documents import flat_rows, with_paths
@@ -48,8 +48,7 @@ def _gather(source: Source, field_map: FieldMapping) -> tuple[list[RawRow], list
             may_be_ours = source.kind == "lines" and "question" in entry.fields
             flat = [fields] if may_be_ours else flat_rows(fields, field_map)
             rows += [RawRow(entry.line, each) for each in flat]
-        if len(rows) + len(faults) > MOST_ROWS:
-            raise Unreadable(f"this file is over the limit of {MOST_ROWS:,} rows. Split the set.")
+        check_rows(len(rows) + len(faults))
     return rows, faults
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import PRECISION, RECALL, Case
 from pytest_ragquartet.protocols import Metric, Sample
 
@@ -18,8 +19,12 @@ def precision(sample: Sample) -> float:
 
 def recall(sample: Sample) -> float:
     """Distinct labels retrieved / distinct labels."""
-    wanted = len(sample.matches.labels)
-    return (wanted - len(sample.matches.missing)) / wanted if wanted else 1.0
+    if not (wanted := len(sample.matches.labels)):
+        raise RowError(
+            'The row\'s "reference" states no fact, so there is nothing to look for.\n'
+            'If the right answer is to decline, set "answerable": false. If not, add labels.'
+        )
+    return (wanted - len(sample.matches.missing)) / wanted
 
 
 _metric = partial(Metric, half="retriever", needs="labels", applies=_has_labels)

@@ -79,13 +79,13 @@ def test_converted_output_stays_output(files):
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_rows_may_be_labelled_in_different_ways(files, suffix):
     own = {"question": Q, "relevant_ids": ["a"]}
-    rows = [{**own, "reference_contexts": [OTHER]}, {"question": Q, "reference_contexts": [GOLD]}]
-    assert files.read(suffix, rows) == [own, {"question": Q, **QUOTED}]
+    rows = [{**own, "reference_contexts": [OTHER]}, {"question": A, "reference_contexts": [GOLD]}]
+    assert files.read(suffix, rows) == [own, {"question": A, **QUOTED}]
     assert "reference_contexts in some rows" in files.load(suffix, rows).notes[1]
 
 
 def test_a_doc_id_labels_a_row_that_has_no_other(files):
-    rows = [{"question": Q, "relevant_ids": ["a"]}, {"question": Q, "doc_id": "b"}]
+    rows = [{"question": Q, "relevant_ids": ["a"]}, {"question": A, "doc_id": "b"}]
     assert [case.labels for case in files.load("jsonl", rows).cases] == [("a",), ("b",)]
 
 
@@ -96,6 +96,8 @@ def test_a_doc_id_labels_a_row_that_has_no_other(files):
         ({"Answer": SAID, "Model Answer": A}, "fields.reference"),
         ({"Answer": SAID, "References": [A]}, "fields.reference"),
         ({"doc_id": "a", "relevance": "high"}, "fields.grade"),
+        ({"Expected Docs": "Terms / Returns"}, 'fields.separator = " / "'),
+        ({"Expected Docs": "Smith, J\nDoe, K"}, 'or "newline" not to'),
         ({"Expected Docs": "4-Mar"}, "holds the date 4-Mar"),
     ],
 )
@@ -109,7 +111,6 @@ def test_what_is_in_doubt_is_refused(files, row, message):
         ({"Answer": A, "Bob's Answer": SAID}, "(fields overrides this): Bob's Answer"),
         ({"Answer": A, "Reference": "Section 4.2"}, "(fields overrides this): Reference"),
         ({"Evidence": f"{GOLD}\n{OTHER}"}, "several lines were read as one passage"),
-        ({"Expected Docs": "Terms / Returns"}, "what may be several ids was read as one"),
         ({"Expected Docs": "- a\n- b"}, "in 1 row from line 2: a list's bullets"),
         ({"Context 1": GOLD, "Context 2": OTHER}, "joined as Context: Context 1, Context 2"),
     ],
@@ -140,7 +141,6 @@ def test_graded_lines_are_joined(files, suffix):
         ("1. a.md", ("a.md",)),
         ("1. Scope", ("1. Scope",)),
         ("Terms and Conditions.pdf", ("Terms and Conditions.pdf",)),
-        ("Smith, J\nDoe, K", ("Smith, J", "Doe, K")),
     ],
 )
 def test_lists_of_ids(files, cell, ids):
@@ -165,7 +165,7 @@ def test_number_formats(value, style, shown):
 
 
 def test_a_sheet_is_read_as_shown(files):
-    book = workbook(Sheet=[["Question", "Relevant IDs"], ["Billing"], [Q, 4.1], [Q, 7]])
+    book = workbook(Sheet=[["Question", "Relevant IDs"], ["Billing"], [Q, 4.1], [A, 7]])
     sheet = book["Sheet"]
     sheet.merge_cells("A2:B2")
     sheet["B3"].number_format, sheet["B4"].number_format = "0.00", '"DOC-"000'
@@ -173,6 +173,6 @@ def test_a_sheet_is_read_as_shown(files):
         ("4.10",),
         ("DOC-007",),
     ]
-    sheet.append([Q, datetime.date(2024, 3, 4)])
+    sheet.append([SAID, datetime.date(2024, 3, 4)])
     assert 'g.xlsx:5: "Relevant IDs" holds the date 2024-03-04' in files.fault("xlsx", saved(book))
     assert len(files.load("xlsx", saved(book), relevant_ids="none").cases) == 3

@@ -212,6 +212,7 @@ def test_what_is_in_doubt_is_refused(files, content, fields, message):
 
 def test_repeated_questions_keep_their_ids_when_reordered(files):
     rows = [{"query": Q, "context": passage} for passage in GOLD]
-    ids = [{c.evidence: c.id for c in files.load("csv", each).cases} for each in (rows, rows[::-1])]
+    sets = [files.load("csv", each, id_from="labels").cases for each in (rows, rows[::-1])]
+    ids = [{case.evidence: case.id for case in cases} for cases in sets]
     assert ids[0] == ids[1]
     assert len(set(ids[0].values())) == 2

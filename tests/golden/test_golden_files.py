@@ -97,7 +97,7 @@ def test_other_fields_are_metadata_and_nulls_are_absent(load):
     [
         (["b", 7, "7"], ("b", "7"), None),
         ({"b": 2, "7": 0.5, "c": 0, "d": -1}, ("b", "7"), {"b": 2, "7": 0.5}),
-        ({"c": 0}, (), {}),
+        ({"c": 0}, None, None),
     ],
 )
 def test_labels_are_a_list_or_graded(load, given, labels, grades):
@@ -105,8 +105,14 @@ def test_labels_are_a_list_or_graded(load, given, labels, grades):
     assert (case.relevant_ids, case.grades) == (labels, grades)
 
 
+def ids_of(rows, from_labels=False):
+    ids, faults = row_ids(rows, range(len(rows)), from_labels=from_labels)
+    assert not faults
+    return ids
+
+
 def test_derived_ids_are_pinned():
-    assert row_ids([{"question": "O\u00f9 est le caf\u00e9?"}, {"question": "\u8fd4\u54c1"}]) == [
+    assert ids_of([{"question": "O\u00f9 est le caf\u00e9?"}, {"question": "\u8fd4\u54c1"}]) == [
         "ou-est-le-cafe-7feeb515",
         "1f245a91",
     ]
@@ -124,6 +130,6 @@ rows = st.fixed_dictionaries(
 @given(st.lists(rows, max_size=8), st.randoms())
 def test_derived_ids_are_unique_and_survive_reordering(rows, random):
     shuffled = random.sample(rows, len(rows))
-    by_id = dict(zip(row_ids(rows), rows, strict=True))
+    by_id = dict(zip(ids_of(rows, True), rows, strict=True))
     assert len(by_id) == len(rows)
-    assert dict(zip(row_ids(shuffled), shuffled, strict=True)) == by_id
+    assert dict(zip(ids_of(shuffled, True), shuffled, strict=True)) == by_id

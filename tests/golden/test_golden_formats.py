@@ -11,7 +11,7 @@ from golden_samples import FORMATS, Files, saved, workbook, written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_ragquartet.golden import raw, sources
+from pytest_ragquartet.golden import raw
 from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.golden.readers import workbooks
 
@@ -57,7 +57,7 @@ def test_a_table_as_people_save_it(files, content):
         ("doc_1, doc_22", ["doc_1", "doc_22"]),
         ("faq.md; Returns policy.pdf", ["faq.md", "Returns policy.pdf"]),
         ("7.0", ["7"]),
-        ("7.0|7.10", ["7.0", "7.10"]),
+        ("7.1|7.10", ["7.1", "7.10"]),
         ("64011973087162048901", ["64011973087162048901"]),
         ("N/A", None),
     ],
@@ -169,7 +169,7 @@ def test_a_fault_names_its_cause(files, suffix, content, message):
 
 
 def test_limits_of_size(files, monkeypatch):
-    monkeypatch.setattr(sources, "MOST_ROWS", 2)
+    monkeypatch.setattr(raw, "MOST_ROWS", 2)
     assert "over the limit of 2 rows" in files.fault("csv", "question\na\nb\nc")
     monkeypatch.setattr(workbooks, "MOST_UNPACKED", raw.MEGABYTE)
     path = files.write("xlsx", [{"question": "a"}])
@@ -215,7 +215,10 @@ own_rows = st.fixed_dictionaries(
 
 
 @settings(max_examples=25)
-@given(st.lists(own_rows, min_size=1, max_size=3), st.sampled_from([json.dumps, repr]))
+@given(
+    st.lists(own_rows, min_size=1, max_size=3, unique_by=lambda row: row["question"]),
+    st.sampled_from([json.dumps, repr]),
+)
 def test_rows_survive_every_format(files, rows, write_list):
     for suffix in FORMATS:
         assert files.read(suffix, written(rows, suffix, write_list)) == rows, suffix

@@ -14,7 +14,7 @@ from pytest_ragquartet.settings import Settings
 ROWS = [
     {"id": 7, "question": "a", "relevant_ids": [1, 2], "answerable": True, "size": 3},
     {"id": None, "question": "b", "relevant_ids": {"4": 2}, "reference": None, "size": None},
-    {"question": "b", "evidence": ["x", "y"], "tags": ["t"], "reference": "N/A", "category": "c"},
+    {"question": "z", "evidence": ["x", "y"], "tags": ["t"], "reference": "N/A", "category": "c"},
     {"question": "c", "answerable": False, "thresholds": {"faithfulness": 0.5}, "tags": None},
     {"question": "d", "answer": "e", "contexts": [{"id": "f", "text": "g"}], "history": ["h", "i"]},
 ]
@@ -22,7 +22,7 @@ ROWS = [
 FRAME_VALUES = [
     {"id": np.float64(7), "relevant_ids": np.array([1, 2]), "size": np.int64(3)},
     {"id": np.nan, "relevant_ids": {4: np.int64(2)}, "size": np.float32("nan")},
-    {"question": np.str_("b"), "evidence": np.array(["x", "y"]), "tags": ("t",)},
+    {"question": np.str_("z"), "evidence": np.array(["x", "y"]), "tags": ("t",)},
     {"answerable": np.False_, "thresholds": {"faithfulness": np.float32(0.5)}, "tags": np.nan},
     {"contexts": np.array([{"id": "f", "text": "g"}]), "history": ("h", "i")},
 ]

@@ -21,7 +21,7 @@ def test_worked_values_of_precision_and_recall(project):
         "last": (0.2, 1),
         "twice": (1, 0.5),
         "nothing": (0, 0),
-        "no-labels-wanted": (0, 1),
+        "no-labels-wanted": (None, None),
         "repeated-label": (1, 0.5),
         "unlabelled": (None, None),
     }

@@ -1,7 +1,7 @@
 """Rows with only a reference answer, whose retrieval the judge scores."""
 
 import pytest
-from project import GOOD, examples, row
+from project import GOOD, REFUSAL, examples, row
 
 BOTH = f"{GOOD} Frames last 5 years."
 
@@ -41,6 +41,20 @@ def test_labels_come_first_and_some_rows_need_no_request(project, judge):
     project.gate()
     assert list(retrieval(project).values()) == [(1, 1), (1, 1), (0, 0), *[(None, None)] * 2]
     assert judge.requests == []
+
+
+def test_an_empty_list_of_ids_leaves_the_row_to_its_reference(project):
+    project.settings('metrics = ["context_precision", "context_recall"]')
+    project.golden(unlabelled("a", got=["shipping"], reference_context_ids=[]))
+    project.gate().assert_outcomes(failed=1)
+    assert retrieval(project) == {"a": (0, 0)}
+
+
+def test_a_reference_with_no_claim_is_an_error(project):
+    project.settings('metrics = ["context_recall"]')
+    project.golden(unlabelled("a", REFUSAL))
+    project.gate().assert_outcomes(errors=1)
+    assert '"answerable": false' in project.column("error")["a"]
 
 
 def test_a_retriever_alone_needs_no_answer_and_blank_chunks_keep_their_place(project):

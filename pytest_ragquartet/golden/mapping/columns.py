@@ -1,164 +1,201 @@
-"""Chooses the column for each field. Rows that have the same keys share one `Layout`."""
+"""Chooses each row's columns from that row alone, and finds the columns on which rows disagree."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pytest_ragquartet.golden.aliases import (
+    GRADE,
     MESSAGES,
     OUTPUT_ROLES,
     RETRIEVAL_LABELS,
-    Role,
     fold,
     names_answer,
     role_of,
 )
 from pytest_ragquartet.golden.fields_setting import NONE, FieldMapping
 from pytest_ragquartet.golden.mapping.contents import is_blank
-from pytest_ragquartet.golden.mapping.roles import OWN, decide_roles, in_our_shape
-from pytest_ragquartet.golden.raw import RawRow
+from pytest_ragquartet.golden.mapping.roles import (
+    OWN,
+    Content,
+    Contents,
+    content_of,
+    decide_roles,
+    in_our_shape,
+)
+from pytest_ragquartet.golden.raw import Fault, Fields, RawRow
 from pytest_ragquartet.golden.schema import field_meant_by
 from pytest_ragquartet.text import listing
 
-Keys = tuple[str, ...]
+_METADATA = "metadata"
 
 
 class Layout(NamedTuple):
     # The column of each field that the row has.
     columns: dict[str, str]
-    metadata: Keys
+    metadata: tuple[str, ...]
     # What is wrong with the names, by the field that it concerns.
     faults: dict[str, str]
-    # Whether the row can be used as it is.
+    # Columns with an equal claim to a field. They must hold the same value.
+    ties: dict[str, list[str]]
+    # What each filled column is taken for. All rows must agree on it.
+    taken_for: dict[str, str]
+    # If every column has our own name, values are not converted and must match the schema.
     is_ours: bool
 
 
+def _setting(field: str, column: str) -> str:
+    return f"fields.{field} = {json.dumps(column, ensure_ascii=False)}"
+
+
+def name_faults(row: Fields, layout: Layout) -> Iterator[str]:
+    yield from layout.faults.values()
+    for field, (first, *others) in layout.ties.items():
+        if any(row[column] != row[first] for column in others):
+            tied = " and ".join(f'"{column}"' for column in (first, *others))
+            cure = f"Choose in the settings, as in {_setting(field, first)}."
+            yield f'{tied} could each be "{field}". {cure}'
+
+
 class Columns:
+    """With `is_shared`, the settings also serve other files, and may name their columns."""
+
     def __init__(
-        self, rows: Sequence[RawRow], field_map: FieldMapping, *, recorded: bool, is_jsonl: bool
+        self, field_map: FieldMapping, *, recorded: bool, is_jsonl: bool, is_shared: bool = False
     ) -> None:
-        keys_of_rows = [tuple(row.fields) for row in rows]
-        key_sets = dict.fromkeys(keys_of_rows)
-        self.names = dict.fromkeys(chain.from_iterable(key_sets))
+        self._field_map, self._is_shared = field_map, is_shared
+        self._recorded, self._is_jsonl = recorded, is_jsonl
+        # Each layout that was found, with the first line that has it.
+        self.layouts: dict[tuple[tuple[str, Content], ...], tuple[int, Layout]] = {}
+        self._is_known = cache(field_map.role)
 
-        @cache
-        def values(column: str) -> list[Any]:
-            return [value for row in rows if not is_blank(value := row.fields.get(column))]
-
-        self.values = values
-        found = {role: self._find(column) for role, column in field_map.columns.items()}
-        # Columns that the settings name but the file lacks, unless it uses our name for the field.
-        self.lacking = {
-            role: field_map.columns[role]
-            for role, column in found.items()
-            if column is None and role not in self.names
+    def layout_of(self, row: RawRow) -> Layout:
+        contents: dict[str, Content] = {
+            name: content_of(name, value) if self._is_known(name) else "other"
+            for name, value in row.fields.items()
         }
-        self._chosen = {role: column for role, column in found.items() if column is not None}
-        self._configured = {**dict.fromkeys(field_map.unread), **self._chosen}
-        self._may_be_ours = may_be_ours = is_jsonl and "question" in self.names
-        self._roles = decide_roles(
-            self.names, values, self._configured, recorded=recorded, may_be_ours=may_be_ours
-        )
-        labelled = self._labelled(rows)
-        forms = list(zip(keys_of_rows, labelled, strict=True))
-        distinct = dict.fromkeys(forms)
-        if may_be_ours:
-            unlabelled = {key for keys, own in distinct if not own for key in keys}
-            self._roles = in_our_shape(self._roles, unlabelled, recorded=recorded)
-        picks = {form: self._pick(*form) for form in distinct}
-        # If every column has our own name, values are not converted and must match the schema.
-        self.are_ours = may_be_ours and all(
-            column == role or role in self._chosen
-            for columns, _ in picks.values()
-            for role, column in columns.items()
-        )
-        self.layouts = {form: self._layout(form[0], *pick) for form, pick in picks.items()}
-        self.of_rows = [self.layouts[form] for form in forms]
+        if (key := tuple(contents.items())) not in self.layouts:
+            self.layouts[key] = row.line, self._layout(contents)
+        return self.layouts[key][1]
 
-    def _labelled(self, rows: Sequence[RawRow]) -> list[bool]:
-        """Whether each row has a label under our own name. False if no other column competes."""
-        labels = {c: role for c, role in self._roles.items() if role.name in RETRIEVAL_LABELS}
-        own = [column for column, role in labels.items() if fold(column) == fold(role.name)]
-        if len(own) in (0, len(labels)):
-            return [False] * len(rows)
-        return [any(not is_blank(row.fields.get(column)) for column in own) for row in rows]
+    def _configured(self, row: Contents) -> dict[str, str | None]:
+        configured: dict[str, str | None] = dict.fromkeys(self._field_map.unread)
+        for field, wanted in self._field_map.columns.items():
+            alike = [wanted] if wanted in row else [c for c in row if fold(c) == fold(wanted)]
+            if len(alike) == 1 or not (self._is_shared or field in row):
+                configured[field] = alike[0] if len(alike) == 1 else None
+        return configured
 
-    def _find(self, wanted: str) -> str | None:
-        alike = [name for name in self.names if fold(name) == fold(wanted)]
-        return wanted if wanted in self.names else alike[0] if len(alike) == 1 else None
+    def _layout(self, row: Contents) -> Layout:
+        configured, may_be_ours = self._configured(row), self._is_jsonl and "question" in row
+        roles = decide_roles(row, configured, recorded=self._recorded, may_be_ours=may_be_ours)
+        filled = [column for column in row if row[column] != "empty"]
+        labels = {c: role.name for c, role in roles.items() if role.name in RETRIEVAL_LABELS}
+        own = [column for column in labels if fold(column) == fold(labels[column])]
+        # A row's labels under our own names are never replaced by those under another name.
+        is_labelled = any(column in filled for column in own)
+        passed_over = [
+            column
+            for column, field in labels.items()
+            if is_labelled and column not in own and (may_be_ours or field == "evidence")
+        ]
+        roles = {column: role for column, role in roles.items() if column not in passed_over}
+        aside = in_our_shape(roles, recorded=self._recorded) if may_be_ours else ()
+        roles = {column: role for column, role in roles.items() if column not in aside}
 
-    def _priority(self, column: str, role: Role) -> tuple[bool, int]:
-        return role.rank != OWN and not self.values(column), role.rank
-
-    def _pick(self, keys: Keys, is_labelled: bool) -> tuple[dict[str, str], dict[str, str]]:
-        candidates: dict[str, list[tuple[tuple[bool, int], str]]] = {}
-        for column in keys:
-            if not (role := self._roles.get(column)):
-                continue
-            # Skip evidence under another name: it would be scored instead of the row's labels.
-            if is_labelled and role.name == "evidence" and fold(column) != role.name:
-                continue
-            candidates.setdefault(role.name, []).append((self._priority(column, role), column))
-        columns = {role: column for role, column in self._chosen.items() if column in keys}
-        faults = {}
-        for name, claims in candidates.items():
-            best, columns[name] = min(claims)
-            equals = [column for priority, column in claims if priority == best]
-            if any(self.values(column) != self.values(equals[0]) for column in equals[1:]):
-                tied = [f'"{column}"' for column in equals]
-                faults[name] = (
-                    f'{" and ".join(tied)} could each be "{name}". Choose in the settings, as in '
-                    f"fields.{name} = {tied[0]}."
-                )
+        columns = {field: column for field, column in configured.items() if column}
+        ties = {}
+        for field in dict.fromkeys(role.name for role in roles.values()):
+            claims = {
+                column: (column not in filled and rank != OWN, rank)
+                for column, (name, rank) in roles.items()
+                if name == field
+            }
+            best = [column for column in row if claims.get(column) == min(claims.values())]
+            columns[field] = min(best)
+            if len(best) > 1 and best[0] in filled:
+                ties[field] = best
         # A "contexts" column that is not read as evidence holds the retrieved contexts.
-        is_free = "contexts" not in (*columns, *columns.values(), *self._configured)
-        if "contexts" in keys and is_free and (self._may_be_ours or is_labelled):
+        is_free = "contexts" not in (*columns, *columns.values(), *configured)
+        if "contexts" in row and is_free and (may_be_ours or is_labelled):
             columns["contexts"] = "contexts"
         if "question" in columns:
             columns.pop(MESSAGES, None)
-        return columns, faults
 
-    def _layout(self, keys: Keys, columns: dict[str, str], faults: dict[str, str]) -> Layout:
-        metadata = tuple(key for key in keys if key not in columns.values())
-        for key in metadata:
-            field = None if role_of(key) else field_meant_by(key)
-            if field and field not in columns and field not in self._configured:
-                faults[field] = (
-                    f'unknown field "{key}". Did you mean "{field}"? If not, rename the column, '
-                    f'or set fields.{field} = "{NONE}".'
+        metadata = tuple(column for column in row if column not in columns.values())
+        faults = {}
+        for column in metadata:
+            meant = None if role_of(column) else field_meant_by(column)
+            if meant and meant not in columns and meant not in configured:
+                faults[meant] = (
+                    f'unknown field "{column}". Did you mean "{meant}"? If not, rename the '
+                    f"column, or set {_setting(meant, NONE)}."
                 )
-        is_ours = self.are_ours and not self._configured
-        return Layout(columns, metadata, faults, is_ours)
+        taken_for = {}
+        for column in row:
+            if not (role := role_of(column)) or column in (*passed_over, *configured.values()):
+                continue
+            field = roles[column].name if column in roles else _METADATA
+            # An empty grade counts too, or its document would pass as relevant.
+            matters = any(c in filled for c in labels) if role.name == GRADE else column in filled
+            if matters and column not in configured:
+                taken_for[column] = field
+        is_ours = may_be_ours and all(c == f or f in configured for f, c in columns.items())
+        return Layout(columns, metadata, faults, ties, taken_for, is_ours)
 
-    def used(self) -> list[tuple[str, str]]:
-        """Each column that is read, with its field, in the file's order."""
-        pairs = {(c, role) for each in self.layouts.values() for role, c in each.columns.items()}
-        order = {name: position for position, name in enumerate(self.names)}
-        return sorted(pairs, key=lambda pair: (order[pair[0]], pair[1]))
+    def disagreements(self) -> Iterator[Fault]:
+        lines: dict[str, dict[str, int]] = {}
+        for line, layout in self.layouts.values():
+            for column, field in layout.taken_for.items():
+                lines.setdefault(column, {}).setdefault(field, line)
+        ignored = {_METADATA, *(() if self._recorded else OUTPUT_ROLES)}
+        for column, firsts in lines.items():
+            if len(firsts) > 1 and not firsts.keys() <= ignored:
+                (first, line), (second, here), *_ = firsts.items()
+                cures = [_setting(field, column) for field in firsts if field != _METADATA]
+                cures += [_setting(field, NONE) for field in firsts if field != _METADATA]
+                yield Fault(
+                    here,
+                    f'"{column}" looks like {second} in this row, but like {first} on line {line}. '
+                    f"Say what it is in the settings: {' or '.join(cures[:2])}.",
+                )
 
-    def description(self, *, recorded: bool) -> Iterator[str]:
+    def description(self, rows: Sequence[RawRow]) -> Iterator[str]:
         """Notes on how the columns were read. None are needed if they all have our own names."""
-        used = self.used()
-        unread = {name for layout in self.layouts.values() for name in layout.metadata}
+        layouts = [layout for _, layout in self.layouts.values()]
+        names = list(dict.fromkeys(name for name, _ in chain.from_iterable(self.layouts)))
+        filled = {name for key in self.layouts for name, content in key if content != "empty"}
+        pairs = {
+            (column, field)
+            for key, (_, layout) in self.layouts.items()
+            for field, column in layout.columns.items()
+            if column not in filled or (column, "empty") not in key
+        }
+        used = sorted(pairs, key=lambda pair: (names.index(pair[0]), pair[1]))
+        unread = {
+            name
+            for key, (_, layout) in self.layouts.items()
+            for name in layout.metadata
+            if (role_of(name) or names_answer(name)) and (name, "empty") not in key
+        }
         aside = [
             name
-            for name in self.names
-            if name in unread and (role_of(name) or names_answer(name)) and self.values(name)
+            for name in names
+            if name in unread and not all(is_blank(row.fields.get(name)) for row in rows)
         ]
-        kept = [name for name in self.names if name not in dict(used) and name not in aside]
-        is_plain = all(column == role for column, role in used) and not self._configured
-        needs_note = not (is_plain and (self.are_ours or not kept))
-        output = () if recorded else OUTPUT_ROLES
-        shown = {(c, role): c if c == role else f"{c} as {role}" for c, role in used}
+        kept = [name for name in names if name not in dict(used) and name not in aside]
+        is_plain = all(column == field for column, field in used) and not self._field_map.unread
+        needs_note = not (is_plain and (all(each.is_ours for each in layouts) or not kept))
+        output = () if self._recorded else OUTPUT_ROLES
+        shown = [(field, c if c == field else f"{c} as {field}") for c, field in used]
         if needs_note:
-            yield "columns: " + ", ".join(
-                text for (_, role), text in shown.items() if role not in output
-            )
-        if ignored := [text for (_, role), text in shown.items() if role in output]:
+            yield "columns: " + ", ".join(text for field, text in shown if field not in output)
+        if ignored := [text for field, text in shown if field in output]:
             yield f"recorded output, which a live pipeline ignores: {', '.join(ignored)}"
         if aside:
-            names = (f"{name} in some rows" if name in dict(used) else name for name in aside)
-            yield f"set aside as metadata (fields overrides this): {listing(names, 20)}"
+            texts = (f"{name} in some rows" if name in dict(used) else name for name in aside)
+            yield f"set aside as metadata (fields overrides this): {listing(texts, 20)}"
         if kept and needs_note:
             yield f"kept as metadata: {listing(kept, 12)}"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +18,6 @@ _DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)
 _GRADE = ("relevance", "grade", "score")
 _IS_GOLD = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
 _SPEAKERS = {"human": "user", "ai": "assistant", "agent": "assistant", "bot": "assistant"}
-_SAMPLE = 200
 EXTENSION = r"\.(?:pdf|md|mdx|txt|html?|docx?|pptx?|xlsx?|csv|json|rst)"
 FILE_NAME = re.compile(rf"https?://\S+|s3://.+|.{{1,200}}{EXTENSION}(#\S*)?", re.IGNORECASE)
 # How people and data frames write "nothing here".
@@ -26,7 +25,7 @@ EMPTY_WORDS = frozenset(
     {"nan", "n/a", "<na>", "null", "\\n", "-", "\u2013", "\u2014", "tbd", "tba", "todo"}
 )
 EMPTY_LIST_WORDS = EMPTY_WORDS | {"none", "na"}
-_PLACEHOLDERS = EMPTY_LIST_WORDS | {"pending", "not run", "?", "..."}
+_PLACEHOLDERS = EMPTY_LIST_WORDS | {"pending", "not run", "?", "...", "[]", "{}"}
 _GRADE_WORDS = {
     **dict.fromkeys(("true", "yes", "y", "relevant"), 1.0),
     **dict.fromkeys(("false", "no", "n", "irrelevant", "not relevant"), 0.0),
@@ -37,14 +36,16 @@ def is_blank(value: object) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
-def is_placeholder(value: object) -> bool:
-    return isinstance(value, str) and value.strip().lower() in _PLACEHOLDERS
+def is_empty(value: object) -> bool:
+    """Blank, a list with no items, or a word such as "TBD"."""
+    if isinstance(value, str) and value.strip().lower() in _PLACEHOLDERS:
+        return True
+    return is_blank(value) or value in ([], {})
 
 
-def parsed_sample(values: Sequence[Any]) -> list[Any]:
-    sample = [value for value in values[:_SAMPLE] if not is_placeholder(value)]
-    parsed = [parse_literal(value) if isinstance(value, str) else None for value in sample]
-    return [given if found is None else found for given, found in zip(sample, parsed, strict=True)]
+def parsed(value: object) -> Any:
+    found = parse_literal(value) if isinstance(value, str) else None
+    return value if found is None else found
 
 
 def parse_grade(value: object) -> float | None:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from pytest_ragquartet.golden.aliases import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE, fold
-from pytest_ragquartet.golden.fields_setting import FieldMapping
+from pytest_ragquartet.golden.fields_setting import NONE, FieldMapping
 from pytest_ragquartet.golden.literals import parse_literal
-from pytest_ragquartet.golden.mapping.cells import Cells
-from pytest_ragquartet.golden.mapping.columns import Columns, Layout
+from pytest_ragquartet.golden.mapping import cells
+from pytest_ragquartet.golden.mapping.columns import Layout
 from pytest_ragquartet.golden.mapping.contents import (
     EMPTY_LIST_WORDS,
     EMPTY_WORDS,
@@ -21,11 +20,13 @@ from pytest_ragquartet.golden.mapping.contents import (
     is_blank,
     is_distractor,
     members,
+    parsed,
     text_of,
     turns_of,
 )
 from pytest_ragquartet.golden.mapping.joins import apply_grade
-from pytest_ragquartet.golden.raw import UNNAMED, Fields, RawRow, Unreadable
+from pytest_ragquartet.golden.raw import UNNAMED, Fault, Fields, RawRow, Unreadable
+from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.text import counted
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|SPILL!)")
@@ -33,6 +34,14 @@ _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
 }
+_DECIMAL = re.compile(r"(\d+)\.(\d+)")
+_SHORTENED = 'an id such as "7.0" was read as "7"'
+_HAS_DECIMALS, _HAS_LIST = 'an id such as "7.1"', "a list of passages"
+# How a cell was read, what puts that in doubt if another cell has it, and the settings to choose.
+_DOUBTS = (
+    (_SHORTENED, _HAS_DECIMALS, 'fields.id_format = "text"'),
+    (cells.SPLIT_AT_PIPE, _HAS_LIST, f'fields.passage_separator = "|" or "{NONE}"'),
+)
 
 
 def _number(value: object) -> object:
@@ -44,8 +53,11 @@ def _number(value: object) -> object:
 class _CellConverter:
     """Converts the values of one column. What it cannot convert stays, for the schema to reject."""
 
-    def __init__(self, name: str, role: str, cells: Cells, *, is_typed: bool) -> None:
-        self._role, self._cells, self._note, self._is_typed = role, cells, cells.note, is_typed
+    def __init__(self, name: str, role: str, field_map: FieldMapping, *, is_typed: bool) -> None:
+        self._role, self._field_map, self._is_typed = role, field_map, is_typed
+        # The lines that each note is about.
+        self.notes: dict[str, list[int]] = {}
+        self._line = 0
         self._is_plural = fold(name).endswith("s")
         self._convert: Callable[[Any], Any] = {
             "question": self._question,
@@ -66,7 +78,12 @@ class _CellConverter:
             GRADE: self._parsed,
         }[role]
 
-    def read(self, value: object) -> Any:
+    def _note(self, text: str) -> None:
+        if self._line not in (lines := self.notes.setdefault(text, []))[-1:]:
+            lines.append(self._line)
+
+    def read(self, value: object, line: int) -> Any:
+        self._line = line
         if self._role == "answer" and isinstance(value, str):
             return value if not self._is_plural else self._text(value)
         if is_blank(value):
@@ -82,8 +99,8 @@ class _CellConverter:
         return self._convert(value)
 
     def _parsed(self, value: object) -> Any:
-        parsed = self._cells.written_list(value.strip()) if isinstance(value, str) else None
-        return value if parsed is None else parsed
+        found = cells.written_list(value.strip()) if isinstance(value, str) else None
+        return value if found is None else found
 
     def _question(self, value: object) -> object:
         """A list of chat messages stays a list. `_split_messages` finds the question in it."""
@@ -98,9 +115,10 @@ class _CellConverter:
         return text_of(value) or value
 
     def _text(self, value: object) -> object:
-        if isinstance(value, str) and (parsed := parse_literal(value)) is not None:
-            # In a column of plain answers, text that looks like a list stays text.
-            value = parsed if self._is_plural or self._cells.are_lists_of_texts else value
+        found = parsed(value)
+        # Under a name such as "Answer", "[1, 2]" is text.
+        if self._is_plural or (isinstance(found, list) and all(type(v) is str for v in found)):
+            value = found
         text = text_of(value)
         if text is not None and isinstance(value, list) and len(value) > 1:
             self._note("several answers were joined into one")
@@ -108,17 +126,23 @@ class _CellConverter:
 
     def _id(self, value: object) -> object:
         if isinstance(value, float) and abs(value) >= 2**53:
-            return self._cells.id(f"{value:E}")
-        if isinstance(value, str):
-            return value if self._is_typed else self._cells.id(value)
-        return value
+            cells.check_id(f"{value:E}")
+        if not isinstance(value, str) or self._is_typed or self._field_map.id_format:
+            return value
+        cells.check_id(value)
+        if not (number := _DECIMAL.fullmatch(value)):
+            return value
+        # A data frame writes 7 as 7.0 if its column has an empty cell.
+        self._note(_HAS_DECIMALS if number[2].strip("0") else _SHORTENED)
+        return value if number[2].strip("0") else number[1]
 
     def _ids(self, value: object) -> list[Any]:
         if isinstance(value, list) and not self._is_typed:
             # The cells of numbered columns.
             return [id_ for cell in value for id_ in self._ids(cell)]
         if isinstance(value := self._parsed(value), str):
-            return [self._id(id_) for id_ in self._cells.ids(value.strip())]
+            ids = cells.split_ids(value.strip(), self._field_map.separator, self._note)
+            return list(map(self._id, ids))
         return [
             self._id(each) if isinstance(each, float) else id_of(each) or each
             for each in members(value)
@@ -137,16 +161,23 @@ class _CellConverter:
 
     def _passages(self, value: object) -> list[Any]:
         if not isinstance(value, str):
+            self._note(_HAS_LIST)
             return members(value)
-        parsed = self._parsed(value)
-        if isinstance(parsed, dict) and len(found := members(parsed)) > 1:
-            parsed = found
+        found = self._parsed(value)
+        if isinstance(found, dict) and len(members(found)) > 1:
+            found = members(found)
         # "[1]" and a passage that is itself JSON are text.
-        if isinstance(parsed, list) and None not in map(_passage_text, parsed):
-            return parsed
-        if isinstance(parsed, list) and all(isinstance(each, dict) for each in parsed):
-            return parsed
-        return self._cells.passages(value, are_labels=self._role == "evidence")
+        if isinstance(found, list) and (
+            None not in map(_passage_text, found) or all(isinstance(each, dict) for each in found)
+        ):
+            return self._passages(found)
+        separator = self._field_map.passage_separator
+        if self._role == "evidence" and "\n" in value.strip() and not separator:
+            self._note(
+                'several lines were read as one passage (fields.passage_separator = "newline" '
+                "splits them)"
+            )
+        return cells.split_passages(value, separator, self._note)
 
     def _evidence(self, value: object) -> list[Any]:
         passages = self._passages(value)
@@ -163,7 +194,7 @@ class _CellConverter:
 
     def _tags(self, value: object) -> list[Any]:
         if isinstance(value := self._parsed(value), str):
-            return self._cells.tags(value, several=self._is_plural)
+            return cells.split_tags(value, several=self._is_plural)
         return [text_of(each) or each for each in members(value)]
 
     def _turns(self, value: object) -> object:
@@ -180,40 +211,48 @@ def _passage_text(value: object) -> str | None:
 
 
 class RowConverter:
-    def __init__(self, columns: Columns, field_map: FieldMapping, *, is_typed: bool) -> None:
-        self._line = 0
-        self._noted_in_row: set[tuple[str, str]] = set()
-        self._notes: dict[tuple[str, str], list[int]] = {}
+    def __init__(self, field_map: FieldMapping, *, is_typed: bool) -> None:
+        self._field_map, self._is_typed = field_map, is_typed
         self._converters: dict[tuple[str, str], _CellConverter] = {}
-        for name, role in columns.used():
-            if not (columns.are_ours and name == role):
-                cells = Cells(columns.values(name), field_map, partial(self._note, name))
-                self._converters[name, role] = _CellConverter(name, role, cells, is_typed=is_typed)
-
-    def _note(self, column: str, text: str) -> None:
-        if (column, text) not in self._noted_in_row:
-            self._noted_in_row.add((column, text))
-            self._notes.setdefault((column, text), []).append(self._line)
+        self._unnamed: dict[str, list[int]] = {}
 
     def notes(self) -> Iterator[str]:
-        for (column, text), lines in self._notes.items():
-            yield f"{column}, in {counted(len(lines), 'row')} from line {lines[0]}: {text}"
+        no_header = "a value has no header. Check that the cells are in the right columns"
+        notes = [(column, {no_header: lines}) for column, lines in self._unnamed.items()]
+        notes += [(column, each.notes) for (column, _), each in self._converters.items()]
+        for column, texts in notes:
+            for text, lines in texts.items():
+                if text not in (_HAS_DECIMALS, _HAS_LIST):
+                    yield f"{column}, in {counted(len(lines), 'row')} from line {lines[0]}: {text}"
+
+    def disagreements(self) -> Iterator[Fault]:
+        for (column, _), converter in self._converters.items():
+            for reading, doubt, cure in _DOUBTS:
+                if (lines := converter.notes.get(reading)) and doubt in converter.notes:
+                    yield Fault(
+                        lines[0],
+                        f'in "{column}", {reading.partition(" (")[0]}, but line '
+                        f"{converter.notes[doubt][0]} has {doubt}. In the settings, write {cure}.",
+                    )
+
+    def _read(self, row: RawRow, name: str, role: str) -> Any:
+        if (name, role) not in self._converters:
+            converter = _CellConverter(name, role, self._field_map, is_typed=self._is_typed)
+            self._converters[name, role] = converter
+        return self._converters[name, role].read(row.fields[name], row.line)
 
     def convert(self, row: RawRow, layout: Layout) -> tuple[Fields, list[str]]:
         """The row's fields, and the faults of those that could not be read."""
-        if layout.is_ours:
-            return _normalized(row.fields), []
-        self._line, self._noted_in_row = row.line, set()
+        if layout.is_ours and all(name == role in FIELDS for role, name in layout.columns.items()):
+            return _normalized({name: row.fields[name] for name in layout.columns}), []
         for name in layout.metadata:
             if name.startswith(UNNAMED):
-                self._note(
-                    name, "a value has no header. Check that the cells are in the right columns"
-                )
+                self._unnamed.setdefault(name, []).append(row.line)
         fields, faults = {}, []
         for role, name in layout.columns.items():
-            value, converter = row.fields[name], self._converters.get((name, role))
+            is_exact = layout.is_ours and name == role
             try:
-                value = converter.read(value) if converter else value
+                value = row.fields[name] if is_exact else self._read(row, name, role)
             except Unreadable as fault:
                 faults.append(f'"{name}" {fault}')
             else:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain
+from functools import cache
 
 from pytest_ragquartet.golden.aliases import (
     CONTEXT_IDS,
@@ -12,8 +12,8 @@ from pytest_ragquartet.golden.aliases import (
     SOME_CONTEXTS,
 )
 from pytest_ragquartet.golden.fields_setting import FieldMapping
-from pytest_ragquartet.golden.mapping.contents import is_blank, is_placeholder, parse_grade
-from pytest_ragquartet.golden.raw import Fields, RawRow, Unreadable
+from pytest_ragquartet.golden.mapping.contents import is_empty, parse_grade
+from pytest_ragquartet.golden.raw import Fault, Fields, RawRow, Unreadable
 from pytest_ragquartet.model import canonical_id
 from pytest_ragquartet.text import listing
 
@@ -23,26 +23,29 @@ _LISTS = (*RETRIEVAL_LABELS, *DOCUMENT_ROLES, "contexts", CONTEXT_IDS, SOME_CONT
 
 def join_numbered_columns(rows: list[RawRow], field_map: FieldMapping) -> list[str]:
     """Join columns such as `Context 1` and `Context 2` in place. Return notes that say so."""
-    names = set(chain.from_iterable(row.fields for row in rows))
-    groups: dict[str, list[tuple[int, str]]] = {}
-    for name in names:
-        found = None if field_map.role(name) else _NUMBERED.fullmatch(name)
-        if found and found["stem"] not in names and field_map.role(found["stem"]) in _LISTS:
-            groups.setdefault(found["stem"], []).append((int(found["number"]), name))
-    lines = []
-    for stem, group in sorted(groups.items()):
-        columns = [name for _, name in sorted(group)]
-        for row in rows:
-            cells = [row.fields.pop(name, None) for name in columns]
-            filled = [cell for cell in cells if not (is_blank(cell) or is_placeholder(cell))]
-            row.fields[stem] = filled or None
-        lines.append(f"joined as {stem}: {listing(columns)}")
-    return lines
+    joined: dict[str, dict[str, None]] = {}
+
+    @cache
+    def groups_among(names: tuple[str, ...]) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        matches = [_NUMBERED.fullmatch(name) for name in names if not field_map.role(name)]
+        for found in sorted(filter(None, matches), key=lambda each: int(each["number"])):
+            if found["stem"] not in names and field_map.role(found["stem"]) in _LISTS:
+                groups.setdefault(found["stem"], []).append(found[0])
+                joined.setdefault(found["stem"], {})[found[0]] = None
+        return groups
+
+    for _, row in rows:
+        for stem, columns in groups_among(tuple(row)).items():
+            row[stem] = [cell for cell in map(row.pop, columns) if not is_empty(cell)] or None
+    return [f"joined as {stem}: {listing(columns)}" for stem, columns in sorted(joined.items())]
 
 
 def apply_grade(fields: Fields) -> None:
-    given = fields.pop(GRADE, None)
+    # From here on, the key only marks the line as one to join.
+    given, fields[GRADE] = fields.get(GRADE), True
     if not any(map(fields.get, RETRIEVAL_LABELS)):
+        fields.pop("relevant_ids", None)
         return
     if (grade := parse_grade(given)) is None:
         raise Unreadable(
@@ -55,17 +58,26 @@ def apply_grade(fields: Fields) -> None:
         fields.pop("evidence", None)
 
 
-def join_graded_lines(rows: Sequence[Fields]) -> list[int]:
-    """Move each question's labels to its first line. Return the indexes of those lines."""
+def join_graded_lines(
+    rows: Sequence[RawRow], converted: Sequence[Fields], faults: list[Fault]
+) -> list[int]:
+    """Move each question's fields to its first line. Return the indexes of those lines."""
     firsts: dict[str, int] = {}
-    for at, row in enumerate(rows):
+    for at, row in enumerate(converted):
         key = repr([row.get(name) for name in ("id", "question", "history")])
-        first = rows[firsts.setdefault(key, at)]
-        if isinstance(grades := row.get("relevant_ids"), dict):
-            earlier = first.get("relevant_ids") or {}
-            known = earlier if isinstance(earlier, dict) else dict.fromkeys(earlier, 1)
-            known.update(grades)
-            first["relevant_ids"] = known
-        if row is not first and row.get("evidence"):
-            first["evidence"] = [*(first.get("evidence") or ()), *row["evidence"]]
+        start = firsts.setdefault(key if row.pop(GRADE, False) else str(at), at)
+        first = converted[start]
+        for name, value in row.items() if start != at else ():
+            if (earlier := first.setdefault(name, value)) is value:
+                continue
+            if name in ("evidence", "tags"):
+                first[name] = [*earlier, *value]
+            elif name == "relevant_ids" and all(earlier.get(i, g) == g for i, g in value.items()):
+                earlier.update(value)
+            elif earlier != value:
+                message = (
+                    f'"{name}" differs from that of the same question on line {rows[start].line}. '
+                    f'Make them agree, or set fields.{GRADE} = "none".'
+                )
+                faults.append(Fault(rows[at].line, message))
     return list(firsts.values())

@@ -14,6 +14,7 @@ from pytest_ragquartet.golden.raw import (
     NoQuestions,
     RawRow,
     Unreadable,
+    check_rows,
 )
 from pytest_ragquartet.text import listing
 
@@ -32,6 +33,7 @@ def document_rows(document: object, lines: Mapping[int, int], field_map: FieldMa
             f'no rows with a "question" were found.{keys} Write a list of rows such as '
             f"{EXAMPLE_ROW}, or name the key of the questions in the setting fields.question."
         )
+    check_rows(len(found))
     starts = [lines.get(id(row), 0) for row in found]
     if 0 in starts or len(set(starts)) < len(starts):
         starts = list(range(1, len(found) + 1))
@@ -76,10 +78,18 @@ def _under_header(header: list[Any], rows: list[Any]) -> list[Any]:
 
 def _with_ids(rows: Mapping[str, Fields], field_map: FieldMapping) -> list[Any]:
     """Use the keys as ids, unless a row has its own id or the keys are just 0, 1, 2..."""
-    if list(rows) != [str(number) for number in range(len(rows))]:
-        for key, row in rows.items():
-            if not any(field_map.role(name) == "id" for name in row):
-                row["id"] = key
+    unnamed = [key for key, row in rows.items() if "id" not in map(field_map.role, row)]
+    strays = len(rows.keys() - map(str, range(len(rows))))
+    if field_map.columns.get("id") != "id" and (not strays or "id" in field_map.unread):
+        return list(rows.values())
+    # One row more or less would turn such keys into positions, and so change every id.
+    if unnamed and strays == 1 and len(rows) > 1 and "id" not in field_map.columns:
+        raise Unreadable(
+            "the rows' keys may be ids, or only count the rows. In the settings, write "
+            'fields.id = "id" to use them as ids, or fields.id = "none" not to.'
+        )
+    for key in unnamed:
+        rows[key]["id"] = key
     return list(rows.values())
 
 
@@ -118,6 +128,7 @@ def _parallel_columns(value: Fields, field_map: FieldMapping) -> list[Any] | Non
         return None
     columns = {key: each for key, each in value.items() if isinstance(each, list | dict)}
     corpus = next((columns.pop(key) for key in list(columns) if fold(key) == _CORPUS), None)
+    check_rows(len(questions))
     keys = list(questions) if isinstance(questions, dict) else range(len(questions))
     rows: dict[Any, Fields] = {key: {} for key in keys}
     for name, column in columns.items():

@@ -15,6 +15,7 @@ from pytest_ragquartet.golden.raw import (
     Fault,
     RawRow,
     Unreadable,
+    check_rows,
     text_lines,
 )
 from pytest_ragquartet.golden.readers.documents import document_rows
@@ -45,16 +46,21 @@ def _replace_lone_surrogates(text: str) -> str:
 def _object_lines(text: str) -> list[int]:
     """The line on which each object opens, in the order in which they close."""
     line, opened, closed = 1, [], []
+    # How many lists and objects each open value holds so far.
+    counts = [0]
     for token in _STRUCTURE.finditer(text):
         mark = text[token.start()]
         if mark == "\n":
             line += 1
         elif mark in "[{":
             opened.append(line)
+            counts[-1] += 1
+            check_rows(counts[-1])
+            counts.append(0)
             if len(opened) > MOST_LEVELS:
                 raise Unreadable(TOO_DEEP, line)
         elif mark != '"' and opened:
-            start = opened.pop()
+            start, _ = opened.pop(), counts.pop()
             closed += [start] if mark == "}" else []
     return closed
 
@@ -86,6 +92,8 @@ def _parse(number: int, line: str) -> RawRow | Fault:
 
 
 def read_jsonl(path: Path, field_map: FieldMapping) -> Entries:
+    with path.open("rb") as file:
+        check_rows(sum(not line.isspace() for line in file))
     started = False
     for number, line in enumerate(text_lines(path), 1):
         if not line or line.isspace():

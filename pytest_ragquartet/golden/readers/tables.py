@@ -7,14 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from pytest_ragquartet.golden.aliases import NAMES, fold
 from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.raw import (
     MOST_BYTES,
+    MOST_ROWS,
     UNNAMED,
     Entries,
     Fault,
     RawRow,
     Unreadable,
+    check_rows,
     text_lines,
 )
 
@@ -42,13 +45,38 @@ class Header(NamedTuple):
 
 
 def find_header(top: Iterable[GridRow], field_map: FieldMapping) -> Header | None:
-    def rated(line: int, cells: Sequence[str]) -> Header:
+    """The first line that names the question and another column. Lines above it are titles."""
+    lines = [(line, cells) for line, cells in top if "".join(cells).strip()]
+    headers: list[Header] = []
+    for line, cells in lines:
         names = [cell for cell in cells if cell.strip()]
         short = [name for name in names if len(name) < 200]
         roles = set(map(field_map.role, short)) - {None}
-        return Header(any(map(field_map.asks, short)), len(roles), len(names) > 1, -line)
+        header = Header(any(map(field_map.asks, short)), len(roles), len(names) > 1, -line)
+        if header.has_question and header.is_wide:
+            # The last title may be "Questions". Higher up, that word heads a list of questions.
+            doubts = [each.line for each in headers[:-1] if each.has_question]
+            doubts += [at for at, above in lines[: len(headers)] if _is_row(above, len(names))]
+            if doubts:
+                raise Unreadable(
+                    f"this looks like a row or a header, but the header is on line {line}. Move "
+                    "it below that line, or remove it.",
+                    min(doubts),
+                )
+            return header
+        headers.append(header)
+    # With one column, the first line that names the question is the header.
+    return next((each for each in headers if each.has_question), max(headers, default=None))
 
-    return max((rated(line, cells) for line, cells in top if "".join(cells).strip()), default=None)
+
+def _is_row(cells: Sequence[str], width: int) -> bool:
+    texts = [cell.strip() for cell in cells if cell.strip()]
+    return len(texts) >= max(width, 3) or any(text.endswith(("?", "\uff1f")) for text in texts)
+
+
+def _is_header(cells: Sequence[str], field_map: FieldMapping) -> bool:
+    names = [cell for cell in cells if len(cell) > 1 and field_map.role(cell)]
+    return len(names) > 1 and any(map(field_map.asks, names))
 
 
 def _trimmed(cell: str) -> str:
@@ -76,12 +104,24 @@ def table_rows(
     """With `check_width`, a row wider than the header is a fault. In CSV it lacks quotes."""
     titles: list[str] = []
     names: list[str | None] = []
+    asking = {name for name, role in NAMES.items() if role.name == "question"}
     for line, raw in lines:
         cells = list(map(_trimmed, raw))
         if line == header.line:
-            titles, names = cells, _names(line, cells, field_map)
-        if not titles or cells == titles:
+            titles, names = list(map(fold, cells)), _names(line, cells, field_map)
+            asking.update(fold(cell) for cell in cells if field_map.asks(cell))
+        if line <= header.line:
             continue
+        # A header can come again where two tables were joined.
+        if any(len(cell) < 200 and fold(cell) in asking for cell in cells):
+            if "|".join(map(fold, cells)).rstrip("|") == "|".join(titles).rstrip("|"):
+                continue
+            if _is_header(cells, field_map):
+                cure = "Keep one header, and put every row's cells under it."
+                yield Fault(
+                    line, f"this looks like a header, unlike that on line {header.line}. {cure}"
+                )
+                continue
         if check_width and any(cells[len(names) :]):
             yield Fault(
                 line,
@@ -132,6 +172,16 @@ def read_delimited(path: Path, field_map: FieldMapping) -> Entries:
         if headers:
             delimiter = max(headers, key=headers.__getitem__)
             header = headers[delimiter]
+            for other in headers.values():
+                if other.has_question and other.is_wide and other.line < header.line:
+                    raise Unreadable(
+                        f"this looks like a header, and so does line {other.line}. Keep one.",
+                        header.line,
+                    )
+            if path.stat().st_size > MOST_ROWS:
+                lines = islice(text_lines(path), header.line - 1, None)
+                records = _records(lines, delimiter, header.line)
+                check_rows(sum(any(cells) for _, cells in records) - 1)
             lines = islice(text_lines(path), header.line - 1, None)
             records = _records(lines, delimiter, header.line)
             yield from table_rows(records, header, field_map, check_width=True)

@@ -18,6 +18,7 @@ from pytest_ragquartet.golden.raw import (
     MEGABYTE,
     Entries,
     Unreadable,
+    check_rows,
     check_size,
     date_as_id,
 )
@@ -41,6 +42,7 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NEVER_COMPUTED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_FILLED_ROW_END = re.compile(rb"</(?:v|is)></c>(?:<c [^<>]*/>)*+</row>")
 _ID_FIELDS = ("id", "relevant_ids", CONTEXT_IDS)
 
 
@@ -172,8 +174,13 @@ def read_workbook(path: Path, field_map: FieldMapping) -> Entries:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             # zipfile never unpacks more than these sizes.
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            archive = zipfile.ZipFile(file)
+            unpacked = sum(member.file_size for member in archive.infolist())
             check_size(unpacked, MOST_UNPACKED, "this workbook, unpacked,")
+            for part in archive.namelist():
+                if part.startswith("xl/worksheets/"):
+                    # Count before openpyxl parses anything. One row is the header.
+                    check_rows(len(_FILLED_ROW_END.findall(archive.read(part))) - 1)
             reader = openpyxl.reader.excel.ExcelReader(
                 file, read_only=True, data_only=True, keep_links=False
             )

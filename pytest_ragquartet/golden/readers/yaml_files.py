@@ -13,6 +13,7 @@ from pytest_ragquartet.golden.raw import (
     TOO_DEEP,
     Entries,
     Unreadable,
+    check_rows,
     check_size,
     text_lines,
 )
@@ -72,20 +73,28 @@ class _Loader(_Safe):
         return value
 
 
+def _rows_in_first_list(text: str) -> int:
+    """Count by the dashes, which is far quicker than parsing."""
+    if not (first := re.search(r"^( *)-\s", text, re.MULTILINE)):
+        return 0
+    end = re.compile(rf"\n(?!{first[1]}[- ]| *[#\n])").search(text, first.start())
+    return 1 + text.count(f"\n{first[1]}- ", first.start(), end.start() if end else None)
+
+
 def _check_limits(text: str) -> None:
-    """Check the depth, and the size that aliases expand to, before any value is built."""
+    """Check the rows, the depth and the size that aliases expand to, before any value is built."""
     anchors: dict[str | None, tuple[int, int]] = {}
-    # For each open collection: its anchor, its size so far, and the levels below it.
-    opened: list[list[Any]] = [[None, 0, 0]]
+    # For each open collection: its anchor, its size so far, the levels below it, its items.
+    opened: list[list[Any]] = [[None, 0, 0, 0]]
     repeated = 0
     for event in yaml.parse(text, _Loader):
         line = event.start_mark.line + 1 if event.start_mark else None
         anchor, size, levels = None, 0, 0
         if isinstance(event, yaml.CollectionStartEvent):
             anchors.pop(event.anchor, None)
-            opened.append([event.anchor, _VALUE_SIZE, 0])
+            opened.append([event.anchor, _VALUE_SIZE, 0, 0])
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, size, levels = opened.pop()
+            anchor, size, levels, _ = opened.pop()
             levels += 1
         elif isinstance(event, yaml.ScalarEvent):
             anchor, size = event.anchor, _VALUE_SIZE + len(event.value)
@@ -99,11 +108,14 @@ def _check_limits(text: str) -> None:
             raise Unreadable(TOO_DEEP, line)
         anchors[anchor] = size, levels
         opened[-1][1] += size
+        opened[-1][3] += levels > 0
+        check_rows(opened[-1][3])
         opened[-1][2] = max(opened[-1][2], levels)
 
 
 def read_yaml(path: Path, field_map: FieldMapping) -> Entries:
     text = "".join(text_lines(path, MOST_BYTES))
+    check_rows(_rows_in_first_list(text))
     documents = []
     try:
         _check_limits(text)

@@ -17,7 +17,7 @@ def match_labels(case: Case, chunks: Sequence[Context]) -> Matches:
 
         return match_evidence(case.evidence, chunks)
     labels = frozenset(case.relevant_ids or ())
-    if labels and any(chunk.id is None and chunk.doc_id is None for chunk in chunks):
+    if any(chunk.id is None and chunk.doc_id is None for chunk in chunks):
         raise RowError(
             'A context has no id, so it cannot be matched with the row\'s "relevant_ids".\n'
             'Give each context an "id" or a "doc_id" that is a string or a whole number.'
