@@ -66,9 +66,8 @@ def load_golden(
         faults += [Fault(row.line, message) for message in messages]
     faults += [*columns.disagreements(), *converter.disagreements()]
     description = list(columns.description(rows))
-    if not any(GRADE in layout.columns for layout in layouts):
-        faults += _repeated_ids(rows, converted, layouts)
-    elif not faults:
+    is_graded = any(GRADE in layout.columns for layout in layouts)
+    if is_graded and not faults:
         firsts = join_graded_lines(rows, converted, faults)
         if len(firsts) < len(rows):
             joined.append(
@@ -76,6 +75,9 @@ def load_golden(
             )
         rows, layouts = [rows[at] for at in firsts], [layouts[at] for at in firsts]
         converted = [converted[at] for at in firsts]
+    # Until they are joined, the lines of one question repeat its id.
+    if not (is_graded and faults):
+        faults += _repeated_ids(rows, converted, layouts)
     if not faults:
         lines = [row.line for row in rows]
         ids, faults = row_ids(converted, lines, from_labels=bool(field_map.id_from))

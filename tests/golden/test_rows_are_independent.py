@@ -32,7 +32,7 @@ CELLS = {
     **dict.fromkeys(("retrieval_context", "reference_contexts"), PASSAGES),
     **dict.fromkeys(("expected_sources", "source", "doc_id", "supporting_facts"), DOCUMENTS),
     **dict.fromkeys(("relevant_ids", "Doc ID 1", "Doc ID 2"), IDS),
-    **dict.fromkeys(("reference", "Reference", "references"), [*ANSWERS, "a.md", "Section 4.2"]),
+    **dict.fromkeys(("reference", "Reference", "references"), (*ANSWERS, "a.md", "Section 4.2")),
     "ground_truth": [*ANSWERS, ["doc_1"]],
     "score": [0, 2, "high"],
     "category": ["billing", "question"],
@@ -44,7 +44,7 @@ def files(tmp_path_factory):
     return Files(tmp_path_factory.mktemp("golden"))
 
 
-def cases_by_line(files, suffix, rows, pipeline):
+def cases_of(files, suffix, rows, pipeline):
     """None if the file is refused."""
     try:
         cases = files.load(suffix, rows, pipeline).cases
@@ -71,9 +71,9 @@ def test_one_row_never_changes_another(files, suffix, pipeline):
 
         rows = [new_row(number) for number in range(3)]
         # Alone, no other row can have a say. So this covers every addition, removal and edit.
-        alone = [cases_by_line(files, suffix, [row], pipeline) for row in rows]
+        alone = [cases_of(files, suffix, [row], pipeline) for row in rows]
         for size in (2, 3):
-            if together := cases_by_line(files, suffix, rows[:size], pipeline):
+            if together := cases_of(files, suffix, rows[:size], pipeline):
                 assert [[case] for case in together] == alone[:size], rows
                 compared += 1
     assert compared > 200
@@ -98,12 +98,23 @@ def test_one_row_never_changes_another(files, suffix, pipeline):
             [("a.md",), ("the wiki",)],
         ),
         (
+            [{"quotes": QUOTE, "context": "a"}, {"quotes": None, "context": "b"}],
+            'fields.evidence = "quotes"',
+            [(QUOTE,), None],
+        ),
+        (
             [{"context": "One.|Two."}, {"context": [QUOTE]}],
             'fields.passage_separator = "|"',
             [("One.", "Two."), (QUOTE,)],
         ),
     ],
-    ids=["one response", "ids and quotes", "files and words", "pipes and lists"],
+    ids=[
+        "one response",
+        "ids and quotes",
+        "files and words",
+        "one quote missing",
+        "pipes and lists",
+    ],
 )
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_rows_that_disagree_are_refused_with_the_line_that_settles_it(

@@ -25,7 +25,7 @@ def test_worked_values_of_precision_and_recall(project):
         "repeated-label": (1, 0.5),
         "unlabelled": (None, None),
     }
-    assert project.mean("context_recall") == (4 / 7, 7)
+    assert project.mean("context_recall") == (3 / 6, 6)
 
 
 @pytest.mark.parametrize(

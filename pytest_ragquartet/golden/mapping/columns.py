@@ -11,6 +11,7 @@ from pytest_ragquartet.golden.aliases import (
     MESSAGES,
     OUTPUT_ROLES,
     RETRIEVAL_LABELS,
+    SOME_CONTEXTS,
     fold,
     names_answer,
     role_of,
@@ -138,6 +139,12 @@ class Columns:
             if not (role := role_of(column)) or column in (*passed_over, *configured.values()):
                 continue
             field = roles[column].name if column in roles else _METADATA
+            # Contexts that lose to gold passages in one row must not fill in for them in another.
+            if role.name == SOME_CONTEXTS and column not in (
+                columns.get(field),
+                *ties.get(field, ()),
+            ):
+                field = _METADATA
             # An empty grade counts too, or its document would pass as relevant.
             matters = any(c in filled for c in labels) if role.name == GRADE else column in filled
             if matters and column not in configured:
@@ -146,20 +153,23 @@ class Columns:
         return Layout(columns, metadata, faults, ties, taken_for, is_ours)
 
     def disagreements(self) -> Iterator[Fault]:
-        lines: dict[str, dict[str, int]] = {}
+        readings: dict[str, dict[str, tuple[int, Layout]]] = {}
         for line, layout in self.layouts.values():
             for column, field in layout.taken_for.items():
-                lines.setdefault(column, {}).setdefault(field, line)
+                readings.setdefault(column, {}).setdefault(field, (line, layout))
         ignored = {_METADATA, *(() if self._recorded else OUTPUT_ROLES)}
-        for column, firsts in lines.items():
+        for column, firsts in readings.items():
             if len(firsts) > 1 and not firsts.keys() <= ignored:
-                (first, line), (second, here), *_ = firsts.items()
-                cures = [_setting(field, column) for field in firsts if field != _METADATA]
-                cures += [_setting(field, NONE) for field in firsts if field != _METADATA]
+                (first, (line, _)), (second, (here, _)), *_ = firsts.items()
+                fields = [field for field in firsts if field != _METADATA]
+                cures = [_setting(field, column) for field in fields]
+                if _METADATA in firsts:
+                    instead = firsts[_METADATA][1].columns.get(fields[0], NONE)
+                    cures.append(_setting(fields[0], instead))
                 yield Fault(
                     here,
                     f'"{column}" looks like {second} in this row, but like {first} on line {line}. '
-                    f"Say what it is in the settings: {' or '.join(cures[:2])}.",
+                    f"Say what it is in the settings: {' or '.join(cures)}.",
                 )
 
     def description(self, rows: Sequence[RawRow]) -> Iterator[str]:

@@ -127,10 +127,10 @@ class _CellConverter:
     def _id(self, value: object) -> object:
         if isinstance(value, float) and abs(value) >= 2**53:
             cells.check_id(f"{value:E}")
-        if not isinstance(value, str) or self._is_typed or self._field_map.id_format:
+        if not isinstance(value, str) or self._is_typed:
             return value
         cells.check_id(value)
-        if not (number := _DECIMAL.fullmatch(value)):
+        if self._field_map.id_format or not (number := _DECIMAL.fullmatch(value)):
             return value
         # A data frame writes 7 as 7.0 if its column has an empty cell.
         self._note(_HAS_DECIMALS if number[2].strip("0") else _SHORTENED)

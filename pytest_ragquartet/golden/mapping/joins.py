@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from pytest_ragquartet.golden.aliases import (
     CONTEXT_IDS,
@@ -68,7 +69,8 @@ def join_graded_lines(
         start = firsts.setdefault(key if row.pop(GRADE, False) else str(at), at)
         first = converted[start]
         for name, value in row.items() if start != at else ():
-            if (earlier := first.setdefault(name, value)) is value:
+            earlier: Any = first.setdefault(name, value)
+            if earlier is value:
                 continue
             if name in ("evidence", "tags"):
                 first[name] = [*earlier, *value]
