@@ -1,6 +1,7 @@
 """Simulates the suite gate: false alarms, power, the detectable drop and interval coverage.
 
-Every cell has its own seed, so the tables do not depend on the number of processes.
+Each verdict comes from the product's own `decide`. Every cell has its own seed, so the tables do
+not depend on the number of processes.
 """
 
 import argparse
@@ -12,12 +13,21 @@ from statistics import fmean
 
 from tables import markdown
 
+from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
+from pytest_ragquartet.gate.stats.drops import Pair, Sample, find_drops
 from pytest_ragquartet.gate.stats.intervals import change_interval, mean_interval
-from pytest_ragquartet.gate.stats.paired import ALPHA, PairedTest, paired_tests
-from pytest_ragquartet.model import QUARTET
+from pytest_ragquartet.gate.suite_checks import testable
+from pytest_ragquartet.model import QUARTET, Case, Quartet, RagOutput
+from pytest_ragquartet.results import Measurement, RowKey, RunResult, SetPlan, Snapshot
+from pytest_ragquartet.run.verdict import decide
+from pytest_ragquartet.usage import Usage
 
-MIN_EFFECT = 0.02
-SIZES = (5, 10, 20, 50, 100, 1000)
+MIN_EFFECT, TOLERANCE, THRESHOLD = 0.02, 0.2, 0.7
+METRICS = [metric for metric in pytest_ragquartet_metrics() if metric.name in QUARTET]
+SIZES = (5, 20, 100, 1000)
+Scores = Sequence[float]
+# A row's four scores in the baseline, or None if it is new, and its four scores now.
+Row = tuple[Scores | None, Scores]
 Draw = Callable[[Random], float]
 
 
@@ -49,8 +59,26 @@ SCORES = {
     "continuous, tight": (normal(0.8, 0.03, least=0), 0.8),
     "tight, with 5% zeros": (mixed(0.05, pick({}), normal(0.8, 0.03, least=0)), 0.76),
 }
-CORRELATED = "continuous, correlated"
-UNCHANGED = (*list(SCORES)[:4], CORRELATED)
+
+
+def independent(draw: Draw) -> Callable[[Random], Scores]:
+    return lambda rng: [draw(rng) for _ in QUARTET]
+
+
+def correlated(rng: Random) -> Scores:
+    shared = rng.random() ** 0.5
+    return [0.7 * shared + 0.3 * rng.random() ** 0.5 for _ in QUARTET]
+
+
+# Ways to draw a row's four scores. Every run draws them anew.
+UNCHANGED: dict[str, Callable[[Random], Scores]] = {
+    "0 or 1, mean 0.9": independent(SCORES["0 or 1, mean 0.9"][0]),
+    "mostly 1, some fractions": independent(SCORES["mostly 1, some fractions"][0]),
+    "0 or 1, mean 0.8, all four alike": lambda rng: [float(rng.random() < 0.8)] * 4,
+    "0 or 1, mean 0.5": independent(SCORES["0 or 1, mean 0.5"][0]),
+    "continuous, wide": independent(SCORES["continuous, wide"][0]),
+    "continuous, correlated": correlated,
+}
 # Differences with a mean of -0.07. All but the last have a deviation of 0.2, which whole
 # steps cannot have at that mean.
 DROPS = {
@@ -69,42 +97,107 @@ NOISES: dict[str, Callable[[float], Draw]] = {
 }
 
 
-def unchanged(shape: str, rng: Random, rows: int) -> dict[str, list[float]]:
-    """The differences between two runs of one noisy system."""
-    score, _ = SCORES["continuous, wide" if shape == CORRELATED else shape]
-
-    def noise() -> list[float]:
-        return [score(rng) - score(rng) for _ in range(rows)]
-
-    if shape != CORRELATED:
-        return {name: noise() for name in QUARTET}
-    shared = noise()
-    return {
-        name: [0.7 * common + 0.3 * own for common, own in zip(shared, noise(), strict=True)]
-        for name in QUARTET
-    }
-
-
-def one_of_four(draw: Draw, rng: Random, rows: int) -> PairedTest:
-    """The other three stand still, which leaves this one the strictest level."""
-    differences = {name: [0.0] for name in QUARTET[1:]}
-    differences["it"] = [draw(rng) for _ in range(rows)]
-    return paired_tests(differences, MIN_EFFECT)["it"]
+def _snapshot(key: RowKey, scores: Scores) -> Snapshot:
+    named = dict(zip(QUARTET, scores, strict=True))
+    low = tuple(name for name, score in named.items() if score < THRESHOLD)
+    return Snapshot(
+        key=key,
+        scores=named,
+        low=low,
+        retrieved=(),
+        relevant=(),
+        answer=None,
+        claims=(),
+        inputs="",
+        judge=None,
+    )
 
 
-def false_alarms(shape: str, rows: int, trials: int) -> tuple[float, float]:
-    """How often any of four metrics drops: with the minimum effect, and with none."""
-    rng = Random(f"false alarms {shape} {rows}")
-    runs = [paired_tests(unchanged(shape, rng, rows), MIN_EFFECT).values() for _ in range(trials)]
+def verdict(rows: Sequence[Row]) -> RunResult:
+    """What the suite gate makes of these scores, with its default settings."""
+    case = Case(id="row", question="Why?", relevant_ids=("page",))
+    output, thresholds = RagOutput("Because.", ()), dict.fromkeys(QUARTET, THRESHOLD)
+    keys = [RowKey("set", f"{n:05}", None) for n in range(len(rows))]
+    measured = [
+        Measurement(
+            key=key,
+            case=case,
+            output=output,
+            quartet=Quartet(scores=dict(zip(QUARTET, now, strict=True))),
+            thresholds=thresholds,
+            applies=QUARTET,
+            noisy=QUARTET,
+            before=_snapshot(key, was) if was else None,
+        )
+        for key, (was, now) in zip(keys, rows, strict=True)
+    ]
+    known = [row.before for row in measured if row.before]
+    plan = SetPlan(
+        name="set",
+        judge=None,
+        gate="suite",
+        compared=True,
+        metrics={metric.name: metric.half for metric in METRICS},
+        tolerance=TOLERANCE,
+        min_effect=MIN_EFFECT,
+        tested=((None, testable(METRICS, [case] * len(rows), known)),),
+        is_whole=True,
+        expected=tuple(keys),
+    )
+    return decide([plan], measured, Usage())
+
+
+def _red_rate(draw_rows: Callable[[], Sequence[Row]], trials: int) -> float:
+    return fmean(not verdict(draw_rows()).passed for _ in range(trials))
+
+
+def _one_of_four(difference: float) -> Row:
+    """The other three metrics stand still, which leaves this one the strictest level."""
+    was = min(1.0, 1 - difference)
+    return (1, 1, was, 1), (1, 1, was + difference, 1)
+
+
+def false_alarms(shape: str, rows: int, trials: int, new: float = 0) -> tuple[float]:
+    """How often two runs of one noisy system are red. `new` is the share of rows with no pair."""
+    rng, draw = Random(f"false alarms {shape} {rows}"), UNCHANGED[shape]
+    old = rows - round(rows * new)
     return (
-        fmean(any(test.dropped for test in run) for run in runs),
-        fmean(any(test.p_value <= ALPHA for test in run) for run in runs),
+        _red_rate(
+            lambda: [(draw(rng) if n < old else None, draw(rng)) for n in range(rows)], trials
+        ),
     )
 
 
 def power(shape: str, rows: int, trials: int) -> tuple[float]:
     rng = Random(f"power {shape} {rows}")
-    return (fmean(one_of_four(DROPS[shape], rng, rows).dropped for _ in range(trials)),)
+    return (_red_rate(lambda: [_one_of_four(DROPS[shape](rng)) for _ in range(rows)], trials),)
+
+
+# The share of the rows that fail, and whether those rows are new.
+COLLAPSES = {
+    "a quarter of the rows": (0.25, False),
+    "half of the rows": (0.5, False),
+    "a quarter of the rows, all new": (0.25, True),
+    "half of the rows, all new": (0.5, True),
+}
+
+
+def collapse(shape: str, rows: int, trials: int) -> tuple[float]:
+    """Some rows score 0 on one metric. All other scores are 0 or 1, with a mean of 0.9."""
+    rng, draw = Random(f"collapse {shape} {rows}"), UNCHANGED["0 or 1, mean 0.9"]
+    share, are_new = COLLAPSES[shape]
+
+    def row(fails: bool) -> Row:
+        was, now = draw(rng), draw(rng)
+        return (None if are_new else (1, *was[1:]), (0, *now[1:])) if fails else (was, now)
+
+    return (_red_rate(lambda: [row(n < rows * share) for n in range(rows)], trials),)
+
+
+def detectable(differences: Sequence[float]) -> float | None:
+    samples = dict.fromkeys(QUARTET, Sample([Pair(1, 1, THRESHOLD)]))
+    samples[QUARTET[0]] = Sample([Pair(0, each, THRESHOLD) for each in differences])
+    return find_drops(samples, MIN_EFFECT)[QUARTET[0]].detectable
 
 
 def detection(shape: str, rows: int, trials: int) -> tuple[float, float]:
@@ -112,10 +205,11 @@ def detection(shape: str, rows: int, trials: int) -> tuple[float, float]:
     rng = Random(f"detection {shape} {rows}")
     found, drops = [], []
     for _ in range(trials):
-        drop = one_of_four(NOISES[shape](0), rng, rows).detectable
+        drop = detectable([NOISES[shape](0)(rng) for _ in range(rows)])
         assert drop is not None, "too few rows"
         drops.append(drop)
-        found.append(one_of_four(NOISES[shape](drop), rng, rows).dropped)
+        draw = NOISES[shape](drop)
+        found.append(not verdict([_one_of_four(draw(rng)) for _ in range(rows)]).passed)
     return fmean(found), fmean(drops)
 
 
@@ -142,11 +236,13 @@ def _coverage(
 
 # Title, simulation, shapes, sizes, trials and the format of a cell.
 TABLES = (
-    ("False alarms", false_alarms, UNCHANGED, SIZES, 2000, "{:.1%} ({:.1%})"),
-    ("Power", power, DROPS, (50, 100, 150), 1000, "{:.1%}"),
-    ("The detectable drop", detection, NOISES, (10, 20, 100, 1000), 400, "{:.0%} ({:.3f})"),
-    ("Coverage of a mean", mean_coverage, SCORES, SIZES, 2000, "{:.1%} ({:.3f})"),
-    ("Coverage of a change", change_coverage, DROPS, SIZES, 2000, "{:.1%} ({:.3f})"),
+    ("False alarms", false_alarms, UNCHANGED, (4, 5, 6, 8, 10, 15, 20, 50), 1000, "{:.1%}"),
+    ("With new rows", partial(false_alarms, new=0.3), UNCHANGED, (5, 10, 20, 50), 400, "{:.1%}"),
+    ("Collapses", collapse, COLLAPSES, (5, 8, 10, 20, 50), 100, "{:.0%}"),
+    ("Power", power, DROPS, (50, 100, 150), 200, "{:.0%}"),
+    ("The detectable drop", detection, NOISES, (20, 100), 100, "{:.0%} ({:.3f})"),
+    ("Coverage of a mean", mean_coverage, SCORES, SIZES, 500, "{:.1%} ({:.3f})"),
+    ("Coverage of a change", change_coverage, DROPS, SIZES, 500, "{:.1%} ({:.3f})"),
 )
 
 

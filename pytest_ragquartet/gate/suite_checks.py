@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
+from pytest_ragquartet.gate.assessment import KNOWN_BAD
+from pytest_ragquartet.gate.stats.drops import FEWEST_PAIRS, Drop, Pair, Sample, find_drops
 from pytest_ragquartet.gate.stats.intervals import change_interval
-from pytest_ragquartet.gate.stats.paired import PairedTest, fewest_pairs, paired_tests
 from pytest_ragquartet.model import PASS_RATE, Case, meets
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.results import Check, Outcome, RowResult, SetPlan, Snapshot
@@ -44,13 +45,12 @@ def by_group(rows: Iterable[RowResult]) -> dict[tuple[str, str | None], list[Row
 def testable(
     metrics: Sequence[Metric], cases: Sequence[Case], known: Sequence[Snapshot]
 ) -> tuple[str, ...]:
-    """The metrics that have enough rows in the baseline (`known`) for the paired test."""
+    """The metrics that have enough rows in the baseline (`known`) for the suite gate."""
     pairs = {metric.name: sum(metric.name in row.scores for row in known) for metric in metrics}
-    fewest = fewest_pairs(sum(map(bool, pairs.values())))
     return tuple(
         metric.name
         for metric in metrics
-        if pairs[metric.name] >= max(fewest, sum(map(metric.applies, cases)) / 2)
+        if pairs[metric.name] >= max(FEWEST_PAIRS, sum(map(metric.applies, cases)) / 2)
     )
 
 
@@ -102,47 +102,85 @@ def _drops(
             yield name, ("skipped", f"The suite gate {why_not}.{fallback}")
         return
     applying = {name for row in rows for name in row.applies}
-    paired = {name: differences(name, rows) for name in plan.metrics if name in applying}
-    family = {name: pairs for name, pairs in paired.items() if pairs}
+    # The sampled test gives each place its signs, so the golden file's order must not matter.
+    rows = sorted(rows, key=lambda row: row.id)
+    samples = {name: _sample(name, rows) for name in plan.metrics if name in applying}
+    family = {name: each for name, each in samples.items() if name in tested and each.pairs}
     unscored = _unscored(rows)
-    tests = paired_tests(family, plan.min_effect) if tested and not unscored else {}
-    for name, pairs in paired.items():
+    drops = {} if unscored else find_drops(family, plan.min_effect)
+    for name, sample in samples.items():
         if unscored:
             yield name, ("error", f"The change in {name} is unknown, since {unscored}.")
+        elif name in drops:
+            outcome, message = _finding(name, sample, drops[name], plan.min_effect)
+            yield name, (outcome, message + _about_new_rows(name, sample, rows))
         elif name in tested:
-            outcome, message = _test_result(name, tests[name], pairs, plan.min_effect)
-            yield name, (outcome, message + _untested(name, rows))
+            yield name, ("error", f"The change in {name} is unknown, since no row has a pair.")
         else:
-            yield name, ("skipped", _too_small(name, len(pairs), len(family)))
+            yield name, ("skipped", _too_small(name, len(sample.pairs)))
 
 
-def _too_small(name: str, pairs: int, family: int) -> str:
-    if pairs >= (fewest := fewest_pairs(family)):
+def _was(name: str, row: RowResult) -> float | None:
+    return row.before.scores.get(name) if row.before else None
+
+
+def _new_failing(name: str, rows: Iterable[RowResult]) -> list[str]:
+    return [
+        row.id
+        for row in rows
+        if _was(name, row) is None and name in row.low and row.excuses.get(name) != KNOWN_BAD
+    ]
+
+
+def _sample(name: str, rows: Sequence[RowResult]) -> Sample:
+    scored = [(row, now) for row in rows if (now := row.scores.get(name)) is not None]
+    pairs = [
+        Pair(was, now, row.thresholds.get(name, 0.0))
+        for row, now in scored
+        if (was := _was(name, row)) is not None
+    ]
+    return Sample(pairs, len(scored) - len(pairs), len(_new_failing(name, rows)))
+
+
+def _too_small(name: str, pairs: int) -> str:
+    if pairs >= FEWEST_PAIRS:
         return f"Most rows have no {name} in the baseline. {_FALLBACK}"
     return (
         f"The set is too small to tell: with {counted(pairs, 'row')} to compare, it could detect "
-        f"no drop in {name} at all. That takes {fewest}. {_FALLBACK}"
+        f"no drop in {name} at all. That takes {FEWEST_PAIRS}. {_FALLBACK}"
     )
 
 
-def _untested(name: str, rows: Iterable[RowResult]) -> str:
-    new = [row.id for row in rows if row.before is None and name in row.low]
-    return f" New rows under the threshold, which it leaves out: {listing(new)}." if new else ""
+def _about_new_rows(name: str, sample: Sample, rows: Iterable[RowResult]) -> str:
+    if not sample.new_failing:
+        return ""
+    return (
+        f" Under the threshold are {sample.failed_before} of {len(sample.pairs)} rows in the "
+        f"baseline, and {sample.new_failing} of {counted(sample.new, 'new row')}: "
+        f"{listing(_new_failing(name, rows))}."
+    )
 
 
-def _test_result(name: str, test: PairedTest, pairs: Sequence[float], min_effect: float) -> Finding:
-    interval = change_interval(pairs)
+def _finding(name: str, sample: Sample, drop: Drop, min_effect: float) -> Finding:
+    interval = change_interval(sample.differences)
     assert interval is not None
     figures = (
-        f"{test.change:+.3f} over {counted(test.pairs, 'row')} "
-        f"(95% interval {interval[0]:+.3f} to {interval[1]:+.3f}, p = {test.p_value:.2g})"
+        f"{sample.change:+.3f} over {counted(len(sample.pairs), 'row')} "
+        f"(95% interval {interval[0]:+.3f} to {interval[1]:+.3f}, p = {drop.p_value:.2g})"
     )
-    if test.dropped:
+    if drop.mean_dropped:
         return "failed", f"The mean {name} dropped: {figures}."
+    if drop.new_rows_fail:
+        return "failed", f"Too many new rows fail on {name} (p = {drop.new_p_value:.2g})."
+    if drop.collapsed:
+        return "failed", (
+            f"The set collapsed on {name}. Of {len(sample.pairs)} rows in the baseline, "
+            f"{sample.fell} fell, and {sample.rose} rose."
+        )
     could = (
-        "no drop reliably" if test.detectable is None else f"a drop of about {test.detectable:.2f}"
+        "only a collapse" if drop.detectable is None else f"a drop of about {drop.detectable:.2f}"
     )
-    if -test.change >= min_effect and test.change < 0:
+    if -sample.change >= min_effect and sample.change < 0:
         finding = f"The set is too small to tell whether {name} dropped"
     else:
         finding = f"No drop in {name}"

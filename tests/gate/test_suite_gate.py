@@ -33,7 +33,7 @@ def test_a_real_drop_blocks(suite, how):
     result.assert_outcomes(passed=8 + 3, xfailed=12, failed=1)
     result.stdout.fnmatch_lines(
         [
-            "The mean faithfulness dropped: -0.250 over 20 rows (95% interval *, p = 0.0039).",
+            "The mean faithfulness dropped: -0.250 over 20 rows (95% interval *, p = 0.00*).",
             "FAILED golden.jsonl::gate[[]faithfulness[]]*",
         ]
     )
@@ -58,7 +58,7 @@ def test_a_set_on_which_the_test_could_not_fail_falls_back_too(project):
     project.golden(*rows(0, 1, 2, 3, count=4))
     result = project.gate()
     result.assert_outcomes(failed=4, skipped=4)
-    result.stdout.fnmatch_lines(["  The set is too small to tell: with 4 rows*That takes 7*"])
+    result.stdout.fnmatch_lines(["  The set is too small to tell: with 4 rows*That takes 5*"])
 
 
 def test_renaming_the_rows_does_not_turn_it_green(suite):
@@ -66,9 +66,50 @@ def test_renaming_the_rows_does_not_turn_it_green(suite):
     assert suite.gate().ret == 1
 
 
-def test_new_rows_that_the_test_leaves_out_are_named(suite):
+def test_a_new_row_under_the_threshold_is_named(suite):
     suite.golden(*rows(0, 1), invention("added"))
-    suite.gate().stdout.fnmatch_lines(["  No drop in faithfulness*leaves out: added."])
+    result = suite.gate()
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["  No drop in faithfulness*2 of 20 rows*1 of 1 new row: added."])
+
+
+def test_six_rows_of_eight_collapsing_blocks(project):
+    project.settings('gate = "suite"')
+    project.adopt(*rows(count=8))
+    project.golden(*rows(*range(6), count=8))
+    result = project.gate()
+    result.assert_outcomes(passed=2 + 3, xfailed=6, failed=1)
+    result.stdout.fnmatch_lines(
+        ["The set collapsed on faithfulness. Of 8 rows*, 6 fell, and 0 rose."]
+    )
+
+
+def test_a_mass_of_reworded_rows_that_fail_blocks(project):
+    project.settings('gate = "suite"')
+    project.adopt(*rows(count=100))
+    now = rows(*range(56), count=100)
+    project.golden(*({**each, "question": each["question"] + "?"} for each in now[:50]), *now[50:])
+    result = project.gate()
+    assert (result.ret, project.checks()["faithfulness"]) == (1, "failed")
+    assert "50 of 50 new rows" in project.checks("message")["faithfulness"]
+
+
+def test_new_rows_that_are_known_bad_do_not_count(suite):
+    added = [f"added{n}" for n in range(6)]
+    suite.golden(*rows(0, 1), *map(invention, added))
+    assert suite.gate().ret == 1
+    suite.golden(*rows(0, 1), *(invention(id, known_bad={"faithfulness": "later"}) for id in added))
+    assert suite.gate().ret == 0
+
+
+def test_the_order_of_rows_does_not_change_the_figures(suite):
+    now = rows(*range(2, 8))
+    suite.golden(*now)
+    suite.gate()
+    messages = suite.checks("message")
+    suite.golden(*reversed(now))
+    suite.gate()
+    assert suite.checks("message") == messages
 
 
 def test_skipping_rows_does_not_turn_it_green(suite):

@@ -31,7 +31,9 @@ def detectable_drop(differences: Sequence[float], level: float, min_effect: floa
     noise = fsum((each - mean) * (each - mean) for each in differences) / (rows - 1)
     # Rows that all moved by the same amount add no noise, like rows that did not move.
     [(_, alike)] = Counter(round(each, 9) for each in differences).most_common(1)
-    still = max(1 - len(moves(differences)) / rows, alike / rows if alike > rows / 2 else 0.0)
+    still = max(
+        1 - sum(map(bool, moves(differences))) / rows, alike / rows if alike > rows / 2 else 0.0
+    )
     # How far a row falls. One added move of 1 decides it where few rows have moved.
     fall = (fsum(each * each for each in differences) + 1) / (fsum(map(abs, differences)) + 1)
     # A continuity correction, for a mean that moves in steps.
