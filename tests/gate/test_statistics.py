@@ -125,7 +125,7 @@ def test_half_of_the_rows_falling_on_one_metric_is_red(rows, now):
 @pytest.mark.parametrize(
     "groups",
     [
-        pytest.param([(6, 1, 0), (2, 0, 1)], id="two rows improve"),
+        pytest.param([(4, 1, 0), (2, 0, 1), (2, 1, 1)], id="two rows improve"),
         pytest.param([(10, 1, 0), (3, 0, 1), (7, 1, 1)], id="three rows improve"),
         pytest.param([(4, 1, 0), (4, 0.8, 1)], id="the others improve a little"),
         pytest.param([(5, 0.4, 0)], id="rows that were low already"),

@@ -21,7 +21,7 @@ FEWEST_FALLS = 3
 # With fewer rows, half of them could fall without making a collapse.
 FEWEST_PAIRS = 2 * FEWEST_FALLS - 1
 # Where rises are more common than this, the rows move both ways and the tests decide.
-FALLS_PER_RISE = 3
+FALLS_PER_RISE = 2
 # A smaller step over the threshold, such as 0.72 to 0.68, is no fall, unless the score was 1.
 CLEAR_FALL = 0.2
 Key = TypeVar("Key")
