@@ -18,6 +18,7 @@ from pytest_ragquartet.errors import RunStopped, SetupError
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.pipelines.frameworks import as_function
 from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.redaction import known_secrets
 from pytest_ragquartet.reports.files import check_report_path, write_report
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
@@ -123,6 +124,7 @@ def evaluate(
     }
     if dry_run and update_baseline:
         raise SetupError("A dry run scores nothing, so it cannot update the baseline.")
+    known_secrets()  # From here on, a variable that is set for a moment is noticed too.
     values, plugin = _split_objects(settings)
     paths = _paths(golden, plugin)
     root = settings_for(paths[0], Path.cwd()).folder

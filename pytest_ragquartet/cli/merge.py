@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_ragquartet.errors import RowError, SetupError
-from pytest_ragquartet.reports.files import check_report_path, report_refusal
+from pytest_ragquartet.reports.files import check_report_paths, report_refusal
 from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.results import RunResult
@@ -14,10 +14,11 @@ from pytest_ragquartet.run.shards import merge
 
 
 def run(options: Namespace) -> Iterator[str]:
-    outputs = [check_report_path("--output", Path.cwd() / path) for path in options.output]
+    outputs = [Path.cwd() / path for path in options.output]
     inputs = {path.resolve() for path in options.files}
     if both := [path for path in outputs if path.resolve() in inputs]:
         raise SetupError(f"{both[0]} is one of the reports to merge. Name another output.")
+    check_report_paths("--output", outputs)
     try:
         reports = [(str(path), read_report(path)) for path in options.files]
     except SetupError as fault:

@@ -18,6 +18,7 @@ from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.recording import recorder
 from pytest_ragquartet.recording.recorder import Recorder, Recordings
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import JudgeVersion
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Fingerprint, Pruned, ReplyCache
@@ -136,7 +137,8 @@ class CachedJudge:
         return None
 
     async def _ask(self, request: Fingerprint, task: Task[R]) -> R:
-        entry = await self.sender.ask(task)
+        # As the cache will hold it, so that a replay asks the same next question.
+        entry = redacted(await self.sender.ask(task))
         self._meter.add(unofficial=not entry.official)
         if self._settings.cache_mode != "off":
             try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pytest_ragquartet.hashing import digest, portable
 from pytest_ragquartet.model import Case
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import (
     HashedChunk,
     HashedClaim,
@@ -70,5 +71,5 @@ class Baseline:
     rows: Mapping[tuple[str, str | None], Snapshot]
 
     def before(self, case: Case, variant: str | None) -> Snapshot | None:
-        found = self.rows.get((case.id, variant))
+        found = self.rows.get((case.id, variant)) or self.rows.get(redacted((case.id, variant)))
         return found if found and found.inputs == inputs_hash(case) else None

@@ -21,6 +21,7 @@ from pytest_ragquartet.chunk_keys import (
 )
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import Case, Context, RagOutput, canonical_id
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.settings import DOC_ID_FIELD
 from pytest_ragquartet.text import listing, suggestion, well_formed
 
@@ -51,6 +52,8 @@ class RawOutput(NamedTuple):
     def checked(self, doc_id_field: str) -> RagOutput:
         """Copies each part, so a pipeline that reuses its objects cannot change an earlier row."""
         answer, contexts = _answer_text(self.answer), _contexts(self.chunks, doc_id_field)
+        # Here, so that no judge is sent a secret, and no cache key or hash depends on one.
+        answer, contexts = redacted((answer, contexts))
         metadata = {**_message_metadata(self.answer), **self.metadata}
         return RagOutput(
             None if answer is None else well_formed(answer),

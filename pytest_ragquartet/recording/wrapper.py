@@ -12,6 +12,7 @@ from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.pipelines.call_context import OpenCalls
 from pytest_ragquartet.recording.plain_data import NotData, as_key, restored_result, stored_result
 from pytest_ragquartet.recording.recorder import KIND, Generation, Recorder
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.store.cache import Fingerprint
 
 __tracebackhide__ = True
@@ -85,7 +86,8 @@ class RecordedCall:
     ) -> Generation:
         advice = "Have it return the whole text, JSON values or a pydantic model, not a stream."
         with self._failing_the_row("returned", advice):
-            return recorder.record(request, Generation(*stored_result(result), awaited=awaited))
+            made = Generation(*stored_result(result), awaited=awaited)
+            return recorder.record(request, redacted(made))
 
     async def _store_later(
         self, recorder: Recorder, request: Fingerprint, pending: Awaitable[object]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.reports.files import check_report_path
+from pytest_ragquartet.redaction import redacted_arguments
+from pytest_ragquartet.reports.files import check_report_paths
 from pytest_ragquartet.results import Shard
 from pytest_ragquartet.session.options import absolute, golden_arguments, joined_options
 from pytest_ragquartet.settings import (
@@ -111,8 +112,8 @@ def _flag_threshold(flag: str) -> tuple[str, float]:
 
 
 def report_paths(config: pytest.Config) -> list[Path]:
-    paths = (absolute(config, path) for path in config.option.rag_report or ())
-    return [check_report_path("--rag-report", path) for path in paths]
+    paths = [absolute(config, path) for path in config.option.rag_report or ()]
+    return check_report_paths("--rag-report", paths)
 
 
 # These flags would keep a repeated command from recording, or write this run's files again.
@@ -134,7 +135,8 @@ def _without_selection(words: list[str]) -> list[str]:
 
 
 def same_command(config: pytest.Config, flag: str, *, on_all_rows: bool = False) -> str:
-    """The command line of this run, with `flag` added."""
+    """The command line of this run, with `flag` added and its secrets hidden."""
     words, _ = joined_options([str(word) for word in config.invocation_params.args])
+    words = redacted_arguments(words)
     kept = [word for word in words if not word.startswith((*_OF_THIS_RUN, flag))]
     return shlex.join(["pytest", *(_without_selection(kept) if on_all_rows else kept), flag])

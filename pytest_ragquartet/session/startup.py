@@ -28,6 +28,7 @@ from pytest_ragquartet.session.runtest.hooks import Runner
 from pytest_ragquartet.session.runtest.item import RunContext
 from pytest_ragquartet.session.runtest.prefetch import Prefetcher
 from pytest_ragquartet.session.runtest.recorded_calls import Recording
+from pytest_ragquartet.session.secrets import SecretHiding
 from pytest_ragquartet.session.sets import load_sets
 from pytest_ragquartet.session.xdist import workers
 from pytest_ragquartet.text import printable
@@ -36,6 +37,7 @@ from pytest_ragquartet.text import printable
 def start_gate(session: pytest.Session) -> None:
     config = session.config
     config.pluginmanager.register(builtin, "ragquartet-builtin")
+    config.pluginmanager.register(SecretHiding(config), "ragquartet-SecretHiding")
     report_paths = []
     try:
         report_paths = flag_settings.report_paths(config)

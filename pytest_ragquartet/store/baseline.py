@@ -7,8 +7,9 @@ from typing import Any
 
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import RowKey, Snapshot
-from pytest_ragquartet.store.writing import write_text
+from pytest_ragquartet.store.writing import write_json_lines
 
 FORMAT = 1
 _CURE = "Restore it from version control, or delete it and run pytest with --rag-update-baseline."
@@ -64,6 +65,8 @@ def read_baseline(path: Path, name: str) -> dict[RowKey, Snapshot]:
 
 
 def write_baseline(path: Path, rows: Iterable[Snapshot]) -> None:
-    dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    ordered = sorted(rows, key=lambda row: (row.key.set, row.key.id, row.key.variant or ""))
-    write_text(path, "".join(dumps(as_json(row)) + "\n" for row in ordered))
+    # A stored key has its secrets hidden, so a fresh row must replace the one with that key.
+    listed = list(rows)
+    latest = dict(zip(redacted([row.key for row in listed]), listed, strict=True))
+    ordered = sorted(latest, key=lambda key: (key.set, key.id, key.variant or ""))
+    write_json_lines(path, [as_json(latest[key]) for key in ordered])

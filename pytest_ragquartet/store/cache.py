@@ -17,6 +17,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pytest_ragquartet.codec import UNREADABLE, encode, too_new
 from pytest_ragquartet.errors import BadReply, RowError, RunStopped
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.store.writing import write_json
 from pytest_ragquartet.tasks import Task
 
@@ -128,7 +129,8 @@ class ReplyCache:
             if newer := too_new(f"The cache entry {path}", content["format"], FORMAT):
                 raise RowError(newer)
             intact = names[0] == _file_name(request.key, content)
-            if intact and content["request"] == request.parts:
+            asked = content["request"]
+            if intact and (asked == request.parts or asked == redacted(request.parts)):
                 return Entry(restore(content["reply"]), content["official"])
         raise RowError(
             f"The cache entry {path} is damaged or was edited.\n"
@@ -137,12 +139,9 @@ class ReplyCache:
 
     def put(self, request: Fingerprint, entry: Entry[Any]) -> None:
         """Store the entry in place of any other for the same request."""
-        content = {
-            "format": FORMAT,
-            "request": request.parts,
-            "official": entry.official,
-            "reply": encode(entry.reply),
-        }
+        # Redacted before the writing does it, since the name is a hash of what the file holds.
+        stored = {"request": request.parts, "official": entry.official, "reply": entry.reply}
+        content = {"format": FORMAT, **redacted(encode(stored))}
         names, name = self._names(request.key), _file_name(request.key, content)
         with self._writing():
             write_json(Path(self._path(name)), content)

@@ -1,15 +1,47 @@
-"""Writing a file so that no reader ever sees half of it."""
+"""Every file is written here: with no secret in it, and so that no reader ever sees half of it."""
 
 import json
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+from pytest_ragquartet.redaction import with_each_text, without_credentials
+
+T = TypeVar("T")
+_indented = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False).encode
+_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    _write_data(path, value, lambda data: _indented(data) + "\n")
+
+
+def write_json_lines(path: Path, values: Sequence[object]) -> None:
+    _write_data(path, values, lambda data: "".join(_one_line(each) + "\n" for each in data))
 
 
 def write_text(path: Path, text: str) -> None:
+    _write(path, without_credentials(text, also_parts=True))
+
+
+def redact_file(path: Path) -> None:
+    """For a file that other code has written."""
+    if path.is_file():
+        text = path.read_text("utf-8", errors="replace")
+        if (hidden := without_credentials(text, also_parts=True)) != text:
+            _write(path.resolve(), hidden)
+
+
+def _write_data(path: Path, value: T, as_text: Callable[[T], str]) -> None:
+    text = as_text(value)
+    if without_credentials(text) != text:
+        # In the values and not in the text, which must stay valid JSON.
+        text = as_text(with_each_text(json.loads(json.dumps(value)), without_credentials))
+    _write(path, text)
+
+
+def _write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:

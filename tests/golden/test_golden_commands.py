@@ -137,8 +137,8 @@ def test_converting_keeps_ids_and_meaning(project, files, ragquartet, row, field
 
 def test_convert_replaces_a_file_only_when_told(project, files, ragquartet):
     files.write("csv", written([{"id": 1, "Question": "Caf\u00e9?"}], "csv"))
-    out = project.write("out.jsonl", "mine")
+    out = project.write("out.jsonl", earlier := '{"id": "0", "question": "Old?"}')
     assert_refused(ragquartet("convert", "g.csv", "-o", out), "*exists. *--force*")
-    assert out.read_text() == "mine"
+    assert out.read_text() == earlier
     assert ragquartet("convert", "g.csv", "-o", out, "--force").ret == 0
     assert json.loads(out.read_text("utf-8")) == {"id": "1", "question": "Caf\u00e9?"}

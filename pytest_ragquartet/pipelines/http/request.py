@@ -3,15 +3,21 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 import httpx2
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.redaction import MIN_SECRET_IN_MESSAGE, MIN_SECRET_IN_TEXT, masked
+from pytest_ragquartet.redaction import (
+    MIN_SECRET_IN_MESSAGE,
+    MIN_SECRET_IN_TEXT,
+    masked,
+    spellings,
+    with_each_text,
+)
 from pytest_ragquartet.settings import Endpoint
 from pytest_ragquartet.settings.templates import FIELDS, ROW_PREFIX, SLOT, fields_in, slots_in
 from pytest_ragquartet.text import listing, suggestion, well_formed
@@ -132,20 +138,15 @@ class Secrets:
         keys |= {sent for template, sent in in_body if not set(fields_in(template)) & set(FIELDS)}
         keys |= _slots_for_keys(endpoint, [template for template, _ in in_body], variables)
         keys |= {key.split()[-1] for key in keys if key.strip()} | _login(url)
-        self._keys = _spellings(keys)
-        self._all = self._keys | _spellings(variables.values())
+        self._keys = spellings(keys)
+        self._all = self._keys | spellings(variables.values())
 
     def in_message(self, text: str) -> str:
         return masked(text, self._all, MIN_SECRET_IN_MESSAGE)
 
     def in_reply(self, value: Any) -> Any:
         """Hides the keys everywhere in a JSON value."""
-        if isinstance(value, dict):
-            return {self.in_reply(name): self.in_reply(each) for name, each in value.items()}
-        if isinstance(value, list):
-            return list(map(self.in_reply, value))
-        hidden = masked(str(value), self._keys, MIN_SECRET_IN_TEXT)
-        return value if hidden == str(value) else hidden
+        return with_each_text(value, lambda text: masked(text, self._keys, MIN_SECRET_IN_TEXT))
 
 
 def _is_key(name: str) -> bool:
@@ -181,17 +182,3 @@ def _login(url: httpx2.URL) -> set[str]:
         return set()
     basic = b64encode(f"{url.username}:{url.password}".encode()).decode()
     return {url.password or url.username, basic}
-
-
-def _spellings(values: Iterable[str]) -> set[str]:
-    return {
-        spelling
-        for value in values
-        for spelling in (
-            value,
-            quote(value, safe="", errors="replace"),
-            quote_plus(value, errors="replace"),
-            json.dumps(value)[1:-1],
-            json.dumps(value)[1:-1].replace("/", r"\/"),
-        )
-    }

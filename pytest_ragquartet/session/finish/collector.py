@@ -8,7 +8,6 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet.codec import decode
-from pytest_ragquartet.redaction import without_credentials
 from pytest_ragquartet.results import Measurement, RowKey, RunResult
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.session import compat
@@ -114,4 +113,4 @@ class ReportCollector:
 def _failure_line(report: pytest.TestReport | pytest.CollectReport) -> str:
     crash = compat.crash_of(report)
     said = crash.message if crash else report.longreprtext.strip().rpartition("\n")[2]
-    return f"{report.nodeid}: {shorten(without_credentials(said), 300)}"
+    return f"{report.nodeid}: {shorten(said, 300)}"

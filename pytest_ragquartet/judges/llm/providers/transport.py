@@ -10,7 +10,7 @@ import httpx2
 from pytest_ragquartet.errors import BadReply, JudgeBusy, RowError
 from pytest_ragquartet.judges.llm.providers import http_errors
 from pytest_ragquartet.protocols import Reply
-from pytest_ragquartet.redaction import redacted, secrets_in
+from pytest_ragquartet.redaction import redacted_line, secrets_in
 
 # The engine owns retries, deadlines and concurrency.
 _TIMEOUT = httpx2.Timeout(None, connect=5)
@@ -107,7 +107,9 @@ class Transport(ABC):
 
     def _shown(self, text: str, request: httpx2.Request | None = None) -> str:
         # A token that was renewed during the run is found only in the request's headers.
-        return redacted(text, [*self._secrets, *secrets_in(request.headers if request else {})])
+        return redacted_line(
+            text, [*self._secrets, *secrets_in(request.headers if request else {})]
+        )
 
     async def close(self) -> None:
         await self._client.close()
