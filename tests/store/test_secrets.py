@@ -155,10 +155,11 @@ def test_a_secret_that_is_set_for_a_moment(project, secret, on_workers):
 
         @pytest.fixture(scope="session")
         def rag_pipeline(rag_record):
-            @rag_record(depends_on=[])
-            def generate(question):
+            def model(question):
                 with patch.dict(os.environ, LATE_TOKEN="{secret}"):
                     return "It is " + os.environ["LATE_TOKEN"]
+
+            generate = rag_record(model, depends_on=[])
 
             def ask(question, case):
                 return case.metadata["gives"] | {{"answer": generate(question), "x": "{secret}"}}
