@@ -177,6 +177,7 @@ def power(shape: str, rows: int, trials: int) -> tuple[float]:
 COLLAPSES = {
     "a quarter of the rows": (0.25, False),
     "half of the rows": (0.5, False),
+    "three quarters of the rows": (0.75, False),
     "a quarter of the rows, all new": (0.25, True),
     "half of the rows, all new": (0.5, True),
 }

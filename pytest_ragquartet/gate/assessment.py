@@ -52,6 +52,7 @@ def _excuses(
     if must_pass(row.case):
         failing = [name for name in failing if name not in row.low]
     known_bad = set(row.case.known_bad)
+    # A refusal is the right answer to a known miss, so it is no second fault.
     if RECALL in known_bad and RECALL in row.low and row.quartet.stance == "declined":
         known_bad.add(RELEVANCE)
 

@@ -125,7 +125,8 @@ def test_half_of_the_rows_falling_on_one_metric_is_red(rows, now):
 @pytest.mark.parametrize(
     "groups",
     [
-        pytest.param([(4, 1, 0), (2, 0, 1), (2, 1, 1)], id="two rows improve"),
+        pytest.param([(4, 1, 0), (1, 0, 1), (3, 1, 1)], id="one row improves"),
+        pytest.param([(4, 1, 0), (4, 0, 0)], id="all that passed"),
         pytest.param([(10, 1, 0), (3, 0, 1), (7, 1, 1)], id="three rows improve"),
         pytest.param([(4, 1, 0), (4, 0.8, 1)], id="the others improve a little"),
         pytest.param([(5, 0.4, 0)], id="rows that were low already"),
@@ -144,6 +145,7 @@ def test_other_collapses_are_red(groups):
     "groups",
     [
         pytest.param([(1, 1, 0), (4, 1, 1)], id="one row of five"),
+        pytest.param([(4, 1, 0), (2, 0, 1), (2, 1, 1)], id="mixed before and after"),
         pytest.param([(5, 1, 0), (5, 0, 1)], id="as many rise"),
         pytest.param([(6, 0.01, 0)], id="under the minimum effect"),
         pytest.param([(3, 0.72, 0.66), (2, 1, 1)], id="small steps over the threshold"),

@@ -22,6 +22,9 @@ FEWEST_FALLS = 3
 FEWEST_PAIRS = 2 * FEWEST_FALLS - 1
 # Where rises are more common than this, the rows move both ways and the tests decide.
 FALLS_PER_RISE = 2
+# A collapse starts with nearly all rows passing, or ends with nearly all failing. If both runs are
+# mixed, noise often looks the same, so the tests decide.
+MOST_EXCEPTIONS = 0.15
 # A smaller step over the threshold, such as 0.72 to 0.68, is no fall, unless the score was 1.
 CLEAR_FALL = 0.2
 Key = TypeVar("Key")
@@ -125,15 +128,16 @@ def _is_fall(was: float, now: float, threshold: float) -> bool:
 def _collapsed(sample: Sample, min_effect: float) -> bool:
     """Looks at the old rows, the new rows and both, so that neither kind hides the other."""
     old, extra = len(sample.pairs), sample.extra_failing
+    passing_now = sum(meets(pair.now, pair.threshold) for pair in sample.pairs)
     lost = -fsum(min(0.0, difference) for difference in sample.differences)
+    views = [(sample.new, extra, 0, extra)]
+    if min(sample.failed_before, passing_now) <= MOST_EXCEPTIONS * old:
+        views.append((old, sample.fell, sample.rose, lost))
+        views.append((old + sample.new, sample.fell + extra, sample.rose, lost + extra))
     return any(
         meets(fell, max(FEWEST_FALLS, rows / 2, FALLS_PER_RISE * rose))
         and meets(loss / rows, min_effect)
-        for rows, fell, rose, loss in (
-            (old, sample.fell, sample.rose, lost),
-            (sample.new, extra, 0, extra),
-            (old + sample.new, sample.fell + extra, sample.rose, lost + extra),
-        )
+        for rows, fell, rose, loss in views
     )
 
 
