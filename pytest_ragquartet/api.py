@@ -133,11 +133,12 @@ def evaluate(
         manager.register(plugin)
         sets.append(load_set(path, chosen, manager.hook, baselines))
 
-    run = _run(sets, pipeline, progress)
+    run, advice = _run(sets, pipeline, progress)
     if any(row.unrecorded for row in run.rows):
         run = replace(run, record_command='evaluate(..., cache="auto")')
     finisher = Finisher(stamped(run, root), root)
     finisher.notes += filter(None, (each.baseline_problem for each in sets if not update_baseline))
+    finisher.notes += advice
     finisher.update_baselines()
     return Evaluation(finisher.view, finisher.notes)
 
@@ -217,7 +218,9 @@ def _settings(
     return settings
 
 
-def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> RunResult:
+def _run(
+    sets: Sequence[GoldenSet], pipeline: object, progress: bool | None
+) -> tuple[RunResult, list[str]]:
     keys = [RowKey(each.name, case.id, None) for each in sets for case in each.cases]
     plans = [each.plan(sets, keys, set(keys)) for each in sets]
     if progress is None:
@@ -248,4 +251,5 @@ def _run(sets: Sequence[GoldenSet], pipeline: object, progress: bool | None) -> 
                     bar.update()
         judging.drain(_GRACE_SECONDS)
         usage = judging.meter.usage()
-    return decide(plans, measured, usage, stopped_early=len(measured) < len(keys))
+    run = decide(plans, measured, usage, stopped_early=len(measured) < len(keys))
+    return run, list(caller.advice)

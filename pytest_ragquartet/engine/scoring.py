@@ -11,7 +11,8 @@ from pytest_ragquartet.engine.metric_calls import score_of, tasks_of
 from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
 from pytest_ragquartet.metrics.matching import match_labels, match_reference
 from pytest_ragquartet.model import Case, Claim, Quartet, RagOutput
-from pytest_ragquartet.pipelines.caller import Call, Produced, RetryAlone, Timing, Waitable
+from pytest_ragquartet.pipelines.caller import Call, RetryAlone, Timing, Waitable
+from pytest_ragquartet.pipelines.overlap_check import Produced
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
 from pytest_ragquartet.tasks.base import Task, TaskSteps
 from pytest_ragquartet.tasks.check_claims import check_claims

@@ -14,6 +14,11 @@ class PipelineCall:
     """One call of the pipeline. If `error` is set, it replaces what the pipeline returns."""
 
     error: RowError | None
+    # Whether it is made only to see if a fault comes back.
+    is_trial: bool = False
+    overlapped: bool = False
+    # The very object that the pipeline returned as its contexts.
+    chunk_list: object = None
     model_calls: Counter[str] = field(default_factory=Counter)
 
 
@@ -26,9 +31,9 @@ class OpenCalls:
         self._error_for_later_calls: RowError | None = None
 
     @contextlib.contextmanager
-    def begin(self) -> Iterator[PipelineCall]:
+    def begin(self, *, is_trial: bool = False) -> Iterator[PipelineCall]:
         """Tasks created in this block belong to the call, which stays open until `end`."""
-        call = PipelineCall(self._error_for_later_calls)
+        call = PipelineCall(self._error_for_later_calls, is_trial)
         self._open.add(call)
         token = _current.set(call)
         try:
@@ -43,6 +48,10 @@ class OpenCalls:
     @property
     def any_open(self) -> bool:
         return bool(self._open)
+
+    @property
+    def in_trial(self) -> bool:
+        return any(call.is_trial for call in list(self._open))
 
     def _current_call(self) -> PipelineCall | None:
         if (call := _current.get()) in self._open:
@@ -66,10 +75,3 @@ class OpenCalls:
             call.error = call.error or error
         if not affected:
             self._error_for_later_calls = self._error_for_later_calls or error
-
-
-class ServiceBusy(Exception):
-    """A service was busy or unreachable. `row_error` is reported if no other call was running."""
-
-    def __init__(self, row_error: RowError) -> None:
-        self.row_error = row_error

@@ -4,53 +4,87 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
-import signal
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
-from time import perf_counter
 from typing import Any, Literal
 
 from pytest_ragquartet.errors import RowError, RunStopped, SetupError
 from pytest_ragquartet.model import Case, RagOutput
-from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall, ServiceBusy
+from pytest_ragquartet.pipelines.asking import ask_once, read_result
+from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall
 from pytest_ragquartet.pipelines.frameworks import Ask, as_function
 from pytest_ragquartet.pipelines.loading import NamedPipelines
-from pytest_ragquartet.pipelines.output import as_output, is_async_stream, kind_of, read_to_the_end
+from pytest_ragquartet.pipelines.output import is_async_stream, kind_of, read_to_the_end
+from pytest_ragquartet.pipelines.overlap_check import (
+    MAX_ASYNC_CALLS,
+    Attempt,
+    OverlapCheck,
+    Produced,
+)
+from pytest_ragquartet.pipelines.process_lock import ProcessLock
+from pytest_ragquartet.pipelines.time_limits import (
+    CallTimeout,
+    alarm,
+    on_real_time,
+    real_time,
+    timer_paused,
+)
 from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.tracebacks import raised, users_frames
 
-# An exception is raised later, in the row's test. It is a `RowError` or, say, pytest's skip.
-Produced = RagOutput | BaseException
-Call = Produced | asyncio.Task[Produced]
-Waitable = Future[Any] | asyncio.Future[Any]
+Call = Produced | Future[Produced]
+Waitable = Future[Any]
 # "early": before the row's test starts. "alone": while no other call is running.
 Timing = Literal["early", "in turn", "alone"]
 
-# More calls at once could reach the rate limit of the user's model.
-_MAX_ASYNC_CALLS = 16
 _TIMEOUTS_BEFORE_STOPPING = 3
+# A call that we kept waiting for this many seconds may have run into a time-out of its own.
+_LONG_PAUSE = 0.1
+# An error is checked when the other calls have ended. They get this many seconds more to do so.
+_PATIENCE = 30.0
 
 
 class RetryAlone(RowError):
-    """The call failed, perhaps only because it overlapped with other work. Call it alone."""
+    """The call ran out of time, perhaps only because of other work. Call it alone."""
+
+
+@dataclass(frozen=True)
+class _Target:
+    """The pipeline of the rows under way, and what is known about its overlap."""
+
+    function: Ask
+    settings: Settings
+    loop: asyncio.AbstractEventLoop | None
+    check: OverlapCheck
 
 
 class PipelineCaller:
-    def __init__(self) -> None:
+    def __init__(self, lock: ProcessLock | None = None) -> None:
         # One loop for all rows: async clients keep connections between calls. With a factory,
         # the runner leaves the thread's current loop alone.
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._own_loop = self._runner.get_loop()
-        self._tasks: dict[asyncio.Task[Produced], float] = {}
+        self._lock = lock or ProcessLock()
+        self._tasks: dict[asyncio.Task[Attempt], float] = {}
         self._threads: set[threading.Thread] = set()
+        self._running: set[PipelineCall] = set()
+        self._limits: dict[PipelineCall, asyncio.Timeout] = {}
+        self._peak = 0
         self._is_async = False
-        self._alone: asyncio.Task[Produced] | None = None
+        self._target: _Target | None = None
+        # Results that wait for the check of overlap, by the number of their call.
+        self._held: dict[int, tuple[Attempt, OverlapCheck, Future[Produced]]] = {}
         self._started = 0
         self._timeouts = 0
         self._has_answered = False
+        # For how long the loop has stood still in all, and when it last stopped.
+        self._paused, self._paused_at = 0.0, real_time()
         self.blocked_seconds = 0.0
+        # Lines for the summary.
+        self.advice: dict[str, None] = {}
         self.calls = OpenCalls()
         self._named = NamedPipelines()
         self._latest: tuple[object, Ask] | None = None
@@ -76,10 +110,11 @@ class PipelineCaller:
         return self._latest[1]
 
     def capacity(self, workers: int) -> int:
-        return max(workers, _MAX_ASYNC_CALLS) if self._is_async else workers
+        return max(workers, MAX_ASYNC_CALLS) if self._is_async else workers
 
     def has_room(self, workers: int) -> bool:
-        return len(self._tasks) < self.capacity(workers) and self._alone not in self._tasks
+        limit = self._target and self._target.check.limit
+        return not self._held and len(self._tasks) < (limit or self.capacity(workers))
 
     def start(
         self,
@@ -93,63 +128,165 @@ class PipelineCaller:
         try:
             function = self._function(pipeline, settings)
         except Exception as error:
-            return self._row_error(error, settings, overlapped=False)
-        if timing == "alone":
+            return self._row_error(error, settings, was_delayed=False)
+        if (target := self._target) and target.function is function:
+            check = target.check
+        else:
+            check, self._peak = OverlapCheck(self._ask_together, self.advice.setdefault), 0
+        self._target = _Target(function, settings, loop, check)
+        if timing == "alone" or check.limit == 1:
+            produced = self._ask_together([case], False, early=timing == "early")[0].produced
+            if timing == "alone" and self._peak > 1 and isinstance(produced, RagOutput):
+                check.reduce(self._peak // 2, "they ran out of time together, and not alone")
+            return produced
+        call, begun = self._begin(case, early=timing == "early")
+        if isinstance(begun, Attempt):
+            return begun.produced
+        self._started += 1
+        result: Future[Produced] = Future()
+        begun.add_done_callback(partial(self._deliver, self._started, call, check, result))
+        return result
+
+    def _deliver(
+        self,
+        number: int,
+        call: PipelineCall,
+        check: OverlapCheck,
+        result: Future[Produced],
+        task: asyncio.Task[Attempt],
+    ) -> None:
+        if task.cancelled() or task.exception():
+            result.set_result(RetryAlone())
+            return
+        attempt = task.result()
+        # An error may also come from the calls of another process.
+        failed = not isinstance(attempt.produced, RagOutput)
+        overlapped = call.overlapped or (failed and self._lock.processes > 1)
+        is_ours = call.error or isinstance(attempt.produced, RetryAlone)
+        if overlapped and not is_ours and check.must_check(attempt):
+            self._held[number] = attempt, check, result
+            if failed and not self._threads:
+                self._shorten_limits(task.get_loop().time() + _PATIENCE)
+        else:
+            result.set_result(attempt.produced)
+
+    def _shorten_limits(self, deadline: float) -> None:
+        for call, limit in self._limits.items():
+            if call.overlapped and not limit.expired():
+                limit.reschedule(min(deadline, limit.when() or deadline))
+
+    def _settle(self) -> None:
+        """Checks the results that were held, once no call is running."""
+        assert self._target is not None
+        target, held = self._target, [self._held[number] for number in sorted(self._held)]
+        attempts = [attempt for attempt, check, _ in held if check is target.check]
+        most = self.capacity(target.settings.pipeline_workers * self._lock.processes)
+        load = min(max(self._peak, 1) * self._lock.processes, most)
+        with self._lock.exclusive():
+            settled = dict(zip(attempts, target.check.settle(attempts, load), strict=True))
+        self._held.clear()
+        self._peak = 0
+        for attempt, _, result in held:
+            # The fixtures of an earlier pipeline are gone, so its row is asked in its own turn.
+            result.set_result(settled.get(attempt, RetryAlone()))
+
+    def _ask_together(
+        self, cases: Sequence[Case], is_trial: bool, *, early: bool = False
+    ) -> list[Attempt]:
+        self.finish_calls()
+        # A check is work for other rows too, so it does not count against one test's timer.
+        with self._lock.exclusive(), timer_paused(early or bool(self._held)):
+            begun = [self._begin(case, is_trial=is_trial, alone=True)[1] for case in cases]
             self.finish_calls()
-        with self.calls.begin() as call:
-            (_, timeout), began = settings.time_limit, perf_counter()
-            ask = partial(_ask, function, case, settings.doc_id_field)
-            if settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(function):
-                return self._task(self._in_a_thread(ask), call, settings, loop, timing)
+        return [each if isinstance(each, Attempt) else each.result() for each in begun]
+
+    def _begin(
+        self, case: Case, *, early: bool = False, alone: bool = False, is_trial: bool = False
+    ) -> tuple[PipelineCall, Attempt | asyncio.Task[Attempt]]:
+        assert self._target is not None
+        function, settings = self._target.function, self._target.settings
+        is_coroutine = inspect.iscoroutinefunction(function)
+        if is_coroutine or self._is_async or settings.pipeline_workers > 1:
+            self._lock.share(self.finish_calls)
+        with self.calls.begin(is_trial=is_trial) as call:
+            (_, timeout), began = settings.time_limit, real_time()
+            ask = partial(ask_once, function, case, call, settings.doc_id_field)
+            as_task = partial(self._task, case=case, call=call, early=early, alone=alone)
+            if settings.pipeline_workers > 1 and not is_coroutine:
+                return call, as_task(self._in_a_thread(ask))
+            if not is_coroutine:
+                # A plain function does part of its work now, even if it returns an awaitable.
+                self._note_running(call)
             try:
-                with alarm(timeout, for_another_row=timing == "early"):
+                with alarm(timeout, for_another_row=early):
                     returned = ask()
             except BaseException as error:
-                overlapped = timing == "early" and isinstance(error, CallTimeout)
-                return self._end(call, self._row_error(error, settings, overlapped=overlapped))
-            self.blocked_seconds += perf_counter() - began
+                was_delayed = early and isinstance(error, CallTimeout)
+                fault = self._row_error(error, settings, was_delayed=was_delayed)
+                return call, self._end(case, call, fault)
+            self.blocked_seconds += real_time() - began
             self._is_async = not isinstance(returned, RagOutput)
             if isinstance(returned, RagOutput):
-                return self._end(call, returned)
-            return self._task(returned, call, settings, loop, timing)
+                return call, self._end(case, call, returned)
+            return call, as_task(returned)
 
-    def _end(self, call: PipelineCall, produced: Produced) -> Produced:
+    def _note_running(self, call: PipelineCall) -> None:
+        self._running.add(call)
+        self._peak = max(self._peak, len(self._running))
+        if len(self._running) > 1:
+            for each in self._running:
+                each.overlapped = True
+
+    def _end(self, case: Case, call: PipelineCall, produced: Produced) -> Attempt:
         self._has_answered |= isinstance(produced, RagOutput)
-        return self.calls.end(call) or produced
+        self._running.discard(call)
+        self._limits.pop(call, None)
+        if not self._tasks:
+            self._lock.release()
+        return Attempt(case, self.calls.end(call) or produced, call.chunk_list)
 
     def _task(
-        self,
-        pending: Awaitable[object],
-        call: PipelineCall,
-        settings: Settings,
-        loop: asyncio.AbstractEventLoop | None,
-        timing: Timing,
-    ) -> Call:
-        self._started += 1
-        number, began_with_others = self._started, timing == "early" or bool(self._tasks)
+        self, pending: Awaitable[object], case: Case, call: PipelineCall, early: bool, alone: bool
+    ) -> asyncio.Task[Attempt]:
+        assert self._target is not None
+        settings = self._target.settings
         _, timeout = settings.time_limit
 
-        async def produce() -> Produced:
+        async def produce() -> Attempt:
+            self._note_running(call)
+            paused = self._paused
             try:
                 async with asyncio.timeout(timeout) as limit:
+                    self._limits[call] = limit
                     returned = await pending
                     if is_async_stream(returned):
                         returned = await read_to_the_end(returned)
-                    output = as_output(returned, settings.doc_id_field)
+                    output = read_result(returned, call, settings.doc_id_field)
             except BaseException as error:
                 timed_out = CallTimeout().with_traceback((error.__cause__ or error).__traceback__)
                 cause = timed_out if limit.expired() else error
-                overlapped = began_with_others or self._started > number
-                return self._end(call, self._row_error(cause, settings, overlapped=overlapped))
-            return self._end(call, output)
+                if isinstance(cause, CallTimeout):
+                    was_delayed = not alone and (early or call.overlapped)
+                else:
+                    # Time-outs inside the pipeline, such as its HTTP client's, share no base class.
+                    was_paused = self._paused - paused > _LONG_PAUSE
+                    was_delayed = was_paused and "Timeout" in type(error).__name__
+                fault = self._row_error(cause, settings, was_delayed=was_delayed)
+                return self._end(case, call, fault)
+            return self._end(case, call, output)
 
-        task = (loop or self._own_loop).create_task(produce())
+        def forget(task: asyncio.Task[Attempt]) -> None:
+            self._tasks.pop(task, None)
+            self._running.discard(call)
+            if not self._tasks:
+                self._lock.release()
+            if inspect.iscoroutine(pending):
+                # If cancelled before it starts, it would warn that it was never awaited.
+                pending.close()
+
+        task = (self._target.loop or self._own_loop).create_task(produce())
         self._tasks[task] = timeout
-        self._alone = task if timing == "alone" else self._alone
-        task.add_done_callback(lambda _: self._tasks.pop(task, None))
-        if inspect.iscoroutine(pending):
-            # A coroutine that is cancelled before it starts would warn that it was never awaited.
-            task.add_done_callback(lambda _: pending.close())
+        task.add_done_callback(forget)
         return task
 
     async def _in_a_thread(self, ask: Callable[[], RagOutput | Awaitable[object]]) -> object:
@@ -173,17 +310,12 @@ class PipelineCaller:
         return returned if isinstance(returned, RagOutput) else await returned
 
     def _row_error(
-        self, error: BaseException, settings: Settings, *, overlapped: bool
+        self, error: BaseException, settings: Settings, *, was_delayed: bool
     ) -> BaseException:
         if isinstance(error, KeyboardInterrupt | GeneratorExit):
             raise error
-        # Time-outs inside the pipeline, such as its HTTP client's, share no base class.
-        if overlapped and (
-            isinstance(error, CallTimeout | ServiceBusy) or "Timeout" in type(error).__name__
-        ):
+        if was_delayed:
             return RetryAlone()
-        if isinstance(error, ServiceBusy):
-            return error.row_error
         if isinstance(error, CallTimeout):
             self._timeouts += 1
             must_stop = self._timeouts >= _TIMEOUTS_BEFORE_STOPPING and not self._has_answered
@@ -201,10 +333,19 @@ class PipelineCaller:
 
     def wait_for(self, wakeup: Future[None]) -> None:
         """Waits for `wakeup`, and lets the running calls continue."""
-        if self._tasks:
-            self._run(lambda loop: asyncio.wrap_future(wakeup, loop=loop))
+        if self._held:
+            self.finish_calls()
+            self._settle()
+        elif self._tasks:
+            self._run(lambda loop: self._woken_or_held(wakeup, loop))
         else:
             wakeup.result()
+
+    async def _woken_or_held(self, wakeup: Future[None], loop: asyncio.AbstractEventLoop) -> None:
+        # A call whose result is held wakes no row, so the end of any call ends this wait too.
+        tasks = [task for task in self._tasks if task.get_loop() is loop]
+        events: list[asyncio.Future[Any]] = [asyncio.wrap_future(wakeup, loop=loop), *tasks]
+        await asyncio.wait(events, return_when=asyncio.FIRST_COMPLETED)
 
     def finish_calls(self) -> None:
         while self._tasks:
@@ -212,23 +353,32 @@ class PipelineCaller:
 
     def cancel_calls(self, grace: float) -> None:
         """Threads cannot be cancelled, so they get `grace` seconds to end before teardown."""
-        deadline = perf_counter() + grace
+        deadline = real_time() + grace
         if tasks := list(self._tasks):
             for task in tasks:
                 task.cancel()
             self._run(lambda _: asyncio.wait(tasks, timeout=grace))
             self._tasks.clear()
+            self._lock.release()
             for thread in list(self._threads):
-                thread.join(max(0, deadline - perf_counter()))
+                thread.join(max(0, deadline - real_time()))
 
     def _run(self, until: Callable[[asyncio.AbstractEventLoop], Awaitable[object]]) -> None:
         task, timeout = next(iter(self._tasks.items()))
         loop = task.get_loop()
         # asyncio's time-out cannot interrupt a coroutine that blocks the loop.
-        with contextlib.suppress(CallTimeout), alarm(timeout + 1), _ignoring_running_loop():
+        with (
+            contextlib.suppress(CallTimeout),
+            alarm(timeout + 1),
+            _ignoring_running_loop(),
+            on_real_time(loop),
+        ):
+            self._paused += real_time() - self._paused_at
             loop.run_until_complete(until(loop))
+        self._paused_at = real_time()
 
     def close(self) -> None:
+        self._lock.close()
         with _ignoring_running_loop(), self._runner:
             self._own_loop.run_until_complete(self._named.close())
 
@@ -242,46 +392,3 @@ def _ignoring_running_loop() -> Iterator[None]:
         yield
     finally:
         asyncio._set_running_loop(outer)
-
-
-def _ask(pipeline: Ask, case: Case, doc_id_field: str) -> RagOutput | Awaitable[object]:
-    offered = {"case": case, "history": [dict(turn) for turn in case.history]}
-    wanted = inspect.signature(pipeline).parameters
-    returned = pipeline(
-        case.question, **{name: offered[name] for name in offered if name in wanted}
-    )
-    if is_async_stream(returned):
-        return read_to_the_end(returned)
-    return returned if inspect.isawaitable(returned) else as_output(returned, doc_id_field)
-
-
-class CallTimeout(BaseException):
-    """Not an `Exception`, so that a retry loop in the pipeline does not catch it."""
-
-
-def _raise_timeout(*_: object) -> None:
-    raise CallTimeout
-
-
-@contextlib.contextmanager
-def alarm(seconds: float, *, for_another_row: bool = False) -> Iterator[None]:
-    """Raises `CallTimeout` in code that blocks too long. Needs Unix and the main thread.
-
-    If the running test already has a timer, such as pytest-timeout's, that timer is used instead.
-    Work `for_another_row` pauses that timer, and may call at most the time left on it.
-    """
-    has_signals = (
-        hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-    )
-    outer = signal.getitimer(signal.ITIMER_REAL) if has_signals else (0.0, 0.0)
-    if not has_signals or (outer[0] and not for_another_row):
-        yield
-        return
-    seconds = min(seconds, outer[0] or seconds)
-    previous = signal.signal(signal.SIGALRM, _raise_timeout)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *outer)
-        signal.signal(signal.SIGALRM, previous)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.errors import RowError
@@ -31,13 +31,17 @@ class RecordedCall:
     # Returns None where calls are not recorded.
     scope: Callable[[], RecordingScope | None]
     calls: OpenCalls
+    # The keys of the calls that reached the model in this run.
+    _called: set[str] = field(default_factory=set)
 
     def wrapper(self) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
             if (scope := self.scope()) is None:
                 return self.function(*args, **kwargs)
             recorder, (request, found) = scope.recorder, self._look_up(scope, args, kwargs)
-            if found is None:
+            # A trial of overlap must put the same load on the model as the first calls did.
+            if found is None or (request.key in self._called and self.calls.in_trial):
+                self._called.add(request.key)
                 result = self.function(*args, **kwargs)
                 if inspect.isawaitable(result):
                     return self._store_later(recorder, request, result)

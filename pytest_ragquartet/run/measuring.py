@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from pytest_ragquartet.engine.judge_service import TaskRunner
 from pytest_ragquartet.engine.overlap import Job, Window
@@ -125,7 +125,7 @@ def measure_set(
         error = None
         if work.applying:
             job = work.job(pipeline, work.applying, early=False)
-            window.finish(job, next_jobs(position), golden.settings.pipeline_workers)
+            window.finish(job, partial(next_jobs, position), golden.settings.pipeline_workers)
             error = work.finish(work.applying, work.applying)
         yield work.measurement(None, error)
         if isinstance(error, RunStopped):

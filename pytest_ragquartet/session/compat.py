@@ -128,13 +128,29 @@ class DrawnFailure:
 # The rest is xdist's. Without any of it, a run is slower and no more.
 
 
+def _queue_of_worker(config: pytest.Config) -> Any:
+    plugins = config.pluginmanager.get_plugins()
+    workers = (plugin for plugin in plugins if type(plugin).__name__ == "WorkerInteractor")
+    return getattr(next(workers, None), "torun", None)
+
+
 def queued_on_worker(config: pytest.Config, most: int) -> list[int]:
     """The positions of the items that a worker has been given, after its next one."""
-    for plugin in config.pluginmanager.get_plugins():
-        if type(plugin).__name__ == "WorkerInteractor":
-            with contextlib.suppress(AttributeError, TypeError), plugin.torun.lock() as queue:
-                return [index for index in islice(queue, most) if isinstance(index, int)]
+    with contextlib.suppress(AttributeError, TypeError), _queue_of_worker(config).lock() as queue:
+        return [index for index in islice(queue, most) if isinstance(index, int)]
     return []
+
+
+def when_queued_on_worker(config: pytest.Config, notify: Callable[[], None]) -> None:
+    queue = _queue_of_worker(config)
+    if (put := getattr(queue, "put", None)) is None:
+        return
+
+    def put_and_notify(item: object) -> None:
+        put(item)
+        notify()
+
+    queue.put = put_and_notify
 
 
 def with_long_queues(scheduler: Any, length_for: Callable[[str], int]) -> None:

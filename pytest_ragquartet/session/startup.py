@@ -44,7 +44,8 @@ def start_gate(session: pytest.Session) -> None:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None
 
-    loop, caller, tags = BackgroundLoop(), PipelineCaller(), TagMarkers(config, sets)
+    loop, tags = BackgroundLoop(), TagMarkers(config, sets)
+    caller = PipelineCaller(workers.lock_among_workers(config))
     config.add_cleanup(loop.close)
     config.add_cleanup(caller.close)
     link, judging = workers.link_to_controller(config, loop), None

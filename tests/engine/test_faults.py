@@ -54,20 +54,23 @@ def test_every_row_is_scored_when_one_reply_in_ten_is_faulty(project, judge, fau
 
 def test_a_server_that_takes_eight_at_a_time(project, judge):
     project.golden(*distinct(60))
-    served = []
+    served, refused = [], []
 
     def crowded(value, prompt):
         with judge.changed:
             if len(served) >= 8:
+                refused.append(prompt)
+                judge.changed.notify_all()
                 return api_error(429)
             served.append(prompt)
-        time.sleep(0.1)
+        # The first eight stay until the server has had to refuse one.
+        assert judge.wait_until(lambda: refused)
         served.remove(prompt)
         return value
 
     judge.tamper = crowded
     project.gate().assert_outcomes(passed=60)
-    assert len(judge.requests) < 160
+    assert len(judge.requests) == 120 + len(refused) > 120
 
 
 def test_retry_after_is_honoured_and_a_rate_limit_uses_up_no_tries(project, judge):

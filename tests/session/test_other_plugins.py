@@ -1,8 +1,9 @@
 import gc
+import os
 
 import pytest
 from judge_server import api_error
-from project import MIXED_ROWS, row
+from project import MIXED_ROWS, assert_refused, distinct, row
 
 
 def test_warnings_as_errors_with_every_plugin(project):
@@ -174,3 +175,43 @@ def test_an_async_test_can_ask_for_scores(project):
     project.golden(row("a"))
     project.tests("@pytest.mark.asyncio\nasync def test_it(quartet): assert quartet.faithfulness")
     project.gate(plugins=["asyncio"], subprocess=True).assert_outcomes(passed=1)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize(("flags", "marker"), [(["--forked"], ""), ([], "@pytest.mark.forked\n")])
+def test_forking_is_refused_at_once(project, flags, marker):
+    project.golden(row("a"))
+    project.tests(f"{marker}def test_it(quartet): pass")
+    result = project.gate(*flags, plugins=["pytest_forked"])
+    assert_refused(result, "*Run the gate without --forked*")
+
+
+def test_a_frozen_clock_stops_neither_a_sleep_nor_the_time_out(project):
+    project.conftest("""
+        import asyncio, freezegun
+
+        @pytest.fixture(autouse=True, scope="session")
+        def frozen():
+            with freezegun.freeze_time("2020-01-01"):
+                yield
+
+        async def answer(question, case):
+            await asyncio.sleep(600 if case.id == "b" else 0.001)
+            return case.metadata["gives"]
+    """)
+    project.settings('pipeline_timeout = 1\nmetrics = "context_recall"')
+    project.golden(row("a"), row("b"))
+    result = project.pytester.runpytest_subprocess("--rag", timeout=60)
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["golden.jsonl:2: The pipeline gave no answer in 1 s."])
+
+
+def test_pytest_recording_keeps_only_rows_with_a_cassette_serial(project, judge):
+    project.golden(*distinct(4))
+    project.tests("@pytest.mark.vcr\ndef test_it(quartet): pass")
+    result = project.gate("--rag-cache=off", plugins=["recording"], subprocess=True)
+    result.stdout.fnmatch_lines(["Rows ran one at a time, because * markers: vcr."])
+    assert judge.peak == 1
+    project.tests("def test_it(quartet): pass")
+    judge.hold_until(peak=4)
+    project.gate(plugins=["recording"]).assert_outcomes(passed=4)

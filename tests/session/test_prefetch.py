@@ -6,6 +6,8 @@ import time
 import pytest
 from project import distinct, invention, miss, row
 
+from pytest_ragquartet.pipelines import time_limits
+from pytest_ragquartet.pipelines.overlap_check import OverlapCheck
 from pytest_ragquartet.session.runtest import prefetch
 
 SESSION_FIXTURE = """
@@ -49,10 +51,12 @@ def test_sixteen_go_out_until_the_first_reply_and_then_more(project, judge):
             "",
             """
     import asyncio
-    together = asyncio.Barrier(4)
+    together, seen = asyncio.Barrier(4), set()
 
     async def ask(question, case):
-        await asyncio.wait_for(together.wait(), 20)
+        if case.id not in seen:
+            seen.add(case.id)
+            await asyncio.wait_for(together.wait(), 20)
         return case.metadata["gives"]
     """,
         ),
@@ -61,10 +65,13 @@ def test_sixteen_go_out_until_the_first_reply_and_then_more(project, judge):
             """
     import threading
     together, inside = threading.Barrier(4, timeout=20), threading.Semaphore(4)
+    seen = set()
 
     def ask(question, case):
         assert inside.acquire(blocking=False)
-        together.wait()
+        if case.id not in seen:
+            seen.add(case.id)
+            together.wait()
         inside.release()
         return case.metadata["gives"]
     """,
@@ -202,6 +209,9 @@ def test_exit_first_wastes_one_window_and_keeps_what_it_paid_for(project, judge)
 def test_calls_under_way_end_before_their_fixture_does(project, ending):
     project.conftest(f"""
         import asyncio
+        from pytest_ragquartet.pipelines import caller
+
+        caller._PATIENCE = 0
 
         @pytest.fixture(scope="session")
         def rag_pipeline():
@@ -258,23 +268,42 @@ def test_a_hook_of_the_projects_own_plugin_keeps_the_run_serial(project, judge):
 @pytest.mark.parametrize(
     ("call", "body"),
     [
-        ("time.sleep(0.2); await asyncio.sleep(0.01)", "pass"),
-        ("await asyncio.sleep(0.01 if case.id == 'r00' else 0.1)", "time.sleep(case.id == 'r00')"),
+        ("CLOCK[0] += 200; await asyncio.sleep(0); await asyncio.sleep(0)", "pass"),
+        (
+            "while case.id != 'r00' and not CLOCK[0]: await asyncio.sleep(0)\n"
+            "            for _ in range(5): await asyncio.sleep(0)",
+            "CLOCK[0] += 400",
+        ),
     ],
     ids=["calls-block-each-other", "a-body-blocks-the-loop"],
 )
-def test_overlap_alone_never_times_a_call_out(project, call, body):
+def test_overlap_alone_never_times_a_call_out(project, monkeypatch, call, body):
+    """Time passes only where the code says so."""
+    clock = [0]
+    monkeypatch.setattr(time_limits, "real_time", lambda: clock[0])
+    monkeypatch.setattr(time_limits, "CLOCK", clock, raising=False)
+    # Otherwise the first row would wait for the others.
+    monkeypatch.setattr(OverlapCheck, "must_check", lambda *_: False)
+    imports = "from pytest_ragquartet.pipelines.time_limits import CLOCK"
     project.conftest(f"""
-        import asyncio, time
+        import asyncio
+        {imports}
 
         async def answer(question, case):
+            print(case.id, file=LOG, flush=True)
             {call}
             return case.metadata["gives"]
+
+        LOG = open(CALLS, "w")
+
+        def pytest_unconfigure():
+            LOG.close()
     """)
-    project.tests(f"import time\ndef test_it(quartet, rag_case):\n case = rag_case\n {body}")
-    project.settings('pipeline_timeout = 0.8\nmetrics = "context_recall"')
+    project.tests(f"{imports}\ndef test_it(quartet): {body}")
+    project.settings('metrics = "context_recall"')
     project.golden(*distinct(6))
-    project.gate(subprocess=True).assert_outcomes(passed=6)
+    project.gate().assert_outcomes(passed=6)
+    assert len(project.calls) > 6
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX signals")

@@ -31,7 +31,17 @@ def rag_pipeline():
 """
 # With this environment's programs, though it may not be activated.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-OPTIONAL_PLUGINS = ("randomly", "asyncio", "hypothesispytest", "anyio", "xdist", "rerunfailures")
+OPTIONAL_PLUGINS = (
+    "randomly",
+    "asyncio",
+    "hypothesispytest",
+    "anyio",
+    "xdist",
+    "rerunfailures",
+    "recording",
+    "respx",
+    "pytest_forked",
+)
 
 
 def program(name):

@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
+
+from pytest_ragquartet.pipelines.time_limits import real_time
 
 T = TypeVar("T")
 
@@ -14,7 +15,7 @@ class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         # Keep the real clock. If a fixture froze the loop's time, a pause would never end.
-        vars(self._loop)["time"] = time.monotonic
+        vars(self._loop)["time"] = real_time
         self._thread = threading.Thread(target=self._loop.run_forever, name="ragquartet")
         self._thread.daemon = True
         self._thread.start()

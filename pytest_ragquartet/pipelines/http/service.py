@@ -15,7 +15,6 @@ from jmespath.visitor import TreeInterpreter
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, Context, RagOutput
-from pytest_ragquartet.pipelines.call_context import ServiceBusy
 from pytest_ragquartet.pipelines.http.request import Request, Secrets, build_request, read_variables
 from pytest_ragquartet.pipelines.output import RawOutput, WrongShape, kind_of, split_result
 from pytest_ragquartet.settings import Endpoint, Settings
@@ -26,7 +25,6 @@ MAX_BYTES = 16 * 2**20
 # `PipelineCaller` limits the time of the whole call, and the number of calls.
 _TIMEOUT = httpx2.Timeout(None, connect=5)
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-_BUSY = (429, 502, 503, 504)
 
 # The library logs each URL, and pytest shows the log of a test that fails.
 _is_our_request: ContextVar[bool] = ContextVar("ragquartet_request", default=False)
@@ -90,10 +88,10 @@ class Service:
                         raise self._error(f"answered with more than {MAX_BYTES >> 20} MiB.")
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             problem = f"cannot be reached: {_cause(error, secrets)}\nStart it, or correct its url."
-            raise ServiceBusy(self._error(problem, RunStopped)) from None
+            raise self._error(problem, RunStopped) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             problem = f"gave an incomplete reply: {_cause(error, secrets)}"
-            raise ServiceBusy(self._error(problem)) from None
+            raise self._error(problem) from None
         return response, bytes(body)
 
     def _status_error(self, response: httpx2.Response, body: bytes, secrets: Secrets) -> Exception:
@@ -104,8 +102,7 @@ class Service:
                 f"{status}, to {place}\nA redirect is not followed, as the request may hold a key. "
                 "Put the right address in url."
             )
-        error = self._error(f"{status}: {_excerpt(body.decode(errors='replace'), secrets)}")
-        return ServiceBusy(error) if response.status_code in _BUSY else error
+        return self._error(f"{status}: {_excerpt(body.decode(errors='replace'), secrets)}")
 
     async def close(self) -> None:
         if self._client is not None:

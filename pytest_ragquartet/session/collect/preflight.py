@@ -9,7 +9,7 @@ from pytest_ragquartet.gate.thresholds import unused_among
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.session.fixtures import QUARTET_FIXTURE
 from pytest_ragquartet.session.markers import marker_place, threshold_markers
-from pytest_ragquartet.session.runtest.item import RowTest
+from pytest_ragquartet.session.runtest.item import FORKED, RowTest
 from pytest_ragquartet.session.sets import PlacedSet
 
 _NO_PIPELINE = """\
@@ -32,12 +32,19 @@ def refuse_faults(faults: Sequence[str], running: Sequence[RowTest]) -> None:
     if faults:
         raise SetupError("\n".join(dict.fromkeys(faults)))
     for test in running:
+        if getattr(test.item.config.option, "forked", False) or _is_marked_forked(test.item):
+            raise SetupError(FORKED)
         if test.needs_pipeline and not test.fixtures.has_pipeline:
             raise SetupError(_NO_PIPELINE.format(name=test.row.golden.name))
     # An app may be slow to import. An xdist controller collects nothing, so it never gets here.
     if running and not running[0].item.config.option.collectonly:
         for test in running:
             test.prepare_pipeline()
+
+
+def _is_marked_forked(item: pytest.Item) -> bool:
+    has_plugin = hasattr(item.config.option, "forked")
+    return has_plugin and item.get_closest_marker("forked") is not None
 
 
 def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) -> None:

@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.fixtures import PIPELINE, ROW
+from pytest_ragquartet.tracebacks import is_installed
 
 # The functions that define each fixture, by its name.
 Functions = Mapping[str, tuple[Callable[..., Any], ...]]
@@ -31,6 +33,8 @@ class FixtureGraph:
     # All its other fixtures, and the names of those that are set up for each test.
     others: Functions
     per_test: tuple[str, ...]
+    # Those that an installed plugin gives to every test. Without a marker, they treat all alike.
+    per_test_of_plugins: tuple[str, ...]
     # Whether the settings name the pipeline, so that `rag_pipeline` is only a placeholder.
     shadowed: bool
 
@@ -49,11 +53,22 @@ class FixtureGraph:
         }
         # Outside a class, a class-scoped fixture lasts for one test.
         short = ("function",) if item.cls else ("function", "class")
+        per_test = [name for name, fixture in others.items() if fixture.scope in short]
+        given = _with_needs(in_use, autouse).keys() - inspect.signature(item.function).parameters
+        of_plugins = [
+            name
+            for name in per_test
+            if name in given
+            and _is_installed(others[name].func)
+            and ours.isdisjoint(_with_needs(in_use, [name]))
+            and name not in _with_needs(in_use, [PIPELINE])
+        ]
         return cls(
             shadowed=shadowed,
             ours=frozenset(ours),
             others={name: (fixture.func,) for name, fixture in others.items()},
-            per_test=tuple(name for name, fixture in others.items() if fixture.scope in short),
+            per_test=tuple(name for name in per_test if name not in of_plugins),
+            per_test_of_plugins=tuple(of_plugins),
             pipeline=_with_needs(in_use, [PIPELINE]),
             varying=_with_needs(in_use, [PIPELINE, *autouse]),
             patching=_with_needs(in_use, [PIPELINE, *sorted(patching)]),
@@ -118,6 +133,11 @@ def _parameters(item: pytest.Function, *among: Functions) -> frozenset[object]:
         for name, value in item.callspec.params.items()
         if any(name in functions for functions in among)
     )
+
+
+def _is_installed(function: Callable[..., Any]) -> bool:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is not None and is_installed(Path(code.co_filename))
 
 
 def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:

@@ -21,6 +21,11 @@ from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import printable
 
 STOPPED = "ragquartet stopped the run: see the error above"
+FORKED = (
+    "A row cannot be checked in a forked process, which has no judge and no shared budget.\n"
+    "Run the gate without --forked (see also addopts), and take the forked marker off the RAG "
+    "tests. For several processes, use -n from pytest-xdist."
+)
 ROW_TEST: pytest.StashKey["RowTest"] = pytest.StashKey()
 
 

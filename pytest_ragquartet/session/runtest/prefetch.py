@@ -1,7 +1,9 @@
 """Chooses the coming rows that can be started under the current row's fixtures."""
 
 import inspect
+import os
 from collections.abc import Generator, Hashable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.run.measuring import rows_at_once
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.report_data import MOST_AHEAD
-from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
+from pytest_ragquartet.session.runtest.item import FORKED, ROW_TEST, RowTest
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import listing
 from pytest_ragquartet.tracebacks import is_installed
@@ -21,6 +23,8 @@ __tracebackhide__ = True
 # A pipeline that has blocked for this long in all gets a word of advice.
 SLOW_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
+# They make items, or change how an outcome is shown. No fixture acts on them.
+_PYTESTS_MARKERS = frozenset({"parametrize", "skip", "skipif", "xfail", "filterwarnings"})
 _PER_TEST_HOOKS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_teardown")
 
 
@@ -39,12 +43,20 @@ class Prefetcher:
         self._started: set[RowTest] = set()
         self._advice: list[str] = []
         self._advised: set[str] = set()
+        self._process = os.getpid()
+        # A worker's queue may arrive after its first row has begun to wait.
+        compat.when_queued_on_worker(session.config, self._window.note_more_jobs)
 
     def finish(self, test: RowTest, job: Job, pipeline: object) -> None:
-        settings = test.row.golden.settings
-        waited = self._window.finish(job, self._coming(test, pipeline), settings.pipeline_workers)
+        if os.getpid() != self._process:
+            # The thread that sends the judge's requests does not exist after a fork.
+            pytest.fail(FORKED, pytrace=False)
+        settings, coming = test.row.golden.settings, partial(self._coming, test, pipeline)
+        waited = self._window.finish(job, coming, settings.pipeline_workers)
+        for advice in self._caller.advice:
+            self._advise(advice)
         is_slow = self._caller.blocked_seconds > SLOW_SECONDS
-        if (waited or is_slow) and (why_serial := _why_serial(test)):
+        if (waited or is_slow) and (why_serial := self._why_serial(test)):
             self._advise(f"Rows ran one at a time, because {why_serial}")
         elif is_slow and settings.pipeline != RECORDED and not self._advised:
             self._advise(
@@ -62,7 +74,7 @@ class Prefetcher:
         return advice
 
     def _coming(self, test: RowTest, pipeline: object) -> Iterator[Job]:
-        if _why_serial(test):
+        if self._why_serial(test):
             return
         conditions = self._conditions(test)
         for item in self._items_after(test.item, self._window_size(test) - 1):
@@ -74,6 +86,31 @@ class Prefetcher:
             self._started.add(other)
             if job := other.early_job(pipeline):
                 yield job
+
+    def _why_serial(self, test: RowTest) -> str | None:
+        """What is set up for each row. A row that is started early would get the wrong row's."""
+        if test.row.golden.settings.pipeline == RECORDED:
+            return None
+        if names := test.fixtures.per_test:
+            return (
+                f"these fixtures are function-scoped: {listing(names)}. Widen their scope, or keep "
+                "them from the RAG tests, to overlap rows."
+            )
+        if names := test.fixtures.per_test_of_plugins:
+            marks = {mark.name for mark in test.item.iter_markers()}
+            if marks := marks - self._inert_markers - _PYTESTS_MARKERS:
+                return (
+                    f"function-scoped fixtures of plugins ({listing(names)}) may act on these "
+                    f"markers: {listing(sorted(marks))}."
+                )
+        for name in _PER_TEST_HOOKS:
+            for hook in getattr(test.item.ihook, name).get_hookimpls():
+                file = Path(inspect.getfile(inspect.unwrap(hook.function)))
+                # An installed plugin acts on markers, which we compare. The user's may do anything.
+                if not is_installed(file) and not compat.is_from_pytest(hook.function):
+                    cure = "Keep it from the RAG tests to overlap rows."
+                    return f"{file.name} has a {name} hook. {cure}"
+        return None
 
     def _window_size(self, test: RowTest) -> int:
         options = self._session.config.option
@@ -118,21 +155,3 @@ class Prefetcher:
             return (yield)
         finally:
             self._caller.cancel_calls(_GRACE_SECONDS)
-
-
-def _why_serial(test: RowTest) -> str | None:
-    """What is set up for each row. A row that is started early would get the wrong row's."""
-    if test.row.golden.settings.pipeline == RECORDED:
-        return None
-    if names := test.fixtures.per_test:
-        return (
-            f"these fixtures are function-scoped: {listing(names)}. Widen their scope, or keep "
-            "them from the RAG tests, to overlap rows."
-        )
-    for name in _PER_TEST_HOOKS:
-        for hook in getattr(test.item.ihook, name).get_hookimpls():
-            file = Path(inspect.getfile(inspect.unwrap(hook.function)))
-            # An installed plugin acts on markers, which we compare. The user's may do anything.
-            if not is_installed(file) and not compat.is_from_pytest(hook.function):
-                return f"{file.name} has a {name} hook. Keep it from the RAG tests to overlap rows."
-    return None

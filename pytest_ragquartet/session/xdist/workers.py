@@ -1,8 +1,12 @@
 """What an xdist controller and its workers hand each other, besides test reports."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -11,17 +15,26 @@ from pytest_ragquartet.codec import encode
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.model import Case
+from pytest_ragquartet.pipelines.process_lock import ProcessLock
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect.selection import Selection
 from pytest_ragquartet.session.report_data import CHANNEL, MOST_AHEAD, ReportData
 from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.session.xdist import rpc
 
+_LOCK_FOLDER = "ragquartet_lock_folder"
+
 
 def link_to_controller(config: pytest.Config, loop: BackgroundLoop) -> rpc.ControllerLink | None:
     """None, unless this process is a worker."""
     workerinput = getattr(config, "workerinput", None)
     return rpc.ControllerLink(workerinput.pop(CHANNEL), loop) if workerinput else None
+
+
+def lock_among_workers(config: pytest.Config) -> ProcessLock | None:
+    """None, unless this process is a worker."""
+    given = getattr(config, "workerinput", None)
+    return ProcessLock(Path(given[_LOCK_FOLDER]), given["workercount"]) if given else None
 
 
 class ToWorkers:
@@ -35,6 +48,7 @@ class ToWorkers:
         self._services = services
         self._loop = loop
         self._has_crashed = False
+        self._lock_folder: str | None = None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:
@@ -51,6 +65,10 @@ class ToWorkers:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
+        if self._lock_folder is None:
+            self._lock_folder = tempfile.mkdtemp(prefix="ragquartet-")
+            node.config.add_cleanup(partial(shutil.rmtree, self._lock_folder, ignore_errors=True))
+        node.workerinput[_LOCK_FOLDER] = self._lock_folder
         if self._has_crashed:
             # Start no row early, so that the next crash is blamed on the right row.
             node.workerinput[MOST_AHEAD] = 0

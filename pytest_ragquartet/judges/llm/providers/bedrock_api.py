@@ -1,11 +1,9 @@
 """Claude on Amazon Bedrock."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import anthropic
 import boto3
-import httpx2
 from botocore import exceptions
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
@@ -13,6 +11,14 @@ from botocore.credentials import RefreshableCredentials
 
 from pytest_ragquartet.judges.llm.providers import http_errors
 from pytest_ragquartet.judges.llm.providers.cloud_api import CloudApi
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
+
+if TYPE_CHECKING:
+    import anthropic
+    import httpx2
+else:
+    anthropic = private_copy("anthropic")
+    httpx2 = private_copy("httpx2")
 
 
 class BedrockApi(CloudApi):

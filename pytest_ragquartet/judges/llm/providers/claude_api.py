@@ -1,12 +1,16 @@
 """The Messages API, and Claude at Anthropic."""
 
-from typing import Any
-
-import anthropic
+from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
+
+if TYPE_CHECKING:
+    import anthropic
+else:
+    anthropic = private_copy("anthropic")
 
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 

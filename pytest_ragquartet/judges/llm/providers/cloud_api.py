@@ -4,13 +4,17 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
-
-import httpx2
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_ragquartet.errors import JudgeBusy
 from pytest_ragquartet.judges.llm.providers import http_errors
 from pytest_ragquartet.judges.llm.providers.claude_api import MessagesApi
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
+
+if TYPE_CHECKING:
+    import httpx2
+else:
+    httpx2 = private_copy("httpx2")
 
 
 class CloudApi(MessagesApi):

@@ -2,13 +2,18 @@
 
 import os
 import re
-from typing import Any, ClassVar
-
-import httpx2
-import openai
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
+
+if TYPE_CHECKING:
+    import httpx2
+    import openai
+else:
+    httpx2 = private_copy("httpx2")
+    openai = private_copy("openai")
 
 _STOPS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
 # OpenAI's newer models take only the new name, and Ollama reads only the old one.

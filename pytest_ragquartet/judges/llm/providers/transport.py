@@ -3,14 +3,20 @@
 import contextlib
 import re
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
-
-import httpx2
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_ragquartet.errors import BadReply, JudgeBusy, RowError
 from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.protocols import Reply
 from pytest_ragquartet.redaction import redacted, secrets_in
+
+if TYPE_CHECKING:
+    import httpx2
+else:
+    httpx2 = private_copy("httpx2")
+    # Now, since httpx2 would import it during the first request, and block the event loop.
+    private_copy("httpcore2")
 
 # The engine owns retries, deadlines and concurrency.
 _TIMEOUT = httpx2.Timeout(None, connect=5)

@@ -1,17 +1,36 @@
 """Claude on Google Vertex AI."""
 
 import os
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
-import anthropic
 import google.auth
 from google.auth import exceptions
-from google.auth.transport.requests import Request
 
 from pytest_ragquartet.judges.llm.providers import http_errors
 from pytest_ragquartet.judges.llm.providers.cloud_api import CloudApi
+from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
+
+if TYPE_CHECKING:
+    import anthropic
+    import httpx2
+else:
+    anthropic = private_copy("anthropic")
+    httpx2 = private_copy("httpx2")
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+
+
+def _send(
+    url: str, method: str = "GET", body: Any = None, headers: Any = None, **options: Any
+) -> SimpleNamespace:
+    """In place of google-auth's own transport, where a test's mock would see the tokens."""
+    timeout = options.get("timeout") or 120
+    try:
+        reply = httpx2.request(method, url, content=body, headers=headers, timeout=timeout)
+    except httpx2.TransportError as error:
+        raise exceptions.TransportError(error) from error  # type: ignore[no-untyped-call]
+    return SimpleNamespace(status=reply.status_code, headers=reply.headers, data=reply.content)
 
 
 class VertexApi(CloudApi):
@@ -43,5 +62,5 @@ class VertexApi(CloudApi):
         return not self._source.valid
 
     def _renew(self) -> None:
-        self._source.refresh(Request())
+        self._source.refresh(_send)
         self._client.access_token = self._source.token
