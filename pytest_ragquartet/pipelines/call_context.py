@@ -75,3 +75,7 @@ class OpenCalls:
             call.error = call.error or error
         if not affected:
             self._error_for_later_calls = self._error_for_later_calls or error
+
+
+class ServiceBusy(RowError):
+    """A service asked for fewer calls, or closed the connection. That shows no fault of the row."""

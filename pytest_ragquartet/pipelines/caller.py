@@ -14,7 +14,7 @@ from typing import Any, Literal
 from pytest_ragquartet.errors import RowError, RunStopped, SetupError
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.asking import ask_once, read_result
-from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall
+from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall, ServiceBusy
 from pytest_ragquartet.pipelines.frameworks import Ask, as_function
 from pytest_ragquartet.pipelines.loading import NamedPipelines
 from pytest_ragquartet.pipelines.output import is_async_stream, kind_of, read_to_the_end
@@ -48,7 +48,7 @@ _PATIENCE = 30.0
 
 
 class RetryAlone(RowError):
-    """The call ran out of time, perhaps only because of other work. Call it alone."""
+    """The call timed out or was turned away, perhaps because of other work. Call it alone."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,10 @@ class PipelineCaller:
         if timing == "alone" or check.limit == 1:
             produced = self._ask_together([case], False, early=timing == "early")[0].produced
             if timing == "alone" and self._peak > 1 and isinstance(produced, RagOutput):
-                check.reduce(self._peak // 2, "they ran out of time together, and not alone")
+                check.reduce(
+                    self._peak // 2, "they timed out or were turned away when they overlapped"
+                )
+                self._peak = self._peak if self._held else 0
             return produced
         call, begun = self._begin(case, early=timing == "early")
         if isinstance(begun, Attempt):
@@ -265,7 +268,7 @@ class PipelineCaller:
             except BaseException as error:
                 timed_out = CallTimeout().with_traceback((error.__cause__ or error).__traceback__)
                 cause = timed_out if limit.expired() else error
-                if isinstance(cause, CallTimeout):
+                if isinstance(cause, CallTimeout | ServiceBusy):
                     was_delayed = not alone and (early or call.overlapped)
                 else:
                     # Time-outs inside the pipeline, such as its HTTP client's, share no base class.

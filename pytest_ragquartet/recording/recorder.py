@@ -41,6 +41,7 @@ class Recordings:
         self._settings = settings
         self._meter = meter
         self._made: dict[str, Generation] = {}
+        self._replayed: set[str] = set()
         self._writes = settings.cache_mode != "off" and not settings.dry_run
         self._lock = threading.Lock()
         self.was_asked = False
@@ -51,7 +52,8 @@ class Recordings:
             if made := self._made.get(request.key):
                 return made
             if mode in ("auto", "replay") and (hit := self._cache.get(request, Generation.restore)):
-                self._meter.add(answers_replayed=1)
+                self._meter.add(answers_replayed=request.key not in self._replayed)
+                self._replayed.add(request.key)
                 return hit.reply
             if mode == "replay":
                 cause = self._cache.why_missed(request) or (

@@ -13,6 +13,7 @@ from judge_server import Raw, api_error, message
 from project import GOOD, distinct, row
 
 from pytest_ragquartet.engine.requests import retry
+from pytest_ragquartet.engine.requests.limiter import ConcurrencyLimiter
 
 THINKING = {"type": "thinking", "thinking": "Let me see.", "signature": "x"}
 ONLY_THINKING = Raw(200, {"content": [THINKING], "stop_reason": "max_tokens", "usage": {}})
@@ -71,6 +72,21 @@ def test_a_server_that_takes_eight_at_a_time(project, judge):
     judge.tamper = crowded
     project.gate().assert_outcomes(passed=60)
     assert len(judge.requests) == 120 + len(refused) > 120
+
+
+def test_a_rate_limit_cuts_the_requests_in_flight(project, judge, monkeypatch):
+    project.golden(*distinct(20))
+    note_rate_limit, limits = ConcurrencyLimiter.note_rate_limit, []
+
+    def noting(limiter, pause):
+        note_rate_limit(limiter, pause)
+        limits.append((limiter._limit, limiter.in_flight))
+
+    monkeypatch.setattr(ConcurrencyLimiter, "note_rate_limit", noting)
+    judge.reply_first(api_error(429))
+    project.gate().assert_outcomes(passed=20)
+    [(limit, in_flight)] = limits
+    assert limit <= max(1, in_flight - 1)
 
 
 def test_retry_after_is_honoured_and_a_rate_limit_uses_up_no_tries(project, judge):

@@ -17,9 +17,9 @@ def test_a_cassette_neither_holds_nor_answers_the_judges_requests(project, judge
     project.tests("@pytest.mark.vcr\ndef test_it(quartet): pass")
     project.golden(row("a"))
     how = {"plugins": ["recording"], "subprocess": True}
-    project.gate("--record-mode=once", **how).assert_outcomes(passed=1)
+    project.gate("test_mine.py", "--record-mode=once", **how).assert_outcomes(passed=1)
     project.golden(invention("a"))
-    project.gate(**how).assert_outcomes(failed=1)
+    project.gate("test_mine.py", **how).assert_outcomes(failed=1)
     assert (project.scores("faithfulness"), len(judge.requests)) == ({"a": 0.5}, 4)
     assert list(project.path.glob("cassettes/**/*.yaml")) == []
 

@@ -209,7 +209,7 @@ def test_a_frozen_clock_stops_neither_a_sleep_nor_the_time_out(project):
 def test_pytest_recording_keeps_only_rows_with_a_cassette_serial(project, judge):
     project.golden(*distinct(4))
     project.tests("@pytest.mark.vcr\ndef test_it(quartet): pass")
-    result = project.gate("--rag-cache=off", plugins=["recording"], subprocess=True)
+    result = project.gate("test_mine.py", "--rag-cache=off", plugins=["recording"], subprocess=True)
     result.stdout.fnmatch_lines(["Rows ran one at a time, because * markers: vcr."])
     assert judge.peak == 1
     project.tests("def test_it(quartet): pass")

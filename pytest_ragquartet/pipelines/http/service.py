@@ -15,6 +15,7 @@ from jmespath.visitor import TreeInterpreter
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case, Context, RagOutput
+from pytest_ragquartet.pipelines.call_context import ServiceBusy
 from pytest_ragquartet.pipelines.http.request import Request, Secrets, build_request, read_variables
 from pytest_ragquartet.pipelines.output import RawOutput, WrongShape, kind_of, split_result
 from pytest_ragquartet.settings import Endpoint, Settings
@@ -91,7 +92,7 @@ class Service:
             raise self._error(problem, RunStopped) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             problem = f"gave an incomplete reply: {_cause(error, secrets)}"
-            raise self._error(problem) from None
+            raise self._error(problem, ServiceBusy) from None
         return response, bytes(body)
 
     def _status_error(self, response: httpx2.Response, body: bytes, secrets: Secrets) -> Exception:
@@ -102,7 +103,8 @@ class Service:
                 f"{status}, to {place}\nA redirect is not followed, as the request may hold a key. "
                 "Put the right address in url."
             )
-        return self._error(f"{status}: {_excerpt(body.decode(errors='replace'), secrets)}")
+        said = f"{status}: {_excerpt(body.decode(errors='replace'), secrets)}"
+        return self._error(said, ServiceBusy if response.status_code == 429 else RowError)
 
     async def close(self) -> None:
         if self._client is not None:
