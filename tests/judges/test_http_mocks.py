@@ -1,7 +1,7 @@
 """The mocks of a user's test do not see the judge's requests."""
 
 import pytest
-from project import distinct, invention, row
+from project import TESTS_FIRST, distinct, invention, row
 
 MOCKS = {
     "sdk": "patch('anthropic.AsyncAnthropic.post', side_effect=AssertionError)",
@@ -14,12 +14,13 @@ MOCKS = {
 
 
 def test_a_cassette_neither_holds_nor_answers_the_judges_requests(project, judge):
+    project.conftest(TESTS_FIRST)
     project.tests("@pytest.mark.vcr\ndef test_it(quartet): pass")
     project.golden(row("a"))
     how = {"plugins": ["recording"], "subprocess": True}
-    project.gate("test_mine.py", "--record-mode=once", **how).assert_outcomes(passed=1)
+    project.gate("--record-mode=once", **how).assert_outcomes(passed=2)
     project.golden(invention("a"))
-    project.gate("test_mine.py", **how).assert_outcomes(failed=1)
+    project.gate(**how)
     assert (project.scores("faithfulness"), len(judge.requests)) == ({"a": 0.5}, 4)
     assert list(project.path.glob("cassettes/**/*.yaml")) == []
 

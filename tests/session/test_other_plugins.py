@@ -3,7 +3,7 @@ import os
 
 import pytest
 from judge_server import api_error
-from project import MIXED_ROWS, assert_refused, distinct, row
+from project import MIXED_ROWS, TESTS_FIRST, assert_refused, distinct, row
 
 
 def test_warnings_as_errors_with_every_plugin(project):
@@ -208,8 +208,9 @@ def test_a_frozen_clock_stops_neither_a_sleep_nor_the_time_out(project):
 
 def test_pytest_recording_keeps_only_rows_with_a_cassette_serial(project, judge):
     project.golden(*distinct(4))
+    project.conftest(TESTS_FIRST)
     project.tests("@pytest.mark.vcr\ndef test_it(quartet): pass")
-    result = project.gate("test_mine.py", "--rag-cache=off", plugins=["recording"], subprocess=True)
+    result = project.gate("--rag-cache=off", plugins=["recording"], subprocess=True)
     result.stdout.fnmatch_lines(["Rows ran one at a time, because * markers: vcr."])
     assert judge.peak == 1
     project.tests("def test_it(quartet): pass")

@@ -29,6 +29,12 @@ def answer(question, case):
 def rag_pipeline():
     return answer
 """
+# For a conftest: the user's tests run before the built-in rows, so they do the rows' work.
+TESTS_FIRST = """
+@pytest.hookimpl(trylast=True)
+def pytest_collection_finish(session):
+    session.items.reverse()
+"""
 # With this environment's programs, though it may not be activated.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 OPTIONAL_PLUGINS = (
