@@ -92,7 +92,7 @@ def test_an_async_pipeline_overlaps_inside_a_running_loop(project):
             assert asyncio.current_task(cell.get_loop()) is not cell
             return ask(question, case)
 
-        run = evaluate(distinct(4), ask_async, pipeline_timeout=5)
+        run = evaluate(distinct(4), ask_async, pipeline_timeout=1)
         assert asyncio.current_task() is cell
         return run
 

@@ -195,7 +195,8 @@ def test_a_new_metric_keeps_the_cache_and_baseline_and_a_new_prompt_changes_only
     project.conftest(JARGON.replace("a customer", "a child"))
     assert project.gate().ret == 4
     project.settings('gate = "baseline"\nmetrics = ["faithfulness"]')
-    project.gate("--rag-cache=replay").assert_outcomes(xfailed=1)
+    project.gate("--rag-cache=replay")
+    assert (project.column("outcome"), list(project.checks())) == ({"a": "xfailed"}, ["metrics"])
 
 
 def test_a_history_with_extra_fields_reaches_the_controller(project):

@@ -64,7 +64,7 @@ def test_async_calls_overlap(project, app):
         "import asyncio\nall_four = asyncio.Barrier(4)\n"
         "async def together(question, case):\n await all_four.wait()\n return ask(question, case)"
     )
-    project.settings('pipeline = "my_app:together"\npipeline_timeout = 5')
+    project.settings('pipeline = "my_app:together"\npipeline_timeout = 1')
     project.golden(*distinct(4))
     project.gate().assert_outcomes(passed=4)
 

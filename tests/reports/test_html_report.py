@@ -58,7 +58,9 @@ def ids(page):
 
 def test_the_top_says_what_blocks_and_what_moved(regressed, opened):
     page = opened()
-    assert page.inner_text("h1") == "Blocked: 2 of 5 rows failed, 1 row could not be scored"
+    assert page.inner_text("h1") == (
+        "Blocked: 2 of 5 rows failed, 1 row could not be scored, 1 suite check failed"
+    )
     assert "fix the search, not the prompt" in page.inner_text("#reasons")
     card = page.inner_text(".mean:has-text('faithfulness')")
     assert all(part in card for part in ("0.900", "\u22120.100", "95%: ", "on 5 rows"))

@@ -41,6 +41,7 @@ def test_no_command_replaces_another_file(project, ragquartet):
 def test_a_report_never_replaces_the_baseline_of_its_own_run(project):
     project.golden(row("a"))
     flags = ("--rag-baseline=b.json", "--rag-update-baseline", "--rag-report=b.json")
+    project.gate(*flags[:2])
     assert project.gate(*flags).ret == 4
     assert json.loads(Path("b.json").read_text())["id"] == "a"
 
