@@ -39,6 +39,9 @@ def _claims_count(name: str, row: Measurement) -> bool:
 
 def fallen(row: Measurement, plan: SetPlan) -> tuple[str, ...]:
     """The metrics on which a scored row is worse than in the baseline."""
+    if plan.gate == "suite" and not plan.is_whole and row.before:
+        # The held scores are for the test of the whole set. An update has accepted each row.
+        row = replace(row, before=replace(row.before, held_to={}))
     return tuple(
         name
         for name, was, now in _pairs(row)
@@ -95,5 +98,8 @@ def with_held_scores(rows: Sequence[RowResult]) -> list[RowResult]:
 
 def has_clearly_risen(name: str, rows: Sequence[RowResult]) -> bool:
     changes = [now - was for row in rows for each, was, now in _pairs(row) if each == name]
+    if not any(name in row.noisy for row in rows):
+        # On labels a rise is no chance, however few rows it is in.
+        return sum(changes) > 0
     interval = change_interval(changes)
     return interval is not None and interval[0] > 0

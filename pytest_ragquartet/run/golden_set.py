@@ -23,6 +23,7 @@ from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPlan, Snapshot
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
 from pytest_ragquartet.settings import Settings
@@ -90,7 +91,8 @@ class GoldenSet:
         failures = {
             "thresholds": [*self._unused_thresholds(sets), *unused_markers],
             "metrics": [] if settings.update_baseline else list(self._lost_metrics()),
-            "variants": list(skipped_variants),
+            "variants": list(skipped_variants)
+            or list(self._lost_variants(variants) if knows_all_variants else ()),
         }
         return SetPlan(
             name=self.name,
@@ -152,6 +154,22 @@ class GoldenSet:
                 yield (
                     f"The baseline has {name}, and it no longer applies to {rows}.\n"
                     f"Were labels lost? `ragquartet check` shows how the file is read. {cure}"
+                )
+
+    def _lost_variants(self, variants: Collection[str | None]) -> Iterator[str]:
+        """Describe each variant that the baseline has, and that no test runs any more."""
+        settings = self.settings
+        is_held = settings.gate != "rows" and not (
+            settings.update_baseline or settings.baseline_is_a_copy
+        )
+        if not (self.baseline and is_held and settings.uses_fixture):
+            return
+        present = {*variants, *map(redacted, variants)}
+        for name in dict.fromkeys(variant for _, variant in self.baseline.rows):
+            if name is not None and name not in present:
+                yield (
+                    f'The baseline has the variant "{name}", and nothing checked it. '
+                    "If it is meant to be gone, update the baseline."
                 )
 
     def _inputs(self) -> str:

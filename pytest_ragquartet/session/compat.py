@@ -1,6 +1,7 @@
 """Every use of the private API of pytest and xdist. A new release of either can break only this."""
 
 import contextlib
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+
+from pytest_ragquartet.tracebacks import is_installed
 
 
 @contextlib.contextmanager
@@ -70,8 +73,29 @@ def is_plain_parameter(fixture: pytest.FixtureDef[Any]) -> bool:
 
 
 def is_from_pytest(function: Callable[..., Any]) -> bool:
-    """Whether pytest or a plugin defines it. We go by the module's name, as its path varies."""
-    return function.__module__.startswith(("_pytest.", "pytest_", "anyio."))
+    """Whether pytest or a plugin defines it, and it runs none of the user's code."""
+    module = function.__module__
+    if module.startswith(("_pytest.", "pytest_ragquartet.", "anyio.")):
+        return not calls_users_setup(function)
+    # A project may have a file such as pytest_fixtures.py.
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return module.startswith("pytest_") and (file is None or is_installed(Path(file)))
+
+
+def calls_users_setup(function: Callable[..., Any]) -> bool:
+    """pytest calls `setup_method`, `setup_module` and the like from fixtures that it makes."""
+    return getattr(function, "__name__", "").startswith("xunit_setup_")
+
+
+def fixture_label(name: str) -> str:
+    """The name as the user knows it."""
+    return re.sub(r"^_xunit_(setup_[a-z]+)_fixture_", r"\1 of ", name)
+
+
+def started_patches() -> list[Any]:
+    """Those of `unittest.mock` that were started and not stopped."""
+    patcher = getattr(sys.modules.get("unittest.mock"), "_patch", None)
+    return list(getattr(patcher, "_active_patches", ()))
 
 
 @contextlib.contextmanager

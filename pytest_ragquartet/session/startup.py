@@ -15,6 +15,7 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.session import compat, flag_settings
+from pytest_ragquartet.session.collect.import_mocks import ImportMocks
 from pytest_ragquartet.session.collect.left_out import LeftOutFiles
 from pytest_ragquartet.session.collect.nodes import GoldenTree
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
@@ -32,6 +33,7 @@ from pytest_ragquartet.session.runtest.recorded_calls import Recording
 from pytest_ragquartet.session.secrets import SecretHiding
 from pytest_ragquartet.session.sets import load_sets
 from pytest_ragquartet.session.xdist import workers
+from pytest_ragquartet.settings.pipeline import Target
 from pytest_ragquartet.text import printable
 
 
@@ -70,6 +72,11 @@ def start_gate(session: pytest.Session) -> None:
     recording = config.stash[RECORDING] = Recording(sets, services, caller.calls)
     plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(prefetcher), recording]
     plugins += [context.fixture_loops, prefetcher, left_out]
+    if any(
+        golden.settings.uses_fixture or isinstance(golden.settings.pipeline, Target)
+        for golden in sets
+    ):
+        plugins.append(ImportMocks(parametrizer.faults))
     if judging:
         collector = ReportCollector(sets, selection)
         plugins += [collector, Controller(sets, collector, judging, report_paths)]

@@ -118,3 +118,37 @@ def test_small_drops_of_a_mean_add_up_across_updates(project):
         assert project.gate().ret == 0
     assert codes[0] == 0
     assert 1 in codes
+
+
+@pytest.mark.parametrize("gate", ["baseline", "suite"])
+def test_a_variant_that_is_gone_is_red(project, gate):
+    variants = "@pytest.fixture(params={})\ndef rag_pipeline(): return answer"
+    project.settings(f'gate = "{gate}"')
+    project.conftest(variants.format(["small", "large"]))
+    project.adopt(row("a"))
+    assert project.gate("-k", "small").ret == 0
+    project.conftest(variants.format(["small"]))
+    assert project.gate().ret == 1
+    assert 'the variant "large"' in project.checks("message")["variants"]
+    assert project.gate("--rag-update-baseline").ret == project.gate().ret == 0
+
+
+def with_misses(count):
+    return [(miss if n < count else row)(f"r{n:02}") for n in range(30)]
+
+
+def test_the_suite_gate_keeps_the_fix_of_a_few_rows(project):
+    project.settings('gate = "suite"')
+    project.adopt(*with_misses(3))
+    project.adopt(*with_misses(0))
+    project.golden(*with_misses(7))
+    assert (project.gate().ret, project.checks()["context_recall"]) == (1, "failed")
+
+
+def test_a_selection_under_the_suite_gate_passes_the_row_that_an_update_accepted(project):
+    project.settings('gate = "suite"')
+    project.adopt(*with_misses(0))
+    project.adopt(*with_misses(1))
+    assert project.gate("-k", "r00").ret == 0
+    project.golden(*with_misses(2))
+    assert project.gate("-k", "r01").ret == 1

@@ -12,7 +12,7 @@ from pytest_ragquartet.session.collect.left_out import LeftOutFiles
 from pytest_ragquartet.session.collect.parametrize import Parametrizer
 from pytest_ragquartet.session.collect.tags import TagMarkers
 from pytest_ragquartet.session.report_data import Selected
-from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph, lasting_fixtures
+from pytest_ragquartet.session.runtest.fixture_graph import FixtureGraph
 from pytest_ragquartet.session.runtest.item import ROW_TEST, RowTest
 from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.settings import RECORDED
@@ -71,6 +71,8 @@ class Selection:
             self._share_thresholds(tests)
         present = self._replaceable.intersection(items)
         _keep_to_named_tests(session, items)
+        # Now for --sw, which goes by the order, and again once other plugins have shuffled.
+        self._run_real_rows_first(items)
         with self._tags.during_selection(test.item for test in _tests_of(items)):
             yield
 
@@ -81,7 +83,7 @@ class Selection:
         compat.count_tests(session, -len(present & replaced))
         has_every_test = len(_tests_of(items)) + len(replaced) >= len(every_test)
         self._keep_to_shard(session.config, items)
-        self._run_real_rows_before_mocks(items)
+        self._run_real_rows_first(items)
         try:
             preflight.refuse_faults(self._parametrizer.faults, _tests_of(items))
             is_whole_files = not any(_node_id_arguments(session))
@@ -148,18 +150,14 @@ class Selection:
         if shard := self._sets[0].settings.shard:
             _deselect(config, items, [t for t in _tests_of(items) if not shard.holds(t.key.id)])
 
-    def _run_real_rows_before_mocks(self, items: list[pytest.Item]) -> None:
-        """What another test's fixture changes may outlast that test."""
-        known = {name for real in self._real.values() for name in real.others}
+    def _run_real_rows_first(self, items: list[pytest.Item]) -> None:
+        """Any other test may leave a mock behind."""
 
         def is_real(item: pytest.Item) -> bool:
             test = item.stash.get(ROW_TEST, None)
             return test is not None and (test.built_in or self._can_replace_built_in(test))
 
-        for position, item in enumerate(items):
-            if not is_real(item) and (ROW_TEST in item.stash or lasting_fixtures(item) - known):
-                items[position:] = sorted(items[position:], key=lambda each: not is_real(each))
-                return
+        items.sort(key=lambda item: not is_real(item))
 
     def _plans(
         self,

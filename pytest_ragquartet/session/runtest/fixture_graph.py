@@ -67,7 +67,7 @@ class FixtureGraph:
             shadowed=shadowed,
             ours=frozenset(ours),
             others={name: (fixture.func,) for name, fixture in others.items()},
-            per_test=tuple(name for name in per_test if name not in of_plugins),
+            per_test=tuple(compat.fixture_label(n) for n in per_test if n not in of_plugins),
             per_test_of_plugins=tuple(of_plugins),
             pipeline=_with_needs(in_use, [PIPELINE]),
             varying=_with_needs(in_use, [PIPELINE, *autouse]),
@@ -114,7 +114,7 @@ class FixtureGraph:
         """The user's fixtures that may change the app for this test, and not for `other`."""
         known = other.patching if other else self.varying
         return [
-            name
+            compat.fixture_label(name)
             for name, functions in self.patching.items()
             if name not in self.pipeline
             and functions != known.get(name)
@@ -137,7 +137,9 @@ def _parameters(item: pytest.Function, *among: Functions) -> frozenset[object]:
 
 def _is_installed(function: Callable[..., Any]) -> bool:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is not None and is_installed(Path(code.co_filename))
+    if code is None or compat.calls_users_setup(function):
+        return False
+    return is_installed(Path(code.co_filename))
 
 
 def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:
@@ -149,16 +151,6 @@ def _may_change_the_app(fixture: pytest.FixtureDef[Any]) -> bool:
     names = getattr(getattr(function, "__code__", None), "co_names", ())
     patches = not _PATCHERS.isdisjoint([*fixture.argnames, *names])
     return patches or (undoes and fixture.scope != "session")
-
-
-def lasting_fixtures(item: pytest.Item) -> set[str]:
-    """The item's fixtures of the user's that stay set up for the tests after it."""
-    definitions = compat.fixture_definitions(item) if isinstance(item, pytest.Function) else {}
-    return {
-        name
-        for name, (*_, fixture) in definitions.items()
-        if fixture.scope in ("session", "package") and not compat.is_from_pytest(fixture.func)
-    }
 
 
 def _with_needs(
