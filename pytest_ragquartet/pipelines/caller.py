@@ -17,7 +17,7 @@ from pytest_ragquartet.pipelines.asking import ask_once, read_result
 from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall, ServiceBusy
 from pytest_ragquartet.pipelines.frameworks import Ask, as_function
 from pytest_ragquartet.pipelines.loading import NamedPipelines
-from pytest_ragquartet.pipelines.output import is_async_stream, kind_of, read_to_the_end
+from pytest_ragquartet.pipelines.output import kind_of
 from pytest_ragquartet.pipelines.overlap_check import (
     MAX_ASYNC_CALLS,
     Attempt,
@@ -25,6 +25,7 @@ from pytest_ragquartet.pipelines.overlap_check import (
     Produced,
 )
 from pytest_ragquartet.pipelines.process_lock import ProcessLock
+from pytest_ragquartet.pipelines.streams import needs_a_loop, read_async_generator
 from pytest_ragquartet.pipelines.time_limits import (
     CallTimeout,
     alarm,
@@ -262,8 +263,8 @@ class PipelineCaller:
                 async with asyncio.timeout(timeout) as limit:
                     self._limits[call] = limit
                     returned = await pending
-                    if is_async_stream(returned):
-                        returned = await read_to_the_end(returned)
+                    if needs_a_loop(returned):
+                        returned = await read_async_generator(returned)
                     output = read_result(returned, call, settings.doc_id_field)
             except BaseException as error:
                 timed_out = CallTimeout().with_traceback((error.__cause__ or error).__traceback__)

@@ -47,6 +47,7 @@ class Endpoint:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: object = field(default=None, repr=False)
     timeout: float | None = None
+    stream_answer: str | None = None
     answer: str | None = None
     contexts: str | None = None
     context_text: str | None = None
@@ -100,6 +101,10 @@ def _method(where: str, value: object) -> str:
     return read_choice(where, value, ("GET", "POST", "PUT"))
 
 
+def _stream_answer(where: str, value: object) -> str:
+    return read_choice(where, value, ("join", "last"))
+
+
 def _expression(where: str, value: object) -> str:
     import jmespath
 
@@ -117,6 +122,7 @@ _READERS: Readers = {
     "headers": _headers,
     "body": _body,
     "timeout": read_seconds,
+    "stream_answer": _stream_answer,
     "answer": _expression,
     "contexts": _expression,
     "context_text": _expression,

@@ -13,8 +13,8 @@ from project import GOOD, PAGES, assert_refused, distinct, examples, row
 from rag_service import HEALTHY, RagService
 
 from pytest_ragquartet.model import Case, Context
+from pytest_ragquartet.pipelines.http.reply import read_reply
 from pytest_ragquartet.pipelines.http.request import Secrets, build_request
-from pytest_ragquartet.pipelines.http.service import read_reply
 from pytest_ragquartet.pipelines.output import WrongShape
 from pytest_ragquartet.settings import Endpoint, Settings
 
@@ -53,7 +53,7 @@ def test_a_url_is_enough(project, service):
 
 
 def test_the_manuals_example(project, service):
-    project.settings(*examples("http.md", "toml"))
+    project.settings(examples("http.md", "toml")[0])
     project.golden(row("a", question=AWKWARD, history=TURNS, wanted=["returns.md"]))
     hit = {"key": 7, "passage": {"body": PAGES["returns"], "file": "returns.md"}}
     service.reply = {"data": {"reply": GOOD, "hits": [hit]}}
@@ -227,6 +227,7 @@ def test_a_secret_that_is_echoed_is_kept_nowhere(project, service, judge, monkey
         ('body = { q = "{{question}}", on = 2026-01-01 }', ".body holds a date*"),
         ('method = "get"\nbody = { q = "{{question}}" }', ": GET has no body*"),
         ('headers = "Authorization: hunter22"', ".headers must be a table of strings*"),
+        ('stream_answer = "all"', ".stream_answer must be *join*last*"),
         ('answer = "$.answer"', ".answer must be a JMESPath expression*"),
     ],
 )
