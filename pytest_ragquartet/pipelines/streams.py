@@ -108,6 +108,7 @@ def usual_parts(event: Event) -> tuple[Piece | None, object, dict[str, object]]:
     """An event's text, chunks and other fields, found with no settings."""
     text, chunks, others = split_result(event.fields)
     key = next((name for name, value in event.fields.items() if value is text), "answer")
+    key = "data" if isinstance(event.data, str) else key
     metadata = {name: value for name, value in others.items() if name != "choices"}
     if choice := first_choice(event):
         delta = choice["delta"] if isinstance(choice["delta"], Mapping) else {}

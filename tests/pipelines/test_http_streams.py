@@ -216,7 +216,8 @@ def test_the_answer_and_each_chunk_count_once(read, stream, settings):
 
 
 @pytest.mark.parametrize(
-    "pieces", [["It is ", "30", "[1]", '"so"', "true", "[]", "{"], ["ha", "ha", "ha", "!"]]
+    "pieces",
+    [["It is ", "30", "[1]", '"so"', "true", "[]", '["a"]', "{}", "{"], ["ha", "ha", "ha", "!"]],
 )
 def test_plain_text_stays_text(read, pieces):
     assert read(sse(FOUND, *pieces)).answer == "".join(pieces)
@@ -267,6 +268,7 @@ def test_contexts_are_gathered_and_other_keys_kept(read):
         (sse({"h": []}, {"h": CHUNKS}, "a"), {"contexts": "h[*].txt"}, 'there is no "txt"'),
         (sse(FOUND, *each("token"), {"result": "ok"}), {}, '"result" of "message" events, "token"'),
         (sse(*TYPED), {"answer": "text"}, '"text" of "status" events, "text" of "token"'),
+        (sse(FOUND, "ping", *each("answer")), {}, '"data" of "message" events, "answer"'),
         (sse(*REWORDED), {}, "set stream_answer"),
         (sse(FOUND, *each("answer"), {"answer": f"{GOOD} [1]"}), {}, "partly repeat"),
         (sse(FOUND, "1", "10"), {}, "partly repeat"),

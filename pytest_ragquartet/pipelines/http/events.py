@@ -6,7 +6,6 @@ import re
 import httpx2
 
 from pytest_ragquartet.pipelines.streams import (
-    UNNAMED,
     Event,
     StreamFailed,
     check_whole,
@@ -84,21 +83,16 @@ def _server_sent(text: str) -> list[Event]:
 def _decoded(sent: list[httpx2.ServerSentEvent]) -> list[Event]:
     """Plain text such as `30`, `[1]` or `"so"` is also JSON, and must stay as it is."""
     parsed = [(each, _json(each.data)) for each in sent if each.data or each.event == "error"]
-    plain = {
-        each.event
-        for each, value in parsed
-        if not isinstance(value, str) and not _is_structure(value, each.event)
-    }
+    plain = {each.event for each, value in parsed if not isinstance(value, str | list | dict)}
     events = []
     for number, (each, value) in enumerate(parsed, 1):
         if value is None and each.event != "error" and _OBJECT_START.match(each.data):
             raise StreamFailed(f"has JSON that is not valid in event {number}", each.data)
-        is_json = _is_structure(value, each.event) or each.event not in plain
+        is_json = _has_fields(value) or each.event not in plain
         events.append(Event(value if is_json else each.data, each.event))
     return events
 
 
-def _is_structure(value: object, name: str) -> bool:
-    if isinstance(value, list):
-        return all(isinstance(x, dict | str) for x in value) and (bool(value) or name != UNNAMED)
-    return isinstance(value, dict)
+def _has_fields(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and bool(first)

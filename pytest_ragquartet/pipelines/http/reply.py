@@ -168,7 +168,7 @@ class _EventReader:
         unused = [part for part, path in zip(usual, (answer, contexts), strict=False) if path]
         aside = {k: v for k, v in event.fields.items() if any(v is part for part in unused)}
         rest = {key: value for key, value in event.fields.items() if key not in aside}
-        piece, chunks, metadata = usual_parts(Event(rest, event.name))
+        piece, chunks, metadata = usual_parts(Event(rest, event.name) if aside else event)
         if isinstance(text, list) and all(isinstance(part, str) for part in text):
             text = "".join(text)
         if text is not None and not isinstance(text, str):

@@ -54,7 +54,8 @@ class Service:
             ) from None
         except UnclearText as problem:
             raise self._error(
-                f"answered with {secrets.in_message(str(problem))}.\nIn [tool.ragquartet.pipeline], "
+                f"answered with {secrets.in_message(str(problem))}.\n"
+                "In [tool.ragquartet.pipeline], "
                 'say where the text is with answer, or set stream_answer to "join" (each event '
                 'has new text) or "last" (the last one has all of it).'
             ) from None
