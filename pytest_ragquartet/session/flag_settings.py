@@ -1,5 +1,6 @@
 """Turns the command line into golden files, settings and report paths."""
 
+import os
 import re
 import shlex
 from dataclasses import replace
@@ -49,6 +50,8 @@ def golden_files(config: pytest.Config) -> dict[Path, Settings]:
 
 def _refuse_clashes(config: pytest.Config, files: dict[Path, Settings]) -> None:
     flags = config.option
+    if (junit := junit_path(config)) in [*files, *(each.baseline_path for each in files.values())]:
+        raise SetupError(f"--junitxml would overwrite {junit}. Name another file.")
     if flags.rag_dry_run and (flags.rag_update_baseline or flags.rag_prune):
         raise SetupError(
             "A dry run scores nothing, so it can neither update the baseline nor prune."
@@ -107,6 +110,11 @@ def _flag_threshold(flag: str) -> tuple[str, float]:
         raise SetupError(
             f'--rag-threshold takes METRIC=VALUE, such as faithfulness=0.9, not "{flag}".'
         ) from None
+
+
+def junit_path(config: pytest.Config) -> Path | None:
+    name = config.getoption("xmlpath", None)
+    return absolute(config, str(Path(os.path.expandvars(name)).expanduser())) if name else None
 
 
 def report_paths(config: pytest.Config) -> list[Path]:

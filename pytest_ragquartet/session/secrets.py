@@ -1,11 +1,9 @@
 """Gathers the secrets that only pytest knows of, and takes all secrets out of its JUnit file."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from pytest_ragquartet.redaction import add_secrets, known_secrets, redacted_arguments
+from pytest_ragquartet.session.flag_settings import junit_path
 from pytest_ragquartet.store.writing import redact_file
 
 _ATTRIBUTE = "ragquartet_secrets"
@@ -44,5 +42,5 @@ class SecretHiding:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = session.config
-        if not self._is_worker and (name := config.getoption("xmlpath", None)):
-            redact_file(config.invocation_params.dir / Path(os.path.expandvars(name)).expanduser())
+        if not self._is_worker and (path := junit_path(config)):
+            redact_file(path)

@@ -74,3 +74,10 @@ def test_convert_replaces_only_its_own_output(project, ragquartet, name):
     before = Path(name).read_bytes()
     assert_refused(ragquartet("convert", "source.jsonl", "-o", name, "--force"), "*not replaced*")
     assert Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["golden.jsonl", ".ragquartet/baseline.jsonl"])
+def test_junit_replaces_neither_the_golden_set_nor_the_baseline(project, name):
+    project.adopt(row("a"))
+    before = Path(name).read_bytes()
+    assert (project.gate(f"--junitxml={name}").ret, Path(name).read_bytes()) == (4, before)
