@@ -79,7 +79,9 @@ class Case:
     # How relevant each of them is, where the row says. Only nDCG tells grades apart.
     grades: Mapping[str, float] | None = None
     evidence: tuple[str, ...] | None = None
+    # Any one of `references` is a right answer, and `reference` is the first. Give either field.
     reference: str | None = None
+    references: tuple[str, ...] = ()
     answerable: bool = True
     history: tuple[Mapping[str, str], ...] = ()
     tags: tuple[str, ...] = ()
@@ -87,6 +89,11 @@ class Case:
     known_bad: Mapping[str, str] = field(default_factory=dict)
     recorded: Mapping[str, Any] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        answers = tuple(dict.fromkeys(filter(None, (self.reference, *self.references))))
+        object.__setattr__(self, "references", answers)
+        object.__setattr__(self, "reference", answers[0] if answers else None)
 
     @property
     def labels(self) -> tuple[str, ...] | None:

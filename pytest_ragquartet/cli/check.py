@@ -38,6 +38,7 @@ def _contents(cases: Sequence[Case]) -> Iterator[str]:
         for name in ("reference", "history", "thresholds", "known_bad")
         if getattr(case, name)
     )
+    others.update("several references" for case in cases if len(case.references) > 1)
     others.update(f"recorded {name}" for case in cases for name in case.recorded)
     if others:
         yield f"rows with: {_tally(others)}"

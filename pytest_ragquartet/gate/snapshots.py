@@ -27,13 +27,14 @@ def _hash_and_text(text: str, *, keep_text: bool) -> tuple[str, str | None]:
 
 def inputs_hash(case: Case) -> str:
     """A hash of the question and the labels. If they change, the row counts as new."""
+    answers = sorted(set(map(portable, case.references)))
     inputs = {
         "question": portable(case.question),
         "history": [[turn["role"], portable(turn["content"])] for turn in case.history] or None,
         "relevant_ids": None if case.relevant_ids is None else sorted(set(case.relevant_ids)),
         "evidence": case.evidence and sorted(set(map(portable, case.evidence))),
         "grades": case.grades,
-        "reference": case.reference and portable(case.reference),
+        "reference": answers[0] if len(answers) == 1 else answers or None,
         "answerable": case.answerable,
     }
     # Absent fields are left out, so that a new kind of label does not change stored hashes.

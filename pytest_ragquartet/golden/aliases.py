@@ -23,6 +23,7 @@ DOCUMENT_ROLES = (GOLD_DOCUMENTS, SOME_DOCUMENTS, SOME_SOURCE)
 OUTPUT_ROLES = ("answer", "contexts", CONTEXT_IDS)
 # The fields that a retriever is scored on.
 RETRIEVAL_LABELS = ("relevant_ids", "evidence")
+LABELS = (*RETRIEVAL_LABELS, "reference", "references")
 
 
 def _each(firsts: str, seconds: str) -> str:
@@ -37,6 +38,7 @@ _GOLD = "expected reference ref gold golden groundtruth gt correct ideal true ta
 _WANTED = f"{_GOLD} relevant positive"
 _ACTUAL = "actual generated predicted bot llm rag ai system chatbot assistant"
 _BY_PEOPLE = "human expert sme annotated annotator approved verified"
+_SHOULD = "should must expect expects"
 _ANSWER = "answer response output"
 _PLURALS = "answers responses outputs"
 _ANSWERS = f"{_ANSWER} {_PLURALS}"
@@ -60,7 +62,8 @@ _TABLE: dict[str, tuple[str, ...]] = {
         "reference",
         f"{_each(_GOLD, _ANSWER)} groundtruth truth expectedresult answerkey generationgt",
         f"{_each(_GOLD, _PLURALS)} groundtruths",
-        f"expected ideal gold target expectedfacts references {_each(_BY_PEOPLE, _ANSWERS)}",
+        f"expected ideal gold target expectedfacts references {_each(_BY_PEOPLE, _ANSWERS)} "
+        + _each("acceptable accepted valid possible", "answers responses"),
     ),
     # A "model answer" is the ideal one to a teacher, and the generated one to an engineer.
     SOME_ANSWER: (
@@ -106,8 +109,18 @@ _TABLE: dict[str, tuple[str, ...]] = {
         "relevance relevancy relevancegrade relevancelabel rel relevant isrelevant",
         "grade score label relevancescore",
     ),
-    "answerable": ("answerable", "isanswerable"),
-    UNANSWERABLE: ("", "unanswerable isunanswerable isimpossible shouldrefuse"),
+    "answerable": (
+        "answerable",
+        "isanswerable",
+        _each(f"{_SHOULD} can", "answer")
+        + " "
+        + _each(f"{_SHOULD} shouldbe expected", "answerable"),
+    ),
+    UNANSWERABLE: (
+        "",
+        "unanswerable isunanswerable isimpossible shouldrefuse",
+        _each(f"{_SHOULD} expected", "refusal abstain abstention decline") + " mustrefuse",
+    ),
     "history": ("history", "chathistory conversationhistory previousturns"),
     "tags": ("tags", "tag", "category categories", "topic topics"),
     "thresholds": ("thresholds",),
@@ -135,6 +148,12 @@ _AS_GOLD = {
 _TEXT_WORDS = frozenset({"text", "texts", "content", "contents"})
 _LANGUAGE = re.compile("en|de|fr|es|pt|nl|ja|zh|ko|ru|english|german|french|spanish")
 _MODEL = re.compile("(chat)?gpt|claude|gemini|llama|mistral|qwen|deepseek|sonnet|haiku|opus")
+# Any longer name for the wanted documents, such as `expected_source_url` or `gold_doc_titles`.
+_WANTED_DOCUMENTS = re.compile(
+    f"({'|'.join(_WANTED.split())}|supporting)"
+    f"({'|'.join(_FILES.split())}|citations?|(page|chunk)(?=ur|link)){{1,3}}"
+    "((id|url|uri|link|name|path|title)s?)?"
+)
 _REMARK = re.compile(r"(?P<name>[^(\[]+)[(\[](?P<remark>[^()]*)[)\]]\W*")
 
 
@@ -175,7 +194,10 @@ def names_answer(column: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def role_of(column: str) -> Role | None:
-    return NAMES.get(fold(column)) or _role_by_path(column) or _role_by_words(column)
+    role = NAMES.get(fold(column)) or _role_by_path(column) or _role_by_words(column)
+    if not role and _WANTED_DOCUMENTS.fullmatch(fold(column)):
+        return Role(GOLD_DOCUMENTS, 5)
+    return role
 
 
 def _role_by_words(column: str) -> Role | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.mapping.columns import Columns
+from pytest_ragquartet.golden.mapping.unread import SET_ASIDE, unread_labels
 from pytest_ragquartet.golden.raw import RawRow
 from pytest_ragquartet.golden.schema import FIELDS
 from pytest_ragquartet.model import Case
@@ -17,7 +18,8 @@ def _row(case: Case) -> dict[str, Any]:
         "history": list(case.history) or None,
         "relevant_ids": case.relevant_ids if case.grades is None else case.grades,
         "evidence": case.evidence,
-        "reference": case.reference,
+        "reference": case.reference if len(case.references) == 1 else None,
+        "references": list(case.references) if len(case.references) > 1 else None,
         "answerable": None if case.answerable else False,
         "tags": case.tags or None,
         "thresholds": case.thresholds or None,
@@ -28,7 +30,7 @@ def _row(case: Case) -> dict[str, Any]:
     # Metadata can have a field's name, if the settings said not to read that column.
     for name, value in case.metadata.items():
         while name in row or name in FIELDS:
-            name = f"original_{name}"
+            name = f"{SET_ASIDE}{name}"
         row[name] = value
     return row
 
@@ -41,6 +43,8 @@ def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
         if "answer" in row:
             # Without this, a run with a live pipeline would read the answer as the reference.
             row.setdefault("reference", None)
+        for column in list(unread_labels(row, row, row.keys() - FIELDS, FieldMapping())):
+            row[f"{SET_ASIDE}{column}"] = row.pop(column)
         before = None
         while before != (before := tuple(row)):
             layout = columns.layout_of(RawRow(0, row))
@@ -49,5 +53,5 @@ def own_rows(cases: Sequence[Case], *, recorded: bool) -> list[dict[str, Any]]:
                 if role in FIELDS and role not in row:
                     row[role] = None
                 elif column in row and column not in FIELDS:
-                    row[f"original_{column}"] = row.pop(column)
+                    row[f"{SET_ASIDE}{column}"] = row.pop(column)
     return rows

@@ -18,7 +18,7 @@ from pytest_ragquartet.text import suggestion
 
 NONE = "none"
 ROLES = (*FIELDS, CONTEXT_IDS, UNANSWERABLE, MESSAGES, GRADE)
-_OTHER_KEYS = ("rows", "separator", "passage_separator")
+_OTHER_KEYS = ("rows", "qrels", "separator", "passage_separator")
 # Keys that have one possible value.
 _SWITCHES = {"id_format": "text", "id_from": "labels"}
 
@@ -46,6 +46,8 @@ class FieldMapping:
     unread: frozenset[str] = frozenset()
     # The sheet, or the key of a document, that holds the rows.
     rows: str | None = None
+    # The file that grades the documents of each query.
+    qrels: str | None = None
     separator: str | None = None
     passage_separator: str | None = None
     id_format: str | None = None

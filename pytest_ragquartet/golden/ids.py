@@ -25,11 +25,16 @@ def relevant_ids_of(row: Fields) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(filter(None, map(canonical_id, ids or ())))) or None
 
 
+def references_of(row: Fields) -> tuple[str, ...]:
+    given = (row.get("reference"), *(row.get("references") or ()))
+    return tuple(dict.fromkeys(text for text in given if text and text.strip()))
+
+
 def _labels(row: Fields) -> list[object]:
     grades = [sorted(found.items())] if (found := grades_of(row)) else []
     return [
         sorted(relevant_ids_of(row) or ()),
-        row.get("reference"),
+        "\n".join(references_of(row)) or row.get("reference"),
         row.get("answerable"),
         *grades,
     ]

@@ -1,16 +1,24 @@
 """Turns a golden file into cases, or reports all its faults at once."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, fold, role_of
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
-from pytest_ragquartet.golden.ids import grades_of, relevant_ids_of, row_ids
+from pytest_ragquartet.golden.ids import grades_of, references_of, relevant_ids_of, row_ids
+from pytest_ragquartet.golden.linked_files import LinkedFiles
 from pytest_ragquartet.golden.mapping.columns import Columns, Layout, name_faults
 from pytest_ragquartet.golden.mapping.conversion import RowConverter
-from pytest_ragquartet.golden.mapping.joins import join_graded_lines, join_numbered_columns
+from pytest_ragquartet.golden.mapping.joins import (
+    join_graded_lines,
+    join_numbered_columns,
+    join_passage_lines,
+)
+from pytest_ragquartet.golden.mapping.unread import unread_label_faults
+from pytest_ragquartet.golden.qrels import join_qrels
 from pytest_ragquartet.golden.raw import Fault, Fields, RawRow, Unreadable, setup_error
 from pytest_ragquartet.golden.readers import read_rows
 from pytest_ragquartet.golden.schema import row_faults
@@ -43,19 +51,27 @@ def load_golden(
     is_shared = bool(set(settings.golden_paths) - {path})
     try:
         kind, rows, faults = read_source(path, settings.fields, hook)
-        joined = join_numbered_columns(rows, field_map)
-        columns = Columns(
-            field_map, recorded=recorded, is_jsonl=kind == "lines", is_shared=is_shared
+        new_columns = partial(
+            Columns, field_map, recorded=recorded, is_jsonl=kind == "lines", is_shared=is_shared
         )
+        # `trial` sees lines before they are joined, so its layouts must not count as the file's.
+        columns, trial = new_columns(), new_columns()
+        joined = [
+            *([] if faults else join_qrels(path, name, rows, field_map, is_shared=is_shared)),
+            *join_numbered_columns(rows, field_map),
+            *join_passage_lines(rows, field_map, lambda row: GRADE in trial.layout_of(row).columns),
+        ]
         layouts = list(map(columns.layout_of, rows))
         missing = list(_missing_columns(columns, field_map, may_lack=is_shared)) if rows else []
     except Unreadable as fault:
         raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
 
     converter = RowConverter(field_map, is_typed=kind != "table")
+    linked = LinkedFiles(path.parent, settings.folder)
     converted, reported = [], set[str]()
     for row, layout in zip(rows, layouts, strict=True):
         fields, messages = converter.convert(row, layout)
+        messages += linked.read_into(fields, layout.columns)
         converted.append(fields)
         if "question" not in fields and not messages and "question" not in layout.faults:
             messages.append('the row has no "question". Add one.')
@@ -79,12 +95,14 @@ def load_golden(
     if not (is_graded and faults):
         faults += _repeated_ids(rows, converted, layouts)
     if not faults:
+        faults += unread_label_faults(rows, converted, layouts, field_map)
+    if not faults:
         lines = [row.line for row in rows]
         ids, faults = row_ids(converted, lines, from_labels=bool(field_map.id_from))
     if faults:
         raise setup_error(name, faults)
     cases = list(map(_case, ids, rows, converted, layouts))
-    return Golden(cases, (*description, *joined, *missing, *converter.notes()))
+    return Golden(cases, (*description, *joined, *missing, *converter.notes(), *linked.notes()))
 
 
 def _missing_columns(columns: Columns, field_map: FieldMapping, *, may_lack: bool) -> Iterator[str]:
@@ -127,7 +145,7 @@ def _case(id_: str, row: RawRow, fields: Fields, layout: Layout) -> Case:
         relevant_ids=relevant_ids_of(given),
         grades=grades_of(given),
         evidence=tuple(given.get("evidence", ())) or None,
-        reference=given["reference"] if given.get("reference", "").strip() else None,
+        references=references_of(given),
         answerable=given.get("answerable", True),
         history=tuple({"role": turn["role"], "content": turn["content"]} for turn in turns),
         tags=tuple(dict.fromkeys(given.get("tags", ()))),

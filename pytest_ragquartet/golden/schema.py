@@ -61,7 +61,8 @@ def row_faults(
         given = shorten(json.dumps(row[name], ensure_ascii=False, default=repr), 60)
         column = columns.get(name, name)
         subject = f'"{name}"' if column == name else f'"{column}", read as "{name}",'
-        yield f"{subject} must be {FIELDS[name]['description']}, not {given}."
+        cure = f' If it is something else, set fields.{name} = "none".' * (name != "question")
+        yield f"{subject} must be {FIELDS[name]['description']}, not {given}.{cure}"
     for name in sorted({"thresholds", "known_bad"} - mistyped):
         for metric in row.get(name) or ():
             if metric not in metrics:

@@ -19,7 +19,7 @@ FORMAT = 1
 Json = dict[str, Any]
 # The fields of a `Case` that a row of the report has: at its top, and under "labels".
 _CASE_FIELDS = ("line", "question", "history", "tags", "known_bad")
-_LABEL_FIELDS = ("relevant_ids", "grades", "evidence", "reference", "answerable")
+_LABEL_FIELDS = ("relevant_ids", "grades", "evidence", "reference", "references", "answerable")
 _ALWAYS_THERE = ("judge", "complete", "metrics", "sets", "rows", "checks", "other_failures")
 
 

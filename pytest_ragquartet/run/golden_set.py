@@ -1,6 +1,5 @@
 """A golden set, loaded with all that a run needs: its settings, metrics, judge and baseline."""
 
-import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from pluggy import HookRelay
 
+from pytest_ragquartet.codec import as_plain_json
 from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.registry import (
     check_applies,
@@ -156,7 +156,8 @@ class GoldenSet:
 
     def _inputs(self) -> str:
         """Shards that differ in this are not parts of one run."""
-        file = hashlib.sha256(self.path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        # The cases, not the file's bytes, since labels can come from other files.
+        cases = [digest(list(map(as_plain_json, vars(case).values()))) for case in self.cases]
         baseline = self.baseline and list(map(as_json, self.baseline.rows.values()))
         settings = self.settings
         # The address of a service may differ from one machine to the next.
@@ -164,7 +165,7 @@ class GoldenSet:
         thresholds = run_thresholds(self.metrics, settings)
         return digest(
             [
-                file,
+                cases,
                 baseline,
                 pipeline,
                 thresholds,

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_ragquartet.session import compat
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet")
 _DOCUMENTS = (".json", ".yaml", ".yml")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_ragquartet.errors import BadReply
+from pytest_ragquartet.errors import BadReply, NotAsked
 from pytest_ragquartet.hashing import portable
 from pytest_ragquartet.model import Case, Claim, RagOutput
 from pytest_ragquartet.tasks import parts
@@ -95,14 +95,32 @@ class CheckReference(Task[Coverage]):
         return Coverage(claims, checked.rulings, tuple(sorted(set(map(int, result.useful)))))
 
 
+def _merit(result: Coverage) -> tuple[float, int]:
+    """Recall, then precision. A reference with no claims comes last."""
+    held = [ruling.verdict == "supported" for ruling in result.rulings]
+    return sum(held) / len(held) if held else -1, len(result.useful)
+
+
 def check_reference(
     case: Case, output: RagOutput
 ) -> TaskSteps[tuple[tuple[Claim, ...], list[int]]]:
-    """Returns the reference's claims, and the positions of the useful contexts."""
-    reference, passages = portable(case.reference or ""), parts.passages_of(output)
+    """Returns the claims of the best-covered reference, and the positions of useful contexts."""
+    references, passages = list(map(portable, case.references)), parts.passages_of(output)
     if not passages:
-        return (Claim(reference, "unsupported"),), []
+        return (Claim(references[0], "unsupported"),), []
     question, texts, positions = portable(case.question), tuple(passages.values()), list(passages)
-    result: Coverage = yield CheckReference(question, reference, texts, parts.history_of(case))
-    useful = [positions[index] for index in result.useful]
-    return as_claims(result.claims, result.rulings, positions), useful
+    results: list[Coverage] = []
+    not_asked = None
+    for reference in references:
+        try:
+            results.append(
+                (yield CheckReference(question, reference, texts, parts.history_of(case)))
+            )
+        except NotAsked as error:
+            # Go on, so that a dry run counts every request.
+            not_asked = error
+    if not_asked:
+        raise not_asked
+    best = max(results, key=_merit)
+    useful = [positions[index] for index in best.useful]
+    return as_claims(best.claims, best.rulings, positions), useful

@@ -45,7 +45,7 @@ def files(tmp_path_factory):
         ({"Chunk": PART}, {"evidence": [PART]}),
         ({"Expected Source": "Acme Inc."}, {"relevant_ids": ["Acme Inc."]}),
         ({"ground_truth": ["doc_1", "doc_2"]}, {"relevant_ids": ["doc_1", "doc_2"]}),
-        ({"ground_truth": ["30 days", "A month"]}, {"reference": "30 days\nA month"}),
+        ({"ground_truth": ["30 days", "A month"]}, {"reference": ["30 days", "A month"]}),
         ({"Answer": SAID, "Human Answer": A, "Context": OTHER}, RUN),
         ({"Ground Truth": A, "Context": OTHER, "GPT-4 Answer": SAID}, RUN),
         ({"Answer (Expected)": A, "Context": OTHER, "Answer (Claude)": SAID}, RUN),

@@ -159,7 +159,8 @@ FAULTS = [
     ("xlsx", CLEAN, "not a readable workbook"),
     ("xlsx", [{"id": 6401197308716204890, "question": "a"}], "a spreadsheet has rounded"),
     ("xlsx", [{"question": "a", "answer": "=1+1"}], "the formula in B2 has no stored result"),
-    ("parquet", "PAR1", "this format is not known"),
+    ("avro", "Obj", "this format is not known"),
+    ("parquet", "PAR1", "this is not a Parquet file"),
 ]
 
 

@@ -79,6 +79,17 @@ def test_a_short_reply_is_an_error_and_the_rest_is_still_scored(project, judge, 
     assert (retrieval(project), project.scores("faithfulness")) == ({"a": (None, None)}, {"a": 1})
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_retrieval_is_scored_on_the_best_of_several_references(project, order):
+    answers = [REFUSAL, BOTH, GOOD][::order]
+    project.settings('metrics = ["context_precision", "context_recall"]')
+    project.golden(row("a", wanted=None, references=answers, got=["shipping", "returns"]))
+    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])
+    project.gate().assert_outcomes(passed=1)
+    assert retrieval(project) == {"a": (0.5, 1)}
+    assert project.column("labels")["a"]["references"] == answers
+
+
 def test_a_dry_run_counts_the_request(project):
     project.golden(unlabelled("a"))
     project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])

@@ -54,6 +54,8 @@ def meaning(case):
     """The fields that the row sets, but for its id."""
     names = ("question", "relevant_ids", "grades", "evidence", "reference", "history", "tags")
     fields = {name: getattr(case, name) for name in names if getattr(case, name)}
+    if len(case.references) > 1:
+        fields["reference"] = case.references
     fields = {name: list(v) if isinstance(v, tuple) else v for name, v in fields.items()}
     return {**fields, **case.recorded, **({} if case.answerable else {"answerable": False})}
 

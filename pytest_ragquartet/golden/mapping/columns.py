@@ -23,6 +23,7 @@ from pytest_ragquartet.golden.mapping.roles import (
     Content,
     Contents,
     content_of,
+    content_of_unknown,
     decide_roles,
     in_our_shape,
 )
@@ -47,7 +48,7 @@ class Layout(NamedTuple):
     is_ours: bool
 
 
-def _setting(field: str, column: str) -> str:
+def setting_line(field: str, column: str) -> str:
     return f"fields.{field} = {json.dumps(column, ensure_ascii=False)}"
 
 
@@ -56,7 +57,7 @@ def name_faults(row: Fields, layout: Layout) -> Iterator[str]:
     for field, (first, *others) in layout.ties.items():
         if any(row[column] != row[first] for column in others):
             tied = " and ".join(f'"{column}"' for column in (first, *others))
-            cure = f"Choose in the settings, as in {_setting(field, first)}."
+            cure = f"Choose in the settings, as in {setting_line(field, first)}."
             yield f'{tied} could each be "{field}". {cure}'
 
 
@@ -74,7 +75,7 @@ class Columns:
 
     def layout_of(self, row: RawRow) -> Layout:
         contents: dict[str, Content] = {
-            name: content_of(name, value) if self._is_known(name) else "other"
+            name: content_of(name, value) if self._is_known(name) else content_of_unknown(value)
             for name, value in row.fields.items()
         }
         if (key := tuple(contents.items())) not in self.layouts:
@@ -132,13 +133,14 @@ class Columns:
             if meant and meant not in columns and meant not in configured:
                 faults[meant] = (
                     f'unknown field "{column}". Did you mean "{meant}"? If not, rename the '
-                    f"column, or set {_setting(meant, NONE)}."
+                    f"column, or set {setting_line(meant, NONE)}."
                 )
         taken_for = {}
         for column in row:
             if not (role := role_of(column)) or column in (*passed_over, *configured.values()):
                 continue
             field = roles[column].name if column in roles else _METADATA
+            field = "reference" if field == "references" else field
             # Contexts that lose to gold passages in one row must not fill in for them in another.
             if role.name == SOME_CONTEXTS and column not in (
                 columns.get(field),
@@ -147,7 +149,7 @@ class Columns:
                 field = _METADATA
             # An empty grade counts too, or its document would pass as relevant.
             matters = any(c in filled for c in labels) if role.name == GRADE else column in filled
-            if matters and column not in configured:
+            if matters and column not in configured and row[column] != "assertion":
                 taken_for[column] = field
         is_ours = may_be_ours and all(c == f or f in configured for f, c in columns.items())
         return Layout(columns, metadata, faults, ties, taken_for, is_ours)
@@ -162,10 +164,10 @@ class Columns:
             if len(firsts) > 1 and not firsts.keys() <= ignored:
                 (first, (line, _)), (second, (here, _)), *_ = firsts.items()
                 fields = [field for field in firsts if field != _METADATA]
-                cures = [_setting(field, column) for field in fields]
+                cures = [setting_line(field, column) for field in fields]
                 if _METADATA in firsts:
                     instead = firsts[_METADATA][1].columns.get(fields[0], NONE)
-                    cures.append(_setting(fields[0], instead))
+                    cures.append(setting_line(fields[0], instead))
                 yield Fault(
                     here,
                     f'"{column}" looks like {second} in this row, but like {first} on line {line}. '

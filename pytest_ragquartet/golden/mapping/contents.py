@@ -11,12 +11,22 @@ from pytest_ragquartet.golden.aliases import SOME_ANSWER, fold, role_of
 from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.model import canonical_id
 
-_TEXT = (*TEXT_KEYS, "quote", "fact", "evidence_text", "message", "value", "answer", "node")
+_TEXT = (
+    *TEXT_KEYS,
+    "quote",
+    "fact",
+    "evidence_text",
+    "paragraph_text",
+    "message",
+    "value",
+    "answer",
+    "node",
+)
 _ID = (*ID_KEYS, "node")
 _HOLDERS = (*METADATA_KEYS, "location", "s3_location", "web_location", "node")
 _DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)
 _GRADE = ("relevance", "grade", "score")
-_IS_GOLD = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "relevance")
+_MARKS = ("is_selected", "is_supporting", "is_relevant", "is_gold", "relevant", "supporting")
 _SPEAKERS = {"human": "user", "ai": "assistant", "agent": "assistant", "bot": "assistant"}
 EXTENSION = r"\.(?:pdf|md|mdx|txt|html?|docx?|pptx?|xlsx?|csv|json|rst)"
 FILE_NAME = re.compile(rf"https?://\S+|s3://.+|.{{1,200}}{EXTENSION}(#\S*)?", re.IGNORECASE)
@@ -90,9 +100,21 @@ def grade_of(value: object) -> object:
     return next(_under(value, _GRADE), None) if isinstance(value, dict) else None
 
 
-def is_distractor(value: object) -> bool:
-    """Some sets list every candidate passage, and mark the gold ones."""
-    return isinstance(value, dict) and next(_under(value, _IS_GOLD), None) in (0, "0")
+def _mark(value: object, names: tuple[str, ...] = _MARKS) -> float | None:
+    return parse_grade(next(_under(value, names), None)) if isinstance(value, dict) else None
+
+
+def has_marks(value: object) -> bool:
+    """Whether the value lists candidate passages, and marks the gold ones."""
+    if isinstance(value, str) and not (value.startswith(("[", "{")) and "{" in value):
+        return False
+    return any(_mark(each) is not None and text_of(each) for each in members(parsed(value)))
+
+
+def without_distractors(candidates: list[Any]) -> list[Any]:
+    if any(map(_mark, candidates)):
+        return list(filter(_mark, candidates))
+    return [each for each in candidates if _mark(each, (*_MARKS, "relevance")) != 0]
 
 
 def context_of(value: object) -> object:
@@ -121,19 +143,35 @@ def members(value: object) -> list[Any]:
 
 
 def _turn(speaker: str, content: object) -> dict[str, Any]:
-    text = text_of(content)
-    return {"role": _SPEAKERS.get(speaker.lower(), speaker.lower()), "content": text}
+    """Content that has no text stays as it is, for the schema's message to quote."""
+    role, text = _SPEAKERS.get(speaker.lower(), speaker.lower()), text_of(content)
+    if text is None and isinstance(content, dict):
+        # As in {"query": "...", "top_k": 3}. Take the text with a known name, or the only text.
+        texts = {key: each for key, each in content.items() if isinstance(each, str)}
+        named = _asked(texts) if role == "user" else _replied(texts)
+        text = next(iter(named or (texts.values() if len(texts) == 1 else ())), None)
+    return {"role": role, "content": content if text is None else text}
+
+
+def _with_role(value: dict[str, Any], *roles: str) -> list[Any]:
+    found = {role.name: each for key, each in value.items() if (role := role_of(key))}
+    return [found[name] for name in roles if found.get(name)]
+
+
+def _asked(value: dict[str, Any]) -> list[Any]:
+    return [*_under(value, ("user", "human")), *_with_role(value, "question")]
+
+
+def _replied(value: dict[str, Any]) -> list[Any]:
+    answers = _with_role(value, "answer", SOME_ANSWER, "reference")
+    return [*answers, *_under(value, ("assistant", "ai", "bot", "reply"))]
 
 
 def _exchange(value: dict[str, Any]) -> list[Any]:
     """The turns in an object that holds a question and its answer."""
-    roles = {role.name: each for key, each in value.items() if (role := role_of(key))}
-    asked = next(_under(value, ("user", "human")), roles.get("question"))
-    answers = [roles[name] for name in ("answer", SOME_ANSWER, "reference") if roles.get(name)]
-    answers += _under(value, ("assistant", "ai", "bot"))
-    if asked is None:
+    if not (asked := _asked(value)):
         return [value]
-    return [_turn("user", asked), *(_turn("assistant", answer) for answer in answers[:1])]
+    return [_turn("user", asked[0]), *(_turn("assistant", each) for each in _replied(value)[:1])]
 
 
 def alternating(value: object) -> Any:

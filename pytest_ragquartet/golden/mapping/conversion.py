@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from pytest_ragquartet.golden.aliases import CONTEXT_IDS, GRADE, MESSAGES, UNANSWERABLE, fold
+from pytest_ragquartet.golden.aliases import (
+    CONTEXT_IDS,
+    GRADE,
+    MESSAGES,
+    RETRIEVAL_LABELS,
+    UNANSWERABLE,
+    fold,
+)
 from pytest_ragquartet.golden.fields_setting import NONE, FieldMapping
 from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.golden.mapping import cells
@@ -18,11 +25,11 @@ from pytest_ragquartet.golden.mapping.contents import (
     grade_of,
     id_of,
     is_blank,
-    is_distractor,
     members,
     parsed,
     text_of,
     turns_of,
+    without_distractors,
 )
 from pytest_ragquartet.golden.mapping.joins import apply_grade
 from pytest_ragquartet.golden.raw import UNNAMED, Fault, Fields, RawRow, Unreadable
@@ -44,6 +51,10 @@ _DOUBTS = (
 )
 
 
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(type(each) is str for each in value)
+
+
 def _number(value: object) -> object:
     with suppress(ValueError):
         return float(value) if isinstance(value, str) else value
@@ -59,10 +70,13 @@ class _CellConverter:
         self.notes: dict[str, list[int]] = {}
         self._line = 0
         self._is_plural = fold(name).endswith("s")
+        # Facts are the parts of one answer, so all of them are needed.
+        self._lists_facts = fold(name).endswith("facts") and role == "reference"
         self._convert: Callable[[Any], Any] = {
             "question": self._question,
             "id": self._id,
-            "reference": self._text,
+            "reference": self._answers,
+            "references": self._answers,
             "answer": self._text,
             "relevant_ids": self._relevant_ids,
             CONTEXT_IDS: self._ids,
@@ -78,7 +92,7 @@ class _CellConverter:
             GRADE: self._parsed,
         }[role]
 
-    def _note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         if self._line not in (lines := self.notes.setdefault(text, []))[-1:]:
             lines.append(self._line)
 
@@ -92,9 +106,11 @@ class _CellConverter:
             if _FORMULA_ERROR.fullmatch(word):
                 raise Unreadable(f"holds the spreadsheet error {word}. Correct or clear the cell.")
             if word.lower() in (
-                EMPTY_WORDS if self._role in ("reference", "question") else EMPTY_LIST_WORDS
+                EMPTY_WORDS
+                if self._role in ("reference", "references", "question")
+                else EMPTY_LIST_WORDS
             ):
-                self._note(f'"{word}" was read as empty')
+                self.note(f'"{word}" was read as empty')
                 return None
         return self._convert(value)
 
@@ -114,14 +130,25 @@ class _CellConverter:
                 raise Unreadable(f"holds {len(value)} questions. Give each a row.")
         return text_of(value) or value
 
-    def _text(self, value: object) -> object:
+    def _unpacked(self, value: object) -> object:
         found = parsed(value)
         # Under a name such as "Answer", "[1, 2]" is text.
-        if self._is_plural or (isinstance(found, list) and all(type(v) is str for v in found)):
-            value = found
-        text = text_of(value)
+        return found if self._is_plural or _is_texts(found) else value
+
+    def _answers(self, value: object) -> object:
+        """A list, unless there is one answer and the field takes one."""
+        texts = list(map(text_of, members(self._unpacked(value))))
+        if self._lists_facts or None in texts:
+            return self._text(value)
+        answers = list(dict.fromkeys(text for text in texts if text and text.strip()))
+        if len(answers) > 1:
+            self.note("any one of several answers counts as right")
+        return answers if len(answers) > 1 or self._role == "references" else "".join(answers)
+
+    def _text(self, value: object) -> object:
+        text = text_of(value := self._unpacked(value))
         if text is not None and isinstance(value, list) and len(value) > 1:
-            self._note("several answers were joined into one")
+            self.note("several texts were joined into one")
         return value if text is None else text
 
     def _id(self, value: object) -> object:
@@ -133,7 +160,7 @@ class _CellConverter:
         if self._field_map.id_format or not (number := _DECIMAL.fullmatch(value)):
             return value
         # A data frame writes 7 as 7.0 if its column has an empty cell.
-        self._note(_HAS_DECIMALS if number[2].strip("0") else _SHORTENED)
+        self.note(_HAS_DECIMALS if number[2].strip("0") else _SHORTENED)
         return value if number[2].strip("0") else number[1]
 
     def _ids(self, value: object) -> list[Any]:
@@ -141,7 +168,7 @@ class _CellConverter:
             # The cells of numbered columns.
             return [id_ for cell in value for id_ in self._ids(cell)]
         if isinstance(value := self._parsed(value), str):
-            ids = cells.split_ids(value.strip(), self._field_map.separator, self._note)
+            ids = cells.split_ids(value.strip(), self._field_map.separator, self.note)
             return list(map(self._id, ids))
         return [
             self._id(each) if isinstance(each, float) else id_of(each) or each
@@ -157,11 +184,13 @@ class _CellConverter:
         scores = [_number(grade_of(each)) for each in value] if isinstance(value, list) else []
         if len(scores) == len(ids) > 0 and None not in scores:
             return dict(zip(map(str, ids), scores, strict=True))
+        if isinstance(value, list) and len(kept := without_distractors(value)) < len(value):
+            return self._ids(kept)
         return ids
 
     def _passages(self, value: object) -> list[Any]:
         if not isinstance(value, str):
-            self._note(_HAS_LIST)
+            self.note(_HAS_LIST)
             return members(value)
         found = self._parsed(value)
         if isinstance(found, dict) and len(members(found)) > 1:
@@ -173,17 +202,17 @@ class _CellConverter:
             return self._passages(found)
         separator = self._field_map.passage_separator
         if self._role == "evidence" and "\n" in value.strip() and not separator:
-            self._note(
+            self.note(
                 'several lines were read as one passage (fields.passage_separator = "newline" '
                 "splits them)"
             )
-        return cells.split_passages(value, separator, self._note)
+        return cells.split_passages(value, separator, self.note)
 
     def _evidence(self, value: object) -> list[Any]:
         passages = self._passages(value)
-        found = [(each, text_of(each)) for each in passages if not is_distractor(each)]
+        found = [(each, text_of(each)) for each in without_distractors(passages)]
         if len(found) < len(passages):
-            self._note("passages that are marked as not relevant were left out")
+            self.note("passages that are marked as not relevant were left out")
         return [text or each for each, text in found if text is None or text.strip()]
 
     def _contexts(self, value: object) -> list[Any]:
@@ -248,7 +277,8 @@ class RowConverter:
         for name in layout.metadata:
             if name.startswith(UNNAMED):
                 self._unnamed.setdefault(name, []).append(row.line)
-        fields, faults = {}, []
+        fields: Fields = {}
+        faults = []
         for role, name in layout.columns.items():
             is_exact = layout.is_ours and name == role
             try:
@@ -256,7 +286,15 @@ class RowConverter:
             except Unreadable as fault:
                 faults.append(f'"{name}" {fault}')
             else:
-                fields.update({} if value is None else {role: value})
+                if role in ("reference", "references") and _is_texts(value) and not is_exact:
+                    fields["references"] = [*value, *members(fields.get("references") or [])]
+                elif value is not None:
+                    fields[role] = value
+        if not layout.is_ours and _is_tagged_unanswerable(fields):
+            fields["answerable"] = False
+            self._converters[layout.columns["tags"], "tags"].note(
+                'the tag "unanswerable" was read as "answerable": false'
+            )
         grading = [apply_grade] if GRADE in layout.columns else []
         for step in (_split_messages, _invert_unanswerable, _join_context_ids, *grading):
             try:
@@ -288,6 +326,14 @@ def _split_messages(fields: Fields) -> None:
     fields.setdefault("history", turns[: asked[-1]])
     if replies := [turn for turn in turns[asked[-1] :] if turn.get("role") == "assistant"]:
         fields.setdefault("answer", replies[-1].get("content"))
+
+
+def _is_tagged_unanswerable(fields: Fields) -> bool:
+    """True only if no other field says whether there is an answer."""
+    says_more = any(map(fields.get, RETRIEVAL_LABELS)) or {"answerable", UNANSWERABLE} & {*fields}
+    return not says_more and any(
+        str(tag).lower() == "unanswerable" for tag in fields.get("tags", ())
+    )
 
 
 def _invert_unanswerable(fields: Fields) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from pytest_ragquartet.golden.aliases import (
+    CONTEXT_IDS,
     DOCUMENT_ROLES,
     GOLD_DOCUMENTS,
     GRADE,
@@ -22,9 +23,11 @@ from pytest_ragquartet.golden.aliases import (
     role_of,
     words_of,
 )
+from pytest_ragquartet.golden.linked_files import LINK
 from pytest_ragquartet.golden.mapping.contents import (
     EXTENSION,
     FILE_NAME,
+    has_marks,
     is_empty,
     members,
     parse_grade,
@@ -33,12 +36,16 @@ from pytest_ragquartet.golden.mapping.contents import (
 )
 
 # All that the choice of a field may know about a cell.
-Content = Literal["empty", "number", "ids", "files", "place", "passages", "other"]
+Content = Literal[
+    "empty", "number", "ids", "files", "place", "passages", "marked", "assertion", "other"
+]
 Contents = Mapping[str, Content]
 # The rank of a column that has our own name for its field.
 OWN = -1
 _VAGUE = (SOME_CONTEXTS, SOME_DOCUMENTS, SOME_SOURCE)
 _ID = re.compile(r"[a-z]{1,20}[-_:#/]?\d[\w:#/-]*|\w+_\d+|[0-9a-f]{8}[0-9a-f-]{8,}")
+# promptfoo's checks, such as "contains: 30", "similar(0.8):Soon" and "is-json".
+_ASSERTION = re.compile(r"[a-z][a-z0-9-]*(\([\d.]*\))?:|(not-)?(is|contains)-[a-z-]+\Z")
 _PLACE = re.compile(
     r"(\b(section|sec|chapter|ch|page|pp?|clause|article|paragraph|appendix|table)\b\.?|\u00a7)"
     rf"\s*\d|{EXTENSION}\b",
@@ -57,10 +64,18 @@ def _role_to_test(column: str) -> str | None:
 def content_of(column: str, value: object) -> Content:
     if is_empty(value):
         return "empty"
-    if (role := _role_to_test(column)) in (None, GRADE):
-        return "number" if role and parse_grade(value) is not None else "other"
+    if column.startswith("__") and _ASSERTION.match(str(value)):
+        return "assertion"
+    if (role := _role_to_test(column)) is None:
+        return "other"
     items = members(value := parsed(value))
+    # "relevant" grades the line's document, unless it lists documents.
+    is_list = isinstance(value, list) and any(parse_grade(each) not in (0, 1) for each in items)
+    if role == GRADE and not (is_list and fold(column) == "relevant"):
+        return "other" if parse_grade(value) is None else "number"
     texts = [(text_of(each) or "").strip() for each in items]
+    if role == "reference" and any(map(LINK.fullmatch, texts)):
+        return "other"
 
     def most(test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(text)) for text in texts) > len(texts)
@@ -70,11 +85,18 @@ def content_of(column: str, value: object) -> Content:
         is_part = fold(column).endswith(("chunk", "chunks", "facts"))
         if most(lambda text: _is_passage(text) or (is_part and _plain_words(text) > 1)):
             return "files" if most(_is_file) else "passages"
+        if role == GRADE:
+            return "ids"
     elif isinstance(value, list) and most(_is_id):
         return "ids"
     elif fold(column) == "references" and any(isinstance(each, dict) for each in items):
         return "passages" if most(bool) else "ids"
     return "files" if most(_is_file) else "place" if most(_is_place) else "other"
+
+
+def content_of_unknown(value: object) -> Content:
+    """For a column whose name says nothing."""
+    return "marked" if isinstance(value, str | list | dict) and has_marks(value) else "other"
 
 
 def _is_file(text: str) -> object:
@@ -103,6 +125,16 @@ def _is_place(text: str) -> object:
     return len(text.split()) <= 8 and _PLACE.search(text) and _plain_words(text) < 2
 
 
+def _first_role(column: str, content: Content) -> Role | None:
+    """The role by the column's name, unless the content plainly says otherwise."""
+    role = role_of(column)
+    if content == "marked":
+        return Role("evidence", 5)
+    if role and role.name == GRADE and content in ("ids", "files", "passages"):
+        return Role(GOLD_DOCUMENTS, 5)
+    return None if content == "assertion" else role
+
+
 def decide_roles(
     row: Contents, configured: Mapping[str, str | None], *, recorded: bool, may_be_ours: bool
 ) -> dict[str, Role]:
@@ -110,7 +142,7 @@ def decide_roles(
     named = {
         column: Role(column, OWN) if column == found.name else found
         for column in row
-        if column not in configured.values() and (found := role_of(column))
+        if column not in configured.values() and (found := _first_role(column, row[column]))
     }
     if may_be_ours and recorded:
         named.update({own: Role(own, OWN) for own in ("answer", "contexts") if own in named})
@@ -136,7 +168,7 @@ def decide_roles(
     def holders(role: str) -> list[str]:
         return [*filter(None, [configured.get(role)]), *(c for c in named if named[c].name == role)]
 
-    has_reference = "reference" in configured or bool(holders("reference"))
+    has_reference = "reference" in configured or bool(holders("reference") + holders("references"))
     is_reference = not has_reference and (not recorded or bool(holders("answer")))
     answers_given = holders("answer") + ([] if is_reference else holders(SOME_ANSWER))
     generated = any(row[column] != "empty" for column in answers_given)
@@ -158,6 +190,16 @@ def decide_roles(
             name, rank = field, rank if field == "relevant_ids" else rank + 20
         if name not in configured:
             roles[column] = Role(name, OWN if column == name in OUTPUT_ROLES else rank)
+    for column in [c for c, role in roles.items() if role.name == "contexts"]:
+        # `passage_id` belongs to `passage`.
+        ids = [c for c in named if c not in roles and fold(c) == f"{fold(column)}id"]
+        if ids and row[ids[0]] != "empty" != row[column] and CONTEXT_IDS not in configured:
+            roles[ids[0]] = Role(CONTEXT_IDS, 10)
+    answer_columns = {c for c, role in roles.items() if role.name == "reference"}
+    if "references" in answer_columns and "references" in configured:
+        del roles["references"]
+    elif may_be_ours and answer_columns - {"reference"} == {"references"}:
+        roles["references"] = Role("references", OWN)
     return {c: r for c, r in roles.items() if r.name != GRADE or _is_grade(c, roles, row)}
 
 
@@ -180,7 +222,8 @@ def _is_grade(column: str, roles: dict[str, Role], row: Contents) -> bool:
     """Whether the column grades the line's document. A "Score" could also grade an answer."""
     labels = [role_of(c) for c, r in roles.items() if r.name in RETRIEVAL_LABELS and r.rank != OWN]
     has_answer = any(
-        role.name in ("reference", "answer") and row[c] != "empty" for c, role in roles.items()
+        role.name in ("reference", "references", "answer") and row[c] != "empty"
+        for c, role in roles.items()
     )
     is_listing = not has_answer and any(label and label.name in _VAGUE for label in labels)
     if fold(column) != GRADE and roles[column].rank == 0:

@@ -10,10 +10,12 @@ from pytest_ragquartet.golden.readers.tables import read_delimited
 
 
 def _read_with_extra(path: Path, field_map: FieldMapping) -> Entries:
-    extra = "yaml" if path.suffix.lower() in (".yaml", ".yml") else "xlsx"
+    extra = {".yml": "yaml", ".xlsm": "xlsx"}.get(suffix := path.suffix.lower(), suffix[1:])
     try:
         if extra == "yaml":
             from pytest_ragquartet.golden.readers.yaml_files import read_yaml as read
+        elif extra == "parquet":
+            from pytest_ragquartet.golden.readers.parquet_files import read_parquet as read
         else:
             from pytest_ragquartet.golden.readers.workbooks import read_workbook as read
     except ImportError:
@@ -25,7 +27,7 @@ def _read_with_extra(path: Path, field_map: FieldMapping) -> Entries:
 FORMATS: dict[str, tuple[Kind, Callable[[Path, FieldMapping], Entries]]] = {
     **dict.fromkeys((".jsonl", ".ndjson"), ("lines", read_jsonl)),
     ".json": ("document", read_json),
-    **dict.fromkeys((".yaml", ".yml"), ("document", _read_with_extra)),
+    **dict.fromkeys((".yaml", ".yml", ".parquet"), ("document", _read_with_extra)),
     **dict.fromkeys((".csv", ".tsv"), ("table", read_delimited)),
     **dict.fromkeys((".xlsx", ".xlsm"), ("table", _read_with_extra)),
 }

@@ -82,7 +82,7 @@ class Content:
             and (marked(answer, quartet.claims) if is_doubted else [[answer, None]]),
             "reason": quartet.reason,
             "claims": [vars(claim) for claim in quartet.claims],
-            "reference": case.reference,
+            "reference": "\nor: ".join(case.references) or None,
             "wanted": quartet.missing if case.labels is None else case.labels,
             "missing": quartet.missing,
             "relevant": quartet.relevant if case.labels is not None or case.reference else None,
