@@ -69,8 +69,8 @@ def test_a_symlink_counts_as_its_target(files, target, why):
     assert why in files.fault("jsonl", [{"question": "Why?", "evidence": ["file://link.md"]}])
 
 
-def beir(folder, qrels, **fields):
-    write(folder, {"queries.jsonl": QUERIES, **qrels})
+def beir(folder, labels, **fields):
+    write(folder, {"queries.jsonl": QUERIES, **labels})
     settings = Settings(folder=folder, fields=fields)
     cases = load_golden(folder / "queries.jsonl", "queries.jsonl", (), settings).cases
     return [(case.id, case.question, case.grades) for case in cases]
@@ -106,10 +106,10 @@ def test_bad_qrels(tmp_path, text, message):
 
 
 def test_shards_differ_if_their_qrels_do(project):
-    project.settings('golden = "queries.jsonl"\nmetrics = ["context_recall"]')
+    project.settings('metrics = ["context_recall"]\nfields.qrels = "qrels.tsv"')
     hashes = []
     for text in (QRELS, QRELS.replace("\n", "\r\n"), f"{QRELS}1\tc\t1\n"):
-        write(project.path, {"queries.jsonl": QUERIES, "qrels.tsv": text})
+        write(project.path, {"golden.jsonl": QUERIES, "qrels.tsv": text})
         project.gate("--rag-shard=1/2")
         hashes.append(project.report["sets"][0]["inputs"])
     assert hashes[0] == hashes[1] != hashes[2]

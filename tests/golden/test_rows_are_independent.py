@@ -35,7 +35,10 @@ CELLS = {
     **dict.fromkeys(("reference", "Reference", "references"), (*ANSWERS, "a.md", "Section 4.2")),
     "ground_truth": [*ANSWERS, ["doc_1"]],
     "score": [0, 2, "high"],
-    "category": ["billing", "question"],
+    "category": ["billing", "question", "unanswerable"],
+    "__expected": [*ANSWERS, "contains: 30"],
+    "paragraphs": [QUOTE, [{"text": QUOTE, "is_supporting": True}], [{"text": QUOTE}]],
+    "relevant": [0, [], ["a.md"], [QUOTE]],
 }
 
 

@@ -38,7 +38,7 @@ def read_parquet(path: Path, field_map: FieldMapping) -> Entries:
             file = parquet.ParquetFile(opened)
             check_rows(file.metadata.num_rows)
             number, size = 0, 0
-            for batch in file.iter_batches(batch_size=256):
+            for batch in file.iter_batches(batch_size=256, use_threads=False):
                 check_size(size := size + batch.nbytes, MOST_BYTES, "this file, unpacked,")
                 for row in batch.to_pylist(maps_as_pydicts="strict"):
                     # pandas stores an index that has no name as such a column.
