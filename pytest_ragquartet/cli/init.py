@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from pytest_ragquartet.cli.starter import starter_text
-from pytest_ragquartet.cli.starter.workflow import github_workflow
+from pytest_ragquartet.cli.starter.workflow import workflow_for
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.readers import FORMATS
@@ -118,11 +118,11 @@ def run(options: Namespace) -> Iterator[str]:
     if options.ci:
         settings = nearest_settings(folder)
         assert settings is not None
-        workflow = github_workflow(settings)
-        if os.path.lexists(workflow.path):
-            yield f"kept    {os.path.relpath(workflow.path)}, which exists"
+        workflow = workflow_for(options.ci, settings)
+        if os.path.lexists(job := next(iter(workflow.files))):
+            yield f"kept    {os.path.relpath(job)}, which exists"
         else:
-            yield _write(workflow.path, workflow.text, "x")
+            yield from (_write(path, text, "x") for path, text in workflow.files.items())
             steps += workflow.chores
     yield "\nNext:"
     yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))

@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
     init = command("init", "Add settings, a starter golden set and a starter pipeline.")
-    init.add_argument("--ci", choices=["github"], help="add a workflow too")
+    init.add_argument("--ci", choices=["github", "gitlab"], help="add a workflow too")
 
     check = command("check", "Validate a golden set, and describe what it can measure.")
     convert = command("convert", "Write a golden set as JSON Lines in our own fields.")

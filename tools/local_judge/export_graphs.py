@@ -1,7 +1,6 @@
 """Write the embedded judge's models as ONNX graphs without weights, and compare them with torch.
 
-Run it from the root of the repository, in a venv of its own, since transformers and the `local`
-extra want different versions of tokenizers:
+Run it from the root of the repository, in a venv of its own:
 
     pip install torch==2.13.0 transformers==5.27.1 onnx onnxruntime py3langid
     PYTHONPATH=. python tools/local_judge/export_graphs.py

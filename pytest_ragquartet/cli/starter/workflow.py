@@ -1,42 +1,32 @@
-"""The GitHub workflow, fitted to the project."""
+"""The workflow for GitHub or GitLab, fitted to the project."""
 
 import json
-import os
 import re
 import shlex
 import sys
-import tomllib
-from importlib.metadata import distribution
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
 from pytest_ragquartet.cli.starter import starter_text
-from pytest_ragquartet.redaction import without_credentials
+from pytest_ragquartet.cli.starter.installing import installation
+from pytest_ragquartet.cli.starter.variables import judge_variables
+from pytest_ragquartet.judges.local.models.catalog import MODELS
 from pytest_ragquartet.settings import Settings
 
-_NAME = "pytest-ragquartet"
-_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
-_FOR_TESTS = ("dev", "test", "tests")
-_SECRETS = {
-    "claude-": ["ANTHROPIC_API_KEY"],
-    "openai:": ["OPENAI_API_KEY"],
-    "bedrock:": ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"],
-}
-# The variables that say where a judge's requests go. The first one is the base URL.
-_ENDPOINTS = {
-    "claude-": ["ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"],
-    "openai:": ["OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"],
-    "bedrock:": ["ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK"],
-    "vertex:": ["ANTHROPIC_VERTEX_BASE_URL", "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID"],
-}
-# No such host can exist. So a missing secret stops the judge, and never means the default host.
-_NO_HOST = "https://base-url-is-not-set.invalid"
-_MODEL_CACHE = """\
-      - uses: actions/cache@v5
+# A cache on GitHub never changes, so other models need another key.
+_MODELS_KEY = "-".join(["ragquartet-models", *(model.revision[:7] for model in MODELS)])
+_GITHUB_CACHE = f"""\
+      - uses: actions/cache@v6
         with:
-          path: ~/.cache/huggingface
-          key: ragquartet-models"""
+          path: ~/.cache/huggingface/hub
+          key: {_MODELS_KEY}"""
+_GITLAB_CACHE = f"""\
+  cache:
+    key: {_MODELS_KEY}
+    paths: [.cache/huggingface/hub]
+    when: always"""
 
 
 class _Template(Template):
@@ -44,78 +34,99 @@ class _Template(Template):
 
 
 class Workflow(NamedTuple):
-    path: Path
-    text: str
+    # The text of each file. The first one holds the job.
+    files: dict[Path, str]
     # What the user has yet to do for it.
     chores: list[str]
 
 
-def _own_requirement(extra: str) -> str | None:
-    """Where this copy came from, if CI can reach that. By name alone it may get a stranger's."""
-    origin = json.loads(distribution(_NAME).read_text("direct_url.json") or "{}")
-    vcs, url = origin.get("vcs_info"), origin.get("url", "")
-    if not vcs or not url.startswith("https://"):
-        return None
-    return f"{_NAME}{extra} @ {vcs['vcs']}+{re.sub(r'//[^/]*@', '//', url)}@{vcs['commit_id']}"
+def _indented(spaces: int, lines: Iterable[str]) -> str:
+    return "\n".join(" " * spaces + line for line in lines)
 
 
-def _install_arguments(project: Path) -> list[str]:
-    arguments = [
-        word for name in _REQUIREMENTS if (project / name).is_file() for word in ("-r", name)
-    ]
-    pyproject = project / "pyproject.toml"
-    tables = tomllib.loads(pyproject.read_text("utf-8-sig")) if pyproject.is_file() else {}
-    if (package := tables.get("project")) is not None:
-        extras = [name for name in package.get("optional-dependencies", ()) if name in _FOR_TESTS]
-        arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
-    groups = [name for name in tables.get("dependency-groups", ()) if name in _FOR_TESTS]
-    return arguments + [word for name in groups for word in ("--group", name)]
+def _quoted(values: Mapping[str, str]) -> list[str]:
+    """Without quotes, YAML would read an API version as a date."""
+    return [f"{name}: {json.dumps(value)}" for name, value in values.items()]
 
 
-def _judge_variables(judge: str) -> dict[str, str]:
-    """The value that the workflow gives to each variable."""
-    kind = next((start for start in _ENDPOINTS if judge.startswith(start)), None)
-    if kind is None:
-        return {}
-    url_name, *others = _ENDPOINTS[kind]
-    names = [*_SECRETS.get(kind, ()), *filter(os.environ.get, others)]
-    values = {name: f"${{{{ secrets.{name} }}}}" for name in names}
-    url = os.environ.get(url_name, "").strip()
-    if re.fullmatch(r"https?://[\w.:/-]+", url) and without_credentials(url) == url:
-        values[url_name] = url
-    elif url or kind == "openai:":
-        # Many servers speak OpenAI's API, so the judge's name does not tell the host.
-        values[url_name] = f"${{{{ secrets.{url_name} || '{_NO_HOST}' }}}}"
-    return values
+class _Job:
+    def __init__(self, settings: Settings) -> None:
+        project = settings.folder
+        self._root = next(
+            (p for p in (project, *project.parents) if (p / ".git").exists()), project
+        )
+        self._folder = project.relative_to(self._root)
+        self._name = "-".join(["ragquartet", *self._folder.parts])
+        self._has_models = settings.judge == "local"
+        self._install = installation(settings, self._root)
+        self._judge = judge_variables(settings.judge)
+
+    def _text(self, template: str, **slots: str) -> str:
+        text = starter_text(template)
+        # A slot that this project does not need leaves no blank line.
+        text = re.sub(r"(?m)^@@(\w+)\n", lambda slot: slot[0] if slots[slot[1]] else "", text)
+        forks_are_judged = self._judge.works_without_secrets
+        return _Template(text).substitute(
+            slots,
+            version="{}.{}".format(*sys.version_info),
+            python=self._install.python,
+            fork_mode="auto" if forks_are_judged else "replay",
+            fork_note="which this judge does not need"
+            if forks_are_judged
+            else "so they only replay",
+        )
+
+    def _chores(self, place: str, for_pipeline: str) -> list[str]:
+        return [
+            *(f"For the judge, add {name} to {place}." for name in self._judge.secrets),
+            *self._judge.chores,
+            f"If your pipeline needs secrets, {for_pipeline}.",
+            *self._install.chores,
+        ]
+
+    def github(self) -> Workflow:
+        secrets = {
+            name: f"${{{{ secrets.{name}{f' || {fallback!r}' if fallback else ''} }}}}"
+            for name, fallback in self._judge.secrets.items()
+        }
+        variables = _indented(10, _quoted(secrets | self._judge.values))
+        text = self._text(
+            "github",
+            folder=json.dumps(self._folder.as_posix()),
+            install=_indented(10, self._install.commands),
+            model_cache=_GITHUB_CACHE if self._has_models else "",
+            variables=variables and f"        env:\n{variables}",
+        )
+        chores = self._chores("the repository's secrets", 'give them to the step "Run the gate"')
+        return Workflow({self._root / f".github/workflows/{self._name}.yml": text}, chores)
+
+    def gitlab(self) -> Workflow:
+        # The project's CI/CD variables reach the job by themselves, and replace these.
+        values = {name: value for name, value in self._judge.secrets.items() if value}
+        if self._has_models:
+            values["HF_HOME"] = "$CI_PROJECT_DIR/.cache/huggingface"
+        commands = [f"cd ./{shlex.quote(self._folder.as_posix())}"] if self._folder.parts else []
+        commands += self._install.commands
+        text = self._text(
+            "gitlab",
+            name=json.dumps(self._name),
+            install=_indented(4, (f"- {json.dumps(command)}" for command in commands)),
+            model_cache=_GITLAB_CACHE if self._has_models else "",
+            variables=_indented(4, _quoted(values | self._judge.values)),
+        )
+        chores = self._chores(
+            "the CI/CD variables, masked but not protected", "add them as CI/CD variables"
+        )
+        chores.append("For the nightly run, add a pipeline schedule.")
+        path, main = f".gitlab/{self._name}.yml", self._root / ".gitlab-ci.yml"
+        files, entry = {self._root / path: text}, f"- local: {json.dumps(path)}"
+        if main.exists():
+            chores.insert(0, f"In {main.name}, add this under `include:`  {entry}")
+        else:
+            files[main] = f"include:\n  {entry}\n"
+        return Workflow(files, chores)
 
 
-def github_workflow(settings: Settings) -> Workflow:
-    project, judge = settings.folder, settings.judge
-    root = next((each for each in (project, *project.parents) if (each / ".git").exists()), project)
-    extra = judge.partition(":")[0] if re.match("local$|(openai|bedrock|vertex):", judge) else None
-    own = _own_requirement(f"[{extra}]" if extra else "")
-    arguments = _install_arguments(project) + ([own] if own else ["-r", "requirements-rag.txt"])
-    values = _judge_variables(judge)
-    secrets = [name for name, value in values.items() if value.startswith("$")]
-    variables = [f"          {name}: {value}" for name, value in values.items()]
-    text = _Template(starter_text("workflow")).substitute(
-        folder=json.dumps(project.relative_to(root).as_posix()),
-        python="{}.{}".format(*sys.version_info),
-        install=shlex.join(arguments),
-        model_cache=_MODEL_CACHE if judge == "local" else "",
-        secrets="\n".join(["        env:", *variables]) if values else "",
-    )
-    chores = [f"For the judge, add {name} to the repository's secrets." for name in secrets]
-    if "OPENAI_BASE_URL" in secrets:
-        chores.append("For OpenAI itself, OPENAI_BASE_URL is https://api.openai.com/v1.")
-    if judge.startswith("vertex:"):
-        chores.append("For the judge, add a step that logs in to Google Cloud.")
-    chores.append('If your pipeline needs secrets, give them to the step "Run the gate".')
-    if not own:
-        line = f"{_NAME}{f'[{extra}]' if extra else ''} @ git+https://HOST/PATH"
-        chores.append(f"Say in requirements-rag.txt where CI gets the plugin: {line}")
-    # The steps that this judge does not need leave blank lines.
-    head, marker, steps = text.partition("steps:")
-    text = head + marker + re.sub(r"\n+", "\n", steps)
-    name = "-".join(["ragquartet", *project.relative_to(root).parts])
-    return Workflow(root / f".github/workflows/{name}.yml", text, chores)
+def workflow_for(system: str, settings: Settings) -> Workflow:
+    job = _Job(settings)
+    return job.github() if system == "github" else job.gitlab()

@@ -7,6 +7,7 @@ import mmap
 import os
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,19 @@ TOKEN_LIMIT = 512
 
 # Loading takes more memory than running, so models take turns at it.
 _LOADING = threading.Lock()
+
+_PairTokenizer = Callable[[str, str], tokenizers.Encoding]
+
+
+def _pair_tokenizer(file: Path) -> _PairTokenizer:
+    """It neither pads nor cuts, whatever the file says."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+        compiled = tokenizer.compile()
+        return lambda *pair: compiled.encode(pair, padding=None, truncation=None)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return lambda *pair: tokenizer.encode(*pair)
 
 
 class Network:
@@ -90,10 +104,8 @@ class Classifier:
     def _open(self) -> Network:
         weights = self._files[WEIGHTS]
         try:
-            self._tokenizer: Any = (
-                self._twin._tokenizer
-                if self._twin
-                else tokenizers.Tokenizer.from_file(self._files[TOKENIZER]).compile()
+            self._tokenizer: _PairTokenizer = (
+                self._twin._tokenizer if self._twin else _pair_tokenizer(self._files[TOKENIZER])
             )
             return Network(self._model, weights)
         except Exception as error:  # onnxruntime's errors share no narrower base class.
@@ -126,9 +138,7 @@ class Classifier:
 
     def _encode(self, first: str, second: str) -> tokenizers.Encoding:
         self.load()
-        pair = (well_formed(first), well_formed(second))
-        encoding: tokenizers.Encoding = self._tokenizer.encode(pair, padding=None, truncation=None)
-        return encoding
+        return self._tokenizer(well_formed(first), well_formed(second))
 
 
 def probability(log_odds: float) -> float:
