@@ -32,10 +32,11 @@ def resolve(requirement: str, *others: str) -> subprocess.CompletedProcess[str]:
 
 def newest(requirement: str) -> str:
     """The requirement, pinned to the version that it gets on its own."""
-    alone = resolve(requirement, "--no-deps")
+    alone = resolve(requirement)
     if alone.returncode:
         sys.exit(alone.stderr)
-    return f"{requirement}=={alone.stdout.strip().partition('==')[2]}"
+    versions = dict(line.split("==") for line in alone.stdout.split())
+    return f"{requirement}=={versions[requirement.partition('[')[0]]}"
 
 
 def main(requirements: list[str]) -> int:

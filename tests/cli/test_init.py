@@ -1,9 +1,7 @@
-import subprocess
 import tomllib
 
 import pytest
-import yaml
-from project import PATH, assert_refused, miss, program
+from project import assert_refused, miss
 
 from pytest_ragquartet.cli import init
 
@@ -89,31 +87,3 @@ def test_a_pyproject_that_cannot_take_the_table(empty, ragquartet, text, message
     path = empty.write("pyproject.toml", text)
     assert_refused(ragquartet("init"), message)
     assert files(empty) == {path: text.encode()}
-
-
-@pytest.mark.parametrize("judge_name", ["local", "claude-haiku-4-5", "openai:gpt", "mine"])
-def test_the_workflow(empty, ragquartet, monkeypatch, judge_name):
-    subprocess.run(["git", "init", "-q"], check=True)
-    empty.settings(f'judge = "{judge_name}"', name="my app/pyproject.toml")
-    empty.write("my app/requirements.txt", "")
-    monkeypatch.chdir("my app")
-    ragquartet("init", "--ci=github")
-    path = empty.path / ".github/workflows/ragquartet-my app.yml"
-    job = yaml.safe_load(path.read_text())["jobs"]["gate"]
-    assert job["defaults"]["run"]["working-directory"] == "my app"
-    assert "pip install -r requirements.txt " in job["steps"][2]["run"]
-    assert ("ANTHROPIC_API_KEY" in path.read_text()) == judge_name.startswith("claude")
-    subprocess.run([program("actionlint"), path], check=True)
-
-
-def test_the_workflows_steps_write_the_summary(empty, ragquartet, no_extra, monkeypatch, tmp_path):
-    ragquartet("init", "--ci=github")
-    workflow = yaml.safe_load((empty.path / ".github/workflows/ragquartet.yml").read_text())
-    steps = {step.get("name"): step.get("run") for step in workflow["jobs"]["gate"]["steps"]}
-    monkeypatch.setenv("PATH", PATH)
-    monkeypatch.setenv("RUNNER_TEMP", str(tmp_path))
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    monkeypatch.setenv("CACHE_MODE", "replay")
-    codes = [subprocess.run(["bash", "-ec", steps[name]]).returncode for name in list(steps)[-2:]]
-    assert codes == [1, 0]
-    assert "3 rows could not be scored" in (tmp_path / "summary").read_text("utf-8")

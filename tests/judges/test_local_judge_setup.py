@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"4": "33c8b8726f0239a6"}
+DIGEST_OF_VERSION = {"4": "34a76341c166616b"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

@@ -29,7 +29,7 @@ _FORMAT_EXTRAS = {
     ".parquet": "parquet",
 }
 _PIP = "python -m pip"
-_LOCKED = "/tmp/ragquartet-locked.txt"
+_LOCKED = ".locked-versions.txt"
 
 
 class Installation(NamedTuple):

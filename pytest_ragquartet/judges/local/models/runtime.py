@@ -60,9 +60,13 @@ class Network:
         options.add_session_config_entry(
             "session.use_external_initializer_file_buffers_directly", "1"
         )
-        options.add_external_initializers_from_files_in_memory(
-            [WEIGHTS], [self._weights], [self._weights.size]
-        )
+        if add_weights := getattr(options, "add_external_initializers_from_files_in_memory", None):
+            add_weights([WEIGHTS], [self._weights], [self._weights.size])
+        else:
+            # Older releases, such as the last for Intel Macs, open the file themselves.
+            options.add_session_config_entry(
+                "session.model_external_initializers_file_folder_path", str(weights.parent)
+            )
         graph = gzip.decompress(model.graph.read_bytes())
         self._session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"]
