@@ -1,5 +1,6 @@
 """The values that users meet: a golden row, a pipeline's output and their scores."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -21,6 +22,12 @@ Verdict = Literal["supported", "contradicted", "unsupported"]
 Component = Literal["retriever", "generator"]
 Score = Annotated[float, Meta(ge=0, le=1)]
 
+# A reasoning block at the start of an answer. It may be cut off, and some chat templates put its
+# opening tag in the prompt.
+_REASONING = re.compile(
+    r"\A(?:(?:\s*<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z))+|(?:(?!<think>).)*?</think>)",
+    re.DOTALL | re.IGNORECASE,
+)
 # A true mean of 0.8 can be computed as 0.7999999999999999.
 _FLOAT_NOISE = 1e-9
 
@@ -67,6 +74,12 @@ class RagOutput:
     contexts: Sequence[Context]
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
+    @property
+    def final_answer(self) -> str:
+        """The answer without the model's reasoning. This is what a judge reads."""
+        answer = self.answer or ""
+        return _REASONING.sub("", answer).strip() if _REASONING.match(answer) else answer
+
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
@@ -110,6 +123,14 @@ class Claim:
     context: int | None = None
     quote: str = ""
     reason: str = ""
+    # The words of the answer that it comes from, if the judge named them.
+    span: str = ""
+    # Whether it is unsupported but harmless. Then it is shown, and does not count.
+    minor: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict != "supported" and not self.minor
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,6 +60,11 @@ class HashedText(Struct, frozen=True, omit_defaults=True):
 
 class HashedClaim(HashedText, frozen=True, kw_only=True):
     verdict: Verdict
+    minor: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict != "supported" and not self.minor
 
 
 def _check_positions(positions: Sequence[int | None], count: int) -> None:
@@ -99,8 +104,8 @@ class Snapshot:
         return ours == theirs
 
     def failed_claims_not_in(self, other: "Snapshot") -> list[HashedClaim]:
-        known = {claim.hash for claim in other.claims if claim.verdict != "supported"}
-        return [c for c in self.claims if c.verdict != "supported" and c.hash not in known]
+        known = {claim.hash for claim in other.claims if claim.fails}
+        return [c for c in self.claims if c.fails and c.hash not in known]
 
     def __post_init__(self) -> None:
         _check_positions(self.relevant, len(self.retrieved))

@@ -109,7 +109,7 @@ def _disagreements(
 
 def _evidence(name: str, judged: Judged) -> Iterator[str]:
     answer, quartet = judged.answer, judged.quartet
-    doubted = [claim for claim in quartet.claims if claim.verdict != "supported"]
+    doubted = [claim for claim in quartet.claims if claim.fails]
     if name != FAITHFULNESS:
         yield f"question {quoted(answer.case.question)}"
     if name == FAITHFULNESS and doubted:

@@ -115,10 +115,10 @@ class RowScoring:
             self._reading = self._reading or (yield from read_answer(self._case, output))
         except NotAsked:
             if need == "claims":
-                yield from check_claims(_guessed_reading(output).claims, output)
+                yield from check_claims(self._case, _guessed_reading(output), output)
             raise
         if need == "claims":
-            self._claims = yield from check_claims(self._reading.claims, output)
+            self._claims = yield from check_claims(self._case, self._reading, output)
 
     def _sample_to_ask_about(self, metric: Metric) -> Sample | None:
         """None until what the metric needs is known, or a dry run has to guess it.
@@ -207,7 +207,7 @@ class RowScoring:
 
 def _guessed_reading(output: RagOutput) -> Reading:
     """A dry run gets no reading. To price the requests that follow, each sentence is a claim."""
-    return Reading("answered", 1.0, tuple(re.split(r"(?<=\.)\s+", output.answer or "")))
+    return Reading("answered", 1.0, tuple(re.split(r"(?<=\.)\s+", output.final_answer)))
 
 
 def _single(task: Task[T]) -> TaskSteps[T]:

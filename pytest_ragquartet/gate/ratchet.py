@@ -12,8 +12,7 @@ from pytest_ragquartet.results import Measurement, RowResult, SetPlan, Snapshot
 def has_failed_claims(row: Measurement) -> bool:
     """Now or in the baseline. If not, the row's claims need no comparing."""
     earlier = row.before.claims if row.before else ()
-    verdicts = {claim.verdict for claim in row.quartet.claims} | {c.verdict for c in earlier}
-    return bool(verdicts - {"supported"})
+    return any(claim.fails for claim in row.quartet.claims) or any(c.fails for c in earlier)
 
 
 def _has_new_failed_claim(earlier: Snapshot, later: Snapshot) -> bool:

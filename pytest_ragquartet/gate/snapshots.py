@@ -59,7 +59,11 @@ def snapshot_of(
         ),
         answer=None if answer is None else HashedText(*_hash_and_text(answer, keep_text=keep_text)),
         claims=tuple(
-            HashedClaim(*_hash_and_text(claim.text, keep_text=keep_text), verdict=claim.verdict)
+            HashedClaim(
+                *_hash_and_text(claim.text, keep_text=keep_text),
+                verdict=claim.verdict,
+                minor=claim.minor,
+            )
             for claim in row.quartet.claims
         ),
     )

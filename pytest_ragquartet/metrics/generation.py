@@ -5,10 +5,9 @@ from pytest_ragquartet.protocols import Metric, Sample
 
 
 def faithfulness(sample: Sample) -> float:
-    """Supported claims / claims. An answer that claims nothing invents nothing."""
-    if not sample.claims:
-        return 1.0
-    return sum(claim.verdict == "supported" for claim in sample.claims) / len(sample.claims)
+    """Supported claims / counted claims. An answer that claims nothing invents nothing."""
+    counted = [claim for claim in sample.claims if not claim.minor]
+    return sum(not claim.fails for claim in counted) / len(counted) if counted else 1.0
 
 
 def relevance(sample: Sample) -> float:
@@ -16,7 +15,7 @@ def relevance(sample: Sample) -> float:
     assert sample.reading is not None
     if sample.case.answerable:
         return sample.reading.relevance
-    said_something = bool((sample.output.answer or "").strip())
+    said_something = bool(sample.output.final_answer.strip())
     return float(said_something and sample.reading.stance == "declined")
 
 

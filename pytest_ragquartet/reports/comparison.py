@@ -96,5 +96,5 @@ def _own_claims(pair: Change) -> Iterator[str]:
     for side, row, other in (("A", pair.before, pair.after), ("B", pair.after, pair.before)):
         shared = {claim.hash for claim in other.claims}
         for claim in row.claims:
-            if claim.verdict != "supported" and claim.hash not in shared:
+            if claim.fails and claim.hash not in shared:
                 yield f"{claim.verdict} in {side} alone: {kept_text(claim)}"

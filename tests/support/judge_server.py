@@ -37,7 +37,13 @@ def reading(answer):
     claims = [sentence for sentence in sentences if "Sorry" not in sentence]
     stance = "declined" if not claims else "partial" if claims != sentences else "answered"
     relevance = "slight" if not claims or "Well," in answer else "full"
-    return {"explanation": "By rule.", "stance": stance, "relevance": relevance, "claims": claims}
+    return {
+        "explanation": "By rule.",
+        "stance": stance,
+        "relevance": relevance,
+        "claims": [{"text": claim, "words": claim} for claim in claims],
+        "asks_nothing": False,
+    }
 
 
 def verdicts(claims, passages):
@@ -61,7 +67,7 @@ def verdicts(claims, passages):
 
 def coverage(reference, passages):
     """A passage is useful if a claim occurs in it."""
-    claims = reading(reference)["claims"]
+    claims = [claim["text"] for claim in reading(reference)["claims"]]
     ruled = zip(claims, verdicts(claims, passages)["verdicts"], strict=True)
     useful = [any(claim in passage for claim in claims) for passage in passages]
     return {
