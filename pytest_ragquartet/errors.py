@@ -39,6 +39,10 @@ class BadReply(RowError):
     """The judge's reply cannot be used. The request is sent again."""
 
 
+class Rejected(RowError):
+    """The judge's server refused the request, for a reason that we do not know."""
+
+
 class JudgeBusy(RowError):
     """A temporary error of the judge's server. The request is sent again after a pause."""
 

@@ -58,6 +58,10 @@ class JudgeTraits:
     # The most requests that it can take at once.
     concurrency: int | None = None
     is_free: bool = False
+    # Whether it costs money for certain. The budget then applies even if its price is unknown.
+    charges: bool = False
+    # Whether its server may load the model first, or serve one request at a time.
+    may_queue: bool = False
     # Whether a slow request can be cancelled. One that runs on a thread cannot.
     can_time_out: bool = True
     # Whether it sends each task's own prompt and schema, which then join the cache key.

@@ -5,6 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+# Dollars for a million tokens in and out, for a paid model whose price is unknown.
+CAUTIOUS_PRICE = (10, 50)
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -20,6 +23,8 @@ class Usage:
     abandoned: int = 0
     # In dollars, or None where the price is unknown.
     cost: float | None = 0.0
+    # What the budget counted for the replies of unknown price, at `CAUTIOUS_PRICE`.
+    assumed_cost: float = 0.0
     # What a dry run would have sent.
     misses: int = 0
     estimated_cost: float | None = 0.0
@@ -48,4 +53,5 @@ class Meter:
             if name in counts:
                 # Rounded, since the sum depends on the order in which replies came.
                 counts[name] = None if unpriced else round(float(counts[name]), 9)
+        counts["assumed_cost"] = round(counts.get("assumed_cost", 0.0), 9)
         return Usage(**counts)

@@ -14,6 +14,7 @@ from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.engine.requests.sender import Sender
 from pytest_ragquartet.errors import CacheMiss, JudgeUnavailable, NotAsked, RowError, RunStopped
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.judges.llm.judge import LlmJudge
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.recording import recorder
@@ -45,6 +46,12 @@ def _recipe_digest(judge: Judge, task_type: type[Task[Any]]) -> str | None:
     return digest({**task_type.recipe(), **recipe} if traits.uses_prompts else recipe)
 
 
+def _options_digest(judge: Judge, settings: Settings) -> dict[str, str]:
+    """Empty if no option is set, or if the judge takes none. Keys then have no such part."""
+    applies = settings.judge_options and isinstance(judge, LlmJudge)
+    return {"judge_options": digest(settings.judge_options)} if applies else {}
+
+
 def judge_version(
     judge: Judge, settings: Settings, metrics: Iterable[Metric], cases: Sequence[Case]
 ) -> JudgeVersion | None:
@@ -52,7 +59,8 @@ def judge_version(
 
     def version(task_types: Iterable[type[Task[Any]]]) -> str:
         recipes = {each.kind: _recipe_digest(judge, each) for each in task_types}
-        return digest([settings.judge_label, recipes])[:8]
+        options = _options_digest(judge, settings).values()
+        return digest([settings.judge_label, recipes, *options])[:8]
 
     judged = {m.name: version(m.task_types) for m in metrics if any(map(m.is_judged, cases))}
     return JudgeVersion(judge.name, version(CORE_TASKS), judged) if judged else None
@@ -76,6 +84,7 @@ class CachedJudge:
         self._meter = meter
         self._loop = loop
         self._start_context = start_context
+        self._options = _options_digest(sender.judge, settings)
         self._recipes: dict[type[Task[Any]], str | None] = {}
         self._start_fault: RowError | None = None
         self._results: dict[str, TaskResult[Any]] = {}
@@ -93,6 +102,8 @@ class CachedJudge:
                 f"In an InProcessJudge of your own, add the method {task.kind}(self, task)."
             )
         request = Fingerprint.of(task, name, label, recipe, sample)
+        if self._options:
+            request = Fingerprint.from_parts({**request.parts, **self._options})
         with self._lock:
             if request.key not in self._results:
                 try:
@@ -110,6 +121,7 @@ class CachedJudge:
         mode = self._settings.cache_mode
         if mode in ("auto", "replay") and (entry := self._cache.get(request, task.restore)):
             self._meter.add(cache_hits=1, unofficial=not entry.official)
+            self.sender.working_kinds.add(task.kind)
             return entry.reply
         if self._settings.dry_run:
             self.sender.billing.count_unsent(task)
@@ -124,6 +136,8 @@ class CachedJudge:
 
     def _start(self) -> RowError | None:
         judge = self.sender.judge
+        if isinstance(judge, LlmJudge):
+            judge.options = self._settings.judge_options
         try:
             with self._start_context():
                 judge.start()

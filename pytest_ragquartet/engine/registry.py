@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pluggy import HookRelay
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.judges.llm.providers import BY_PREFIX
 from pytest_ragquartet.model import PASS_RATE, Case, Component, is_score
 from pytest_ragquartet.protocols import Judge, Metric, Need
 from pytest_ragquartet.recording import recorder
@@ -24,9 +25,10 @@ def find_judge(hooks: HookRelay, name: str) -> Judge:
     except Exception as error:
         raise SetupError(raised("pytest_ragquartet_judge", error)) from None
     if judge is None:
+        others = ", ".join(f'"{prefix}:MODEL"' for prefix in BY_PREFIX)
         raise SetupError(
             f'There is no judge "{name}". Set "judge" to a Claude model id such as '
-            '"claude-haiku-4-5", to "openai:MODEL", "bedrock:MODEL", "vertex:MODEL" or "local", '
+            f'"claude-haiku-4-5", to {others} or "local", '
             "or to a name from a pytest_ragquartet_judge hook."
         )
     if not isinstance(judge, Judge):

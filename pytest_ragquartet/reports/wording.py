@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
 from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, shorten
-from pytest_ragquartet.usage import Usage
+from pytest_ragquartet.usage import CAUTIOUS_PRICE, Usage
 
 _WORDS = {
     OWN_TEST: ("Your own test", "it failed in the test's own body"),
@@ -90,7 +90,12 @@ def usage_lines(judge: str, usage: Usage) -> Iterator[str]:
         yield f"rag_record: {replayed} replayed, {usage.answers_generated} generated"
     if usage.abandoned:
         yield f"{counted(usage.abandoned, 'abandoned request')} got no reply, yet may be billed."
-    if usage.cost is None:
+    if usage.assumed_cost:
+        yield (
+            f"The judge's price is unknown, so the budget counted {_dollars(usage.assumed_cost)}: "
+            f"${CAUTIOUS_PRICE[0]} for a million tokens in, and ${CAUTIOUS_PRICE[1]} out."
+        )
+    elif usage.cost is None:
         yield "The judge's price is unknown, so the budget did not apply."
     if usage.unofficial:
         replies = counted(usage.unofficial, "reply", "replies")

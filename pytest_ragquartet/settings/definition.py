@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os.path import abspath
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import PASS_RATE
@@ -29,6 +29,7 @@ class Settings:
     golden: tuple[str, ...] = ()
     judge: str = "claude-haiku-4-5"
     judge_label: str | None = None
+    judge_options: Mapping[str, Any] = field(default_factory=dict)
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str | Target | Endpoint = FIXTURE

@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.settings.definition import GATES, TABLE, Settings, Thresholds
+from pytest_ragquartet.settings.judge_options import read_judge_options
 from pytest_ragquartet.settings.pipeline import read_pipeline
 from pytest_ragquartet.settings.values import (
     Readers,
@@ -43,6 +44,7 @@ _READERS: Readers = {
     "golden": read_texts,
     "judge": read_text,
     "judge_label": read_text,
+    "judge_options": read_judge_options,
     "cache_dir": read_text,
     "metrics": read_texts,
     "pipeline": read_pipeline,

@@ -173,3 +173,9 @@ def test_a_dodge_may_lack_claims_and_a_partial_answer_is_never_full(
     judge.reply_first(SOUND | change)
     project.gate()
     assert project.scores("answer_relevance") == {"a": relevance}
+
+
+def test_options_join_the_schema_in_output_config(project, judge):
+    project.settings('judge_options = { output_config = { effort = "low" } }')
+    project.gate().assert_outcomes(passed=1)
+    assert [set(sent["output_config"]) for sent in judge.requests] == [{"effort", "format"}] * 2

@@ -7,7 +7,10 @@ from typing import Any
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.protocols import Judge, Priced, Reply, traits_of
 from pytest_ragquartet.tasks import Task
-from pytest_ragquartet.usage import Meter
+from pytest_ragquartet.usage import CAUTIOUS_PRICE, Meter
+
+# The share of the budget that may go to requests which are abandoned before the longest wait.
+_SHARE_TO_ABANDON = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Budget:
     def __init__(self, limit: float) -> None:
         self._limit = limit
         self._spent = 0.0
+        self._abandoned = 0.0
         self._open: list[Reservation] = []
         # Called whenever money may have come free.
         self.listeners: list[Callable[[], None]] = []
@@ -51,6 +55,13 @@ class Budget:
         self._open.append(Reservation(tokens, estimate.prompt_cost + tokens * estimate.token_cost))
         return self._open[-1]
 
+    def allow_abandoning(self, reservation: Reservation) -> bool:
+        """Whether this request may be abandoned early. If so, it is counted at once."""
+        if self._abandoned + reservation.dollars > self._limit * _SHARE_TO_ABANDON:
+            return False
+        self._abandoned += reservation.dollars
+        return True
+
     def settle(self, reservation: Reservation, cost: float) -> None:
         self._open.remove(reservation)
         self._spent += cost
@@ -65,27 +76,34 @@ _FIRST_LIMIT, _HIGHEST_LIMIT, _MARGIN = 4_000, 16_000, 4
 class Billing:
     def __init__(self, judge: Judge, meter: Meter) -> None:
         self._priced = judge if isinstance(judge, Priced) else None
-        self._is_free = traits_of(judge).is_free
+        self._judge = judge
         self._meter = meter
 
     def _price(self, input_tokens: int, output_tokens: int) -> float | None:
         if self._priced is not None:
             return self._priced.price(input_tokens, output_tokens)
-        return 0.0 if self._is_free else None
+        return 0.0 if traits_of(self._judge).is_free else None
 
-    def _likely_cost(self, task: Task[Any]) -> float | None:
+    def _budget_price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """What counts against the budget. None if no budget applies."""
+        price = self._price(input_tokens, output_tokens)
+        if price is None and traits_of(self._judge).charges:
+            return (input_tokens * CAUTIOUS_PRICE[0] + output_tokens * CAUTIOUS_PRICE[1]) / 1e6
+        return price
+
+    def _likely_tokens(self, task: Task[Any]) -> tuple[int, int]:
         if self._priced is None:
-            return self._price(0, 0)
+            return 0, 0
         size = self._priced.estimate(task)
-        return self._price(size.input_tokens, size.output_tokens)
+        return size.input_tokens, size.output_tokens
 
     def estimate(self, task: Task[Any], bad_replies: int) -> CostEstimate:
         if self._priced is None:
             return CostEstimate(min(_FIRST_LIMIT << bad_replies, _HIGHEST_LIMIT))
         size = self._priced.estimate(task)
         wanted = min(max(_FIRST_LIMIT, _MARGIN * size.output_tokens) << bad_replies, _HIGHEST_LIMIT)
-        prompt = self._price(size.most_input_tokens, 0)
-        whole = self._price(size.most_input_tokens, wanted)
+        prompt = self._budget_price(size.most_input_tokens, 0)
+        whole = self._budget_price(size.most_input_tokens, wanted)
         if prompt is None or whole is None:
             return CostEstimate(wanted)
         return CostEstimate(
@@ -93,15 +111,18 @@ class Billing:
         )
 
     def charge(self, task: Task[Any], reply: Reply) -> float:
-        """Count a reply, and return its cost. One that reports no tokens costs the estimate."""
+        """Count a reply, and return its cost to the budget. With no tokens, use the estimate."""
         tokens = reply.input_tokens, reply.output_tokens
-        cost = self._price(*tokens) if any(tokens) else self._likely_cost(task)
-        self._meter.add(
-            input_tokens=tokens[0], output_tokens=tokens[1], cost=cost or 0, unpriced=cost is None
-        )
-        return cost or 0.0
+        billed = tokens if any(tokens) else self._likely_tokens(task)
+        cost, counted = self._price(*billed), self._budget_price(*billed) or 0.0
+        self._meter.add(input_tokens=tokens[0], output_tokens=tokens[1])
+        if cost is None:
+            self._meter.add(cost=0, unpriced=True, assumed_cost=counted)
+        else:
+            self._meter.add(cost=cost)
+        return counted
 
     def count_unsent(self, task: Task[Any]) -> None:
         """Count a request that a dry run leaves unsent."""
-        cost = self._likely_cost(task)
+        cost = self._price(*self._likely_tokens(task))
         self._meter.add(misses=1, estimated_cost=cost or 0, unpriced=cost is None)

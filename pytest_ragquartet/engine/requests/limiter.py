@@ -36,12 +36,16 @@ class ConcurrencyLimiter:
         self.in_flight -= 1
         self._budget.settle(reservation, cost)
 
-    def note_reply(self) -> None:
+    def note_usable_reply(self) -> None:
         self._replies_at_limit += 1
         if not self._was_limited:
             self._limit = self._ceiling
         elif self._replies_at_limit >= self._limit:
             self._limit, self._replies_at_limit = min(self._limit + 1, self._ceiling), 0
+
+    def lower_limit(self, most: int) -> None:
+        """Until the next usable reply."""
+        self._limit = min(self._limit, most)
 
     def note_rate_limit(self, pause: float) -> None:
         """Lower the limit to the number of other requests in flight. If there are none, pause."""

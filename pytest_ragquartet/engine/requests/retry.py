@@ -2,11 +2,11 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from pytest_ragquartet.errors import JudgeBusy, RateLimited, RowError, RunStopped
-from pytest_ragquartet.protocols import Reply
+from pytest_ragquartet.protocols import Judge, Reply, traits_of
 from pytest_ragquartet.text import counted
 
 BUSY_TRIES = 8
@@ -14,7 +14,7 @@ FIRST_PAUSE, LONGEST_BACKOFF = 0.5, 8.0
 # Rate limits are per minute, so one that lasts longer will not end by itself.
 LONGEST_RATE_LIMIT = 90.0
 # These are in multiples of the `judge_timeout` setting.
-_SHORTEST_WAIT, _DEADLINE = 0.2, 6
+_SHORTEST_WAIT, _LONGEST_WAIT, _DEADLINE = 0.2, 6, 6
 # A reply is overdue when it takes this many times as long as the slowest so far.
 _OVERDUE = 6
 # If this many requests fail with no reply in between, the server is down.
@@ -33,6 +33,7 @@ class NoReply(JudgeBusy):
 class Attempts:
     """What has gone wrong with one request so far."""
 
+    kind: str
     faults: list[JudgeBusy] = field(default_factory=list)
     first_fault_at: float = 0.0
 
@@ -45,27 +46,47 @@ def _now() -> float:
 
 
 class RetryPolicy:
-    def __init__(self, judge: str, timeout: float | None) -> None:
-        """With no `timeout`, a request is never abandoned."""
+    def __init__(self, judge: Judge, timeout: float) -> None:
         self._judge = judge
-        self._timeout = timeout
+        self._timeout = timeout if traits_of(judge).can_time_out else None
         self._slowest: float | None = None
+        self._answered_kinds: set[str] = set()
         # The requests that have failed since the last reply.
         self._failing: set[Attempts] = set()
         self._failing_since = 0.0
 
-    async def reply(self, sending: Awaitable[Reply], attempts: Attempts) -> Reply:
+    async def reply(
+        self, sending: Awaitable[Reply], attempts: Attempts, may_abandon: Callable[[], bool]
+    ) -> Reply:
+        """`may_abandon` is asked before a request is abandoned sooner than the longest wait."""
         began = _now()
         if self._timeout is None:
             reply = await sending
         else:
-            reply = await self._unless_overdue(sending, attempts, self._timeout)
+            reply = await self._unless_overdue(sending, attempts, self._timeout, may_abandon)
         self._slowest = max(self._slowest or 0.0, _now() - began)
+        self._answered_kinds.add(attempts.kind)
         self._failing.clear()
         return reply
 
+    def _waits(self, attempts: Attempts, timeout: float) -> tuple[float, float]:
+        """The seconds after which a request may be abandoned, and after which it must be."""
+        may_queue = traits_of(self._judge).may_queue
+        if self._slowest is None and not may_queue:
+            return timeout, timeout
+        usual = max(timeout * _SHORTEST_WAIT, _OVERDUE * (self._slowest or 0.0))
+        usual *= 2 ** attempts.count(NoReply)
+        longest = max(usual, timeout * _LONGEST_WAIT)
+        # Quick replies say nothing about another kind of request, or about the wait in a queue.
+        is_predictable = attempts.kind in self._answered_kinds and not may_queue
+        return usual if is_predictable else longest, longest
+
     async def _unless_overdue(
-        self, sending: Awaitable[Reply], attempts: Attempts, timeout: float
+        self,
+        sending: Awaitable[Reply],
+        attempts: Attempts,
+        timeout: float,
+        may_abandon: Callable[[], bool],
     ) -> Reply:
         loop, began, shortest = asyncio.get_running_loop(), _now(), timeout * _SHORTEST_WAIT
 
@@ -74,13 +95,13 @@ class RetryPolicy:
         def look_again() -> None:
             # What is overdue changes as other replies come in.
             nonlocal timer
-            allowed = timeout
-            if self._slowest is not None:
-                allowed = max(shortest, _OVERDUE * self._slowest) * 2 ** attempts.count(NoReply)
-            if (left := began + allowed - _now()) > 0:
-                timer = loop.call_later(min(left, shortest), look_again)
-            else:
+            usual, longest = self._waits(attempts, timeout)
+            waited = _now() - began
+            if waited >= longest or (waited >= usual and may_abandon()):
                 limit.reschedule(_now())
+            else:
+                left = (usual if waited < usual else longest) - waited
+                timer = loop.call_later(min(left, shortest), look_again)
 
         timer = loop.call_later(shortest, look_again)
         try:
@@ -108,14 +129,15 @@ class RetryPolicy:
         said = str(fault).rstrip(".")
         if isinstance(fault, RateLimited) and next_try - self._failing_since > LONGEST_RATE_LIMIT:
             raise RunStopped(
-                f"The judge {self._judge} is rate-limited for over {LONGEST_RATE_LIMIT:.0f} s: "
-                f"{said}.\nCheck the account's limits, then run again to go on from what is cached."
+                f"The judge {self._judge.name} is rate-limited for over "
+                f"{LONGEST_RATE_LIMIT:.0f} s: {said}.\n"
+                "Check the account's limits, then run again to go on from what is cached."
             )
         never_replied = self._slowest is None
         silences = sum(each.count(NoReply) for each in self._failing) if never_replied else 0
         if silences >= _SILENT_TRIES or (never_replied and attempts.count(NoReply) > 1):
             raise RunStopped(
-                f"The judge {self._judge} does not answer: {said}.\n"
+                f"The judge {self._judge.name} does not answer: {said}.\n"
                 'Check its URL and the network. If it is only slow, raise "judge_timeout".'
             )
         tries = len(attempts.faults) - attempts.count(RateLimited)
@@ -124,10 +146,10 @@ class RetryPolicy:
             return
         if never_replied or len(self._failing) >= _OUTAGE:
             raise RunStopped(
-                f"The judge {self._judge} is down or out of reach: {said}.\n"
+                f"The judge {self._judge.name} is down or out of reach: {said}.\n"
                 "Check its URL and the network, then run again to go on from what is cached."
             )
-        raise gave_up(self._judge, len(attempts.faults), fault)
+        raise gave_up(self._judge.name, len(attempts.faults), fault)
 
 
 def gave_up(judge: str, tries: int, fault: RowError) -> RowError:

@@ -6,8 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import BadReply, JudgeUnavailable
 from pytest_ragquartet.judges.llm import tokens
-from pytest_ragquartet.judges.llm.messages import parse_reply, user_message
-from pytest_ragquartet.judges.llm.providers import Provider, http_errors
+from pytest_ragquartet.judges.llm.messages import read_json, user_message
+from pytest_ragquartet.judges.llm.providers import (
+    Provider,
+    Question,
+    http_errors,
+    is_self_hosted,
+    payment,
+)
 from pytest_ragquartet.judges.llm.tokens import list_price
 from pytest_ragquartet.protocols import Estimate, JudgeTraits, Reply
 from pytest_ragquartet.tasks import Task
@@ -24,13 +30,25 @@ _STOPS = {
 
 
 class LlmJudge:
-    traits = JudgeTraits(uses_prompts=True, can_answer=lambda task_type: bool(task_type.prompt))
     _transport: "Transport"
 
     def __init__(self, name: str, provider: Provider, model: str) -> None:
         self.name = name
+        # The `judge_options` setting. The engine sets it, and puts it in the cache key.
+        self.options: Mapping[str, Any] = {}
         self._provider = provider
         self._model = model
+        self.traits = self._read_traits()
+
+    def _read_traits(self) -> JudgeTraits:
+        paying = payment(self._provider, self._model)
+        return JudgeTraits(
+            uses_prompts=True,
+            can_answer=lambda task_type: bool(task_type.prompt),
+            is_free=paying == "free",
+            charges=paying == "charges",
+            may_queue=is_self_hosted(self._provider) or self._provider.vendor == "ollama",
+        )
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
         # The task's own recipe says it all.
@@ -40,6 +58,8 @@ class LlmJudge:
         return tokens.estimate(task)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self.traits.is_free:
+            return 0.0
         return list_price(self._provider.vendor, self._model, input_tokens, output_tokens)
 
     def start(self) -> None:
@@ -53,21 +73,22 @@ class LlmJudge:
                 f"The judge {self.name} needs an extra ({error}). "
                 f'Install it: pip install "pytest-ragquartet[{self._provider.extra}]"'
             ) from None
-        self._transport = api(self.name, self._model)
+        self._transport = api(self.name, self._provider, self._model)
+        # Again, so that they fit the URL that the transport has just read.
+        self.traits = self._read_traits()
         # Load the price table now, so that it does not block the event loop later.
         self.price(0, 0)
 
     async def send(self, task: Task[Any], max_output_tokens: int) -> Reply:
-        return await self._transport.complete(
-            system=task.prompt,
-            message=user_message(task),
-            schema=task.schema,
-            max_tokens=max_output_tokens,
+        question = Question(
+            task.prompt, user_message(task), task.schema, max_output_tokens, self.options
         )
+        return await self._transport.complete(question)
 
     def parse(self, task: Task[Any], reply: Reply) -> Any:
         stop_reason, text = reply.content
-        if not reply.official and tokens.was_cut(task, reply.input_tokens):
+        may_be_cut = self._provider.may_cut_prompts or not reply.official
+        if may_be_cut and tokens.was_cut(task, reply.input_tokens):
             raise http_errors.too_long(
                 self.name,
                 f"The server cut the prompt: it read {reply.input_tokens} tokens "
@@ -77,7 +98,12 @@ class LlmJudge:
             raise http_errors.too_long(self.name, "The prompt left no room for the whole reply.")
         if stop_reason != "end_turn":
             raise BadReply(_STOPS.get(stop_reason, f"the reply stopped with {stop_reason!r}"))
-        return parse_reply(task, text)
+        try:
+            valid = read_json(text, task.schema)
+        except BadReply:
+            self._transport.note_reply_off_schema()
+            raise
+        return task.parse(valid)
 
     async def close(self) -> None:
         await self._transport.close()

@@ -1,11 +1,17 @@
 """Writes a task as the message that an LLM is sent, and reads the JSON that it sends back."""
 
+import contextlib
 import json
+import re
 from typing import Any
 
 from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.tasks import Task
+
+# Some chat templates write the opening tag themselves, so a reply may have only this one.
+_END_OF_THINKING = re.compile(r"</(think|thinking|thought)>")
+_FENCE = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
 
 
 def user_message(task: Task[Any]) -> str:
@@ -37,14 +43,24 @@ def _with_enum_case(value: Any, schema: Any) -> Any:
     return next((c for c in choices if isinstance(c, str) and c.lower() == value.lower()), value)
 
 
-def parse_reply(task: Task[Any], text: str) -> Any:
+def _json_in(text: str) -> Any:
+    """The JSON may follow the model's thinking, and may be in a code fence. Other words may not.
+
+    JSON among other words could be a quote from the text that is being judged.
+    """
+    for start in (0, *(end.end() for end in _END_OF_THINKING.finditer(text))):
+        rest = text[start:].strip()
+        fenced = _FENCE.fullmatch(rest)
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(fenced[1] if fenced else rest)
+    raise BadReply("the reply is not JSON")
+
+
+def read_json(text: str, schema: dict[str, Any]) -> Any:
     # Slow to import, and a cached run parses nothing.
     from jsonschema import Draft202012Validator
 
-    try:
-        reply = _with_enum_case(json.loads(text), task.schema)
-    except (ValueError, RecursionError):
-        raise BadReply("the reply is not JSON") from None
-    if error := next(Draft202012Validator(task.schema).iter_errors(reply), None):
+    reply = _with_enum_case(_json_in(text), schema)
+    if error := next(Draft202012Validator(schema).iter_errors(reply), None):
         raise BadReply(f"the reply breaks the schema ({error.validator} at {error.json_path})")
-    return task.parse(reply)
+    return reply

@@ -22,9 +22,6 @@ else:
 
 
 class BedrockApi(CloudApi):
-    official_host = r"bedrock-runtime(-fips)?\.\w+-[\w-]+\.amazonaws\.com"
-    credentials = "your AWS credentials"
-    url_variable = "AWS_REGION or ANTHROPIC_BEDROCK_BASE_URL"
     unreachable = (exceptions.ConnectionError, exceptions.HTTPClientError)
     _source: Any = None
 

@@ -1,9 +1,10 @@
 """The Messages API, and Claude at Anthropic."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
-from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers import Question, http_errors
 from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
 
@@ -20,15 +21,17 @@ class MessagesApi(Transport):
     sdk_error = anthropic.AnthropicError
     path = "/v1/messages"
 
-    def _body(
-        self, system: str, message: str, schema: dict[str, Any], max_tokens: int
-    ) -> dict[str, Any]:
+    def _body(self, question: Question) -> dict[str, Any]:
         return {
+            **question.options,
             "model": self._model,
-            "max_tokens": max_tokens,
-            "system": system,
-            "messages": [{"role": "user", "content": message}],
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
+            "max_tokens": question.max_tokens,
+            "system": question.system,
+            "messages": [{"role": "user", "content": question.message}],
+            "output_config": {
+                **question.options.get("output_config", {}),
+                "format": {"type": "json_schema", "schema": question.schema},
+            },
         }
 
     def _read(self, body: Any) -> tuple[str, str, int, int]:
@@ -38,10 +41,6 @@ class MessagesApi(Transport):
 
 
 class AnthropicApi(MessagesApi):
-    official_host = r"api\.anthropic\.com"
-    credentials = "ANTHROPIC_API_KEY"
-    url_variable = "ANTHROPIC_BASE_URL"
-
     def _connect(self, **options: Any) -> anthropic.AsyncAnthropic:
         no_key = http_errors.no_credentials(self._judge, "Anthropic key", "set ANTHROPIC_API_KEY")
         try:
@@ -54,4 +53,7 @@ class AnthropicApi(MessagesApi):
         )
         if not has_key and not client.credentials:
             raise no_key
+        # With other credentials than a key, the SDK reads this variable itself.
+        if has_key and (workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()):
+            self._post_options["headers"] = {"anthropic-workspace-id": workspace}
         return client

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_ragquartet.errors import JudgeBusy
-from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers import Provider, http_errors
 from pytest_ragquartet.judges.llm.providers.claude_api import MessagesApi
 from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 
@@ -23,8 +23,8 @@ class CloudApi(MessagesApi):
     # What the cloud's library raises when it cannot reach the source of credentials.
     unreachable: ClassVar[tuple[type[Exception], ...]]
 
-    def __init__(self, judge: str, model: str) -> None:
-        super().__init__(judge, model)
+    def __init__(self, judge: str, provider: Provider, model: str) -> None:
+        super().__init__(judge, provider, model)
         self._renewing = asyncio.Lock()
 
     @abstractmethod
@@ -41,9 +41,10 @@ class CloudApi(MessagesApi):
         except Exception as error:
             # Only the type: the text may quote a key file or the output of a helper program.
             said = f"getting credentials failed with {type(error).__name__}"
+            credentials = self._provider.credentials
             if isinstance(error, self.unreachable):
-                raise JudgeBusy(f"{said}: check the network and {self.credentials}") from None
-            raise http_errors.unusable(self._judge, f"Check {self.credentials}: {said}.") from None
+                raise JudgeBusy(f"{said}: check the network and {credentials}") from None
+            raise http_errors.unusable(self._judge, f"Check {credentials}: {said}.") from None
 
     async def _post(self, body: dict[str, Any]) -> httpx2.Response:
         async with self._renewing:

@@ -9,7 +9,15 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
-from pytest_ragquartet.errors import JudgeBusy, JudgeUnavailable, RateLimited, RowError
+from pytest_ragquartet.errors import (
+    BadReply,
+    JudgeBusy,
+    JudgeUnavailable,
+    RateLimited,
+    Rejected,
+    RowError,
+)
+from pytest_ragquartet.judges.llm.providers import Provider
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -28,6 +36,20 @@ _WRONG_MODEL = re.compile(
 _TOO_LONG = re.compile(
     r"(prompt|input) is too long|context[ _](length|size|window|limit)|maximum model length"
 )
+# Refusals that every request would get, by their text.
+_CURES = {
+    "anthropic-workspace-id": (
+        "Its key needs a workspace. Set ANTHROPIC_WORKSPACE_ID to the id of yours (wrkspc_...)."
+    ),
+    "allowedpartnermodelfeatures": (
+        "Ask your Google Cloud administrator to allow structured_outputs for this model in the "
+        "organization policy constraints/vertexai.allowedPartnerModelFeatures."
+    ),
+    r"output_config(\.format)?: extra inputs|not support (structured output|output format)": (
+        "The provider has no structured outputs for this model. "
+        'Set "judge" to a model that has them there, or to another provider.'
+    ),
+}
 
 
 def unusable(judge: str, cure: str, said: str = "") -> JudgeUnavailable:
@@ -52,13 +74,20 @@ def too_long(judge: str, said: str) -> RowError:
     )
 
 
-def classify_error(
-    response: "Response", *, judge: str, said: str, credentials: str, url_variable: str
-) -> RowError:
+def classify_error(response: "Response", *, judge: str, said: str, provider: Provider) -> RowError:
     """`said` describes the response, with secrets removed."""
     status, body = response.status_code, response.text.lower()
     if status in (408, 409) or status >= 500:
         return JudgeBusy(said, retry_after(response.headers))
+    # OpenRouter answers 402 while the requests in flight could use up the credit.
+    if status == 402 and (retry_after(response.headers) or "in_flight_budget" in body):
+        return RateLimited(said, retry_after(response.headers))
+    # Groq checks the JSON after the model has written it. The body quotes the model's text.
+    if "json_validate_failed" in body:
+        return BadReply(said)
+    for words, cure in _CURES.items():
+        if re.search(words, body):
+            return unusable(judge, cure, said)
     if status == 402 or _NO_MONEY.search(body):
         return unusable(judge, "Check the account's billing, credit and spend limit.", said)
     # OpenAI answers 429 to a request that is larger than a whole minute's allowance.
@@ -67,18 +96,18 @@ def classify_error(
     if status == 429:
         return RateLimited(said, retry_after(response.headers))
     if status == 401 or _WRONG_KEY.search(body):
-        return unusable(judge, f"Check {credentials}.", said)
+        return unusable(judge, f"Check {provider.credentials}.", said)
     if status == 403:
-        return unusable(judge, f"Check {credentials}, and your access to the model.", said)
+        return unusable(judge, f"Check {provider.credentials}, and your access to the model.", said)
     if status in (404, 405, 410) or _WRONG_MODEL.search(body):
         cure = (
-            f'Check the "judge" setting: the model is unknown or retired, or {url_variable} '
-            "is wrong."
+            f'Check the "judge" setting: the model is unknown or retired, or '
+            f"{provider.url_variable} is wrong."
         )
         return unusable(judge, cure, said)
     if _TOO_LONG.search(body):
         return too_long(judge, said)
-    return RowError(f"The judge {judge} rejected the request.\n{said}")
+    return Rejected(f"The judge {judge} rejected the request.\n{said}")
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -2,11 +2,12 @@
 
 import contextlib
 import re
+import ssl
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pytest_ragquartet.errors import BadReply, JudgeBusy, RowError
-from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.errors import BadReply, JudgeBusy, RowError, RunStopped
+from pytest_ragquartet.judges.llm.providers import Provider, Question, http_errors
 from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.protocols import Reply
 from pytest_ragquartet.redaction import redacted_line, secrets_in
@@ -21,6 +22,7 @@ else:
 # The engine owns retries, deadlines and concurrency.
 _TIMEOUT = httpx2.Timeout(None, connect=5)
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+_PROXIES = "ALL_PROXY, HTTPS_PROXY or HTTP_PROXY"
 
 
 class Transport(ABC):
@@ -30,18 +32,17 @@ class Transport(ABC):
     sdk: Any
     sdk_error: ClassVar[type[Exception]]
     path: ClassVar[str]
-    post_options: ClassVar[dict[str, Any]] = {}
-    official_host: ClassVar[str]
-    # For messages: what the user should check.
-    credentials: ClassVar[str]
-    url_variable: ClassVar[str]
 
-    def __init__(self, judge: str, model: str) -> None:
+    def __init__(self, judge: str, provider: Provider, model: str) -> None:
         self._judge = judge
+        self._provider = provider
         self._model = model
-        self._http: httpx2.AsyncClient = self.sdk.DefaultAsyncHttpxClient(limits=_LIMITS)
+        # `_connect` may add to these two.
+        self._post_options: dict[str, Any] = {}
+        self._secrets: list[str] = []
+        self._http = self._http_client()
         not_a_url = http_errors.unusable(
-            judge, f"{self.url_variable} is not a URL. Set it to a URL, or unset it."
+            judge, f"{provider.url_variable} is not a URL. Set it to a URL, or unset it."
         )
         try:
             self._client = self._connect(http_client=self._http, max_retries=0, timeout=_TIMEOUT)
@@ -51,21 +52,38 @@ class Transport(ABC):
         if url.scheme not in ("http", "https") or not url.host:
             raise not_a_url
         self._address = url.netloc.decode()
-        self._official = bool(re.fullmatch(self.official_host, self._address))
+        self._official = bool(re.fullmatch(provider.official_host, self._address))
         key: str = getattr(self._client, "api_key", None) or ""
         if not key.isascii() or not key.isprintable() or key != key.strip():
-            cure = f"Check {self.credentials} for a line break or a stray character."
+            cure = f"Check {self._provider.credentials} for a line break or a stray character."
             raise http_errors.unusable(judge, cure)
-        self._secrets = [key, url.username, url.password, *secrets_in(self._client.default_headers)]
+        self._secrets += [
+            key,
+            url.username,
+            url.password,
+            *secrets_in(self._client.default_headers),
+        ]
+
+    def _http_client(self) -> httpx2.AsyncClient:
+        try:
+            client: httpx2.AsyncClient = self.sdk.DefaultAsyncHttpxClient(limits=_LIMITS)
+        except ImportError as error:
+            if "socks" not in str(error).lower():
+                raise
+            cure = f"{_PROXIES} names a SOCKS proxy, which needs a library: pip install socksio"
+        # The error's own text may hold the proxy's password.
+        except (ValueError, httpx2.InvalidURL):
+            cure = f"Check that {_PROXIES} is a URL that starts with http, https or socks5."
+        else:
+            return client
+        raise RunStopped(str(http_errors.unusable(self._judge, cure)))
 
     @abstractmethod
     def _connect(self, **options: Any) -> Any:
         """The SDK's client, or `JudgeUnavailable`."""
 
     @abstractmethod
-    def _body(
-        self, system: str, message: str, schema: dict[str, Any], max_tokens: int
-    ) -> dict[str, Any]: ...
+    def _body(self, question: Question) -> dict[str, Any]: ...
 
     @abstractmethod
     def _read(self, body: Any) -> tuple[str, str, int, int]:
@@ -74,30 +92,45 @@ class Transport(ABC):
     async def _post(self, body: dict[str, Any]) -> httpx2.Response:
         # The SDKs' typed methods are slower, and do not validate the reply anyway.
         response: httpx2.Response = await self._client.post(
-            self.path, body=body, cast_to=httpx2.Response, options=self.post_options
+            self.path, body=body, cast_to=httpx2.Response, options=self._post_options
         )
         return response
 
-    async def complete(
-        self, *, system: str, message: str, schema: dict[str, Any], max_tokens: int
-    ) -> Reply:
+    async def _send(self, question: Question) -> httpx2.Response:
+        return await self._post(self._body(question))
+
+    def note_reply_off_schema(self) -> None:  # noqa: B027
+        """A whole reply did not fit the schema, so the server may not pass schemas on."""
+
+    async def complete(self, question: Question) -> Reply:
         """The reply's content is its stop reason and its text."""
         try:
-            response = await self._post(self._body(system, message, schema, max_tokens))
+            response = await self._send(question)
         except self.sdk.APIStatusError as error:
             raise self._error_for(error.response) from None
         # OpenAI's SDK passes on whatever the HTTP library did not wrap, such as a TLS error.
         except (self.sdk.APIConnectionError, OSError) as error:
-            cause = self._shown(repr(_root_cause(error)), getattr(error, "request", None))
-            raise JudgeBusy(f"the connection to {self._address} failed with {cause}") from None
+            cause = _root_cause(error)
+            shown = self._shown(repr(cause), getattr(error, "request", None))
+            said = f"the connection to {self._address} failed with {shown}"
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                cure = (
+                    "Its server's certificate is not trusted. Set SSL_CERT_FILE to a file with the "
+                    f"certificate of your authority, or check {self._provider.url_variable}."
+                )
+                raise http_errors.unusable(self._judge, cure, said) from None
+            raise JudgeBusy(said) from None
         except self.sdk_error as error:
             said = f"The SDK said: {self._shown(str(error))}"
-            raise http_errors.unusable(self._judge, f"Check {self.credentials}.", said) from None
+            raise http_errors.unusable(
+                self._judge, f"Check {self._provider.credentials}.", said
+            ) from None
         try:
             stop_reason, text, input_tokens, output_tokens = self._read(response.json())
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
             raise BadReply(f"{self._address} sent something other than a model's reply") from None
-        if stop_reason == "max_tokens" and 0 < output_tokens < max_tokens and not self._official:
+        is_short = 0 < output_tokens < question.max_tokens
+        if stop_reason == "max_tokens" and is_short and not self._official:
             stop_reason = "out_of_room"
         return Reply((stop_reason, text), input_tokens, output_tokens, self._official)
 
@@ -107,8 +140,7 @@ class Transport(ABC):
             response,
             judge=self._judge,
             said=f"{self._address} answered {response.status_code}: {message}",
-            credentials=self.credentials,
-            url_variable=self.url_variable,
+            provider=self._provider,
         )
 
     def _shown(self, text: str, request: httpx2.Request | None = None) -> str:
@@ -139,5 +171,8 @@ def _message_of(response: httpx2.Response) -> str:
         # Google wraps the error in a list, and AWS does not wrap it at all.
         body = body[0] if isinstance(body, list) else body
         error = body.get("error", body)
-        return error if isinstance(error, str) else str(error["message"])
+        if isinstance(error, str):
+            return error
+        # OpenRouter keeps the words of the model's own provider apart.
+        return f"{error['message']} {(error.get('metadata') or {}).get('raw', '')}".rstrip()
     return response.text

@@ -34,9 +34,6 @@ def _send(
 
 
 class VertexApi(CloudApi):
-    official_host = r"([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com"
-    credentials = "GOOGLE_APPLICATION_CREDENTIALS or `gcloud auth application-default login`"
-    url_variable = "CLOUD_ML_REGION or ANTHROPIC_VERTEX_BASE_URL"
     unreachable = (exceptions.TransportError,)
     _source: Any
 
