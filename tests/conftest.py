@@ -14,6 +14,8 @@ import pytest_ragquartet.judges.llm.providers.claude_api
 import pytest_ragquartet.session.startup  # noqa: F401
 from pytest_ragquartet.cli.main import main
 
+PROVIDERS = ("ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_", "GEMINI_", "OLLAMA_", "OPENROUTER_")
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -27,7 +29,7 @@ os.environ.setdefault(
 def judge(monkeypatch, tmp_path_factory):
     """No test can reach a real account: the key is a dummy and the endpoint is on loopback."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_")):
+        if name.startswith(PROVIDERS):
             monkeypatch.delenv(name)
     home = str(tmp_path_factory.mktemp("home"))
     for name in ("HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME"):
@@ -35,6 +37,9 @@ def judge(monkeypatch, tmp_path_factory):
     server = JudgeServer()
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-4711")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    # These have a default host, and Ollama's needs no key.
+    for name in ("OLLAMA_HOST", "GEMINI_BASE_URL", "OPENROUTER_BASE_URL"):
+        monkeypatch.setenv(name, server.url)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     yield server
     server.stop()

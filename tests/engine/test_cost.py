@@ -21,12 +21,25 @@ def test_a_bad_reply_is_paid_for_too(project, judge):
     assert project.report["usage"]["cost"] == pytest.approx(3 * REPLY_COST)
 
 
-def test_an_unknown_price_is_unknown(project):
+def test_an_unknown_price_is_unknown_and_the_budget_still_holds(project, judge):
     project.golden(row("a"))
-    result = project.gate("--rag-judge=claude-unlisted", "--rag-budget=0")
+    result = project.gate("--rag-judge=claude-unlisted", "--rag-budget=0.01")
+    result.stdout.fnmatch_lines(["*The budget of $0.01 does not cover*"])
+    assert judge.requests == []
+    result = project.gate("--rag-judge=claude-unlisted")
     result.assert_outcomes(passed=1)
-    result.stdout.fnmatch_lines(["*cost unknown", "*the budget did not apply."])
+    result.stdout.fnmatch_lines(["*cost unknown", "*budget counted $0.0030: $10 for a million*"])
     assert project.report["usage"]["cost"] is None
+
+
+def test_replies_of_unknown_price_use_up_the_budget(project, judge):
+    project.golden(row("a"))
+    long = message("garbage")
+    long.body["usage"]["output_tokens"] = 4000
+    judge.always(long)
+    result = project.gate("--rag-judge=claude-unlisted", "--rag-budget=0.41")
+    result.stdout.fnmatch_lines(["*The budget of $0.41 does not cover*"])
+    assert len(judge.requests) == 2
 
 
 @pytest.mark.parametrize("workers", [False, True])

@@ -121,6 +121,64 @@ def test_a_lasting_fault_stops_the_run_within_sixteen_requests(project, judge, r
     assert "dummy-key-4711" not in json.dumps([result.outlines, result.errlines, written])
 
 
+@pytest.mark.parametrize("reply", ["Purple ladders", api_error(400, "odd"), Raw(200, "<html>")])
+def test_a_judge_that_never_works_stops_the_run(project, judge, reply):
+    project.golden(*distinct(60))
+    judge.always(reply)
+    result = project.gate()
+    result.stdout.fnmatch_lines(
+        ["*30 requests got no usable reply*", "*ragquartet stopped the run*"]
+    )
+    assert (result.ret, len(judge.requests)) == (1, 30)
+
+
+def test_a_kind_of_request_that_never_works_stops_the_run(project, judge):
+    project.settings("concurrency = 1")
+    project.golden(*distinct(60))
+    judge.tamper = lambda value, _: "Purple ladders" if "verdicts" in value else value
+    project.gate().stdout.fnmatch_lines(["*30 requests got no usable reply*"])
+    assert len(judge.requests) == 6 + 30
+
+
+def test_rows_that_always_fail_do_not_stop_a_judge_that_has_worked(project, judge):
+    project.golden(*distinct(9))
+    judge.tamper = lambda value, prompt: (
+        value if "about r00?" in prompt or "verdicts" in value else ""
+    )
+    project.settings("concurrency = 1")
+    for _ in range(2):
+        project.gate().assert_outcomes(passed=1, errors=8)
+
+
+def test_slow_checks_are_not_abandoned_because_readings_were_quick(project, judge, monkeypatch):
+    monkeypatch.setattr(retry, "_SHORTEST_WAIT", 0.001)
+    monkeypatch.setattr(retry, "_OVERDUE", 0)
+    project.golden(row("a"))
+
+    def slow_checks(value, prompt):
+        judge.stopped.wait(0.3 if "verdicts" in value else 0)
+        return value
+
+    judge.tamper = slow_checks
+    project.gate().assert_outcomes(passed=1)
+    assert (len(judge.requests), project.report["usage"]["abandoned"]) == (2, 0)
+
+
+def test_abandoning_slow_requests_cannot_spend_the_budget(project, judge, monkeypatch):
+    monkeypatch.setattr(retry, "_SHORTEST_WAIT", 0.001)
+    monkeypatch.setattr(retry, "_OVERDUE", 0)
+    project.golden(*distinct(10))
+
+    def thinking(value, prompt):
+        judge.stopped.wait(0 if "about r00?" in prompt else 0.4)
+        return value
+
+    judge.tamper = thinking
+    project.gate("--rag-budget=0.4").assert_outcomes(passed=10)
+    # Each one counts for over two cents.
+    assert 0 < project.report["usage"]["abandoned"] <= 3
+
+
 def test_a_wrong_key_stops_all_workers(project, judge):
     project.golden(*distinct(60))
     judge.always(api_error(401))

@@ -1,6 +1,5 @@
 """Each provider's real SDK, with dummy credentials, against a server on loopback."""
 
-import asyncio
 import itertools
 import json
 import os
@@ -20,18 +19,26 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials, RefreshableCredentials
 from judge_server import Raw, api_error, message, reading
 from project import GOOD, invention, row
-from provider_server import ProviderHandler, answer_as_openai, completion
+from provider_server import ProviderHandler, answer_as_openai, ask, completion, fault
 
 # pytester forgets the modules that an in-process run imports, and these are slow to import again.
 import pytest_ragquartet.judges.llm.providers.bedrock_api
 import pytest_ragquartet.judges.llm.providers.openai_api
 import pytest_ragquartet.judges.llm.providers.vertex_api  # noqa: F401
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_judge as judge_named
-from pytest_ragquartet.errors import BadReply, JudgeBusy, JudgeUnavailable, RateLimited, RowError
+from pytest_ragquartet.errors import (
+    BadReply,
+    JudgeBusy,
+    JudgeUnavailable,
+    RateLimited,
+    Rejected,
+    RowError,
+)
+from pytest_ragquartet.judges.llm.providers import Question
 from pytest_ragquartet.judges.llm.providers.http_errors import retry_after
 from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
-CLAUDE, OPENAI = "claude-haiku-4-5", "openai:gpt-5-mini"
+CLAUDE, OPENAI = "claude-haiku-4-5", "openai:gpt-6-luna"
 BEDROCK = "bedrock:global.anthropic.claude-haiku-4-5-20251001-v1:0"
 VERTEX = "vertex:claude-haiku-4-5@20251001"
 PATHS = {
@@ -42,7 +49,6 @@ PATHS = {
     "claude-haiku-4-5@20251001:rawPredict",
 }
 KEY = "dummy-key-4711"
-TASK = ReadAnswer("How long do returns take?", GOOD)
 each_provider = pytest.mark.parametrize("name", PATHS)
 
 
@@ -82,26 +88,6 @@ def clouds(judge, monkeypatch):
     judge.RequestHandlerClass = ProviderHandler
     judge.bodies = []
     judge.mint = lambda: (200, {"access_token": KEY, "expires_in": 3600})
-
-
-def ask(name, task=TASK, times=1):
-    """Straight to the judge, to see a fault as the engine gets it."""
-
-    async def asking():
-        llm = judge_named(name)
-        llm.start()
-        try:
-            return [llm.parse(task, await llm.send(task, 4000)) for _ in range(times)]
-        finally:
-            await llm.close()
-
-    return asyncio.run(asking())
-
-
-def fault(name, task=TASK):
-    with pytest.raises(RowError) as caught:
-        ask(name, task)
-    return caught.value
 
 
 @each_provider
@@ -197,7 +183,21 @@ REFUSALS = [
     (api_error(400, "prompt is too long: 9 > 8"), RowError, "fewer or shorter passages"),
     (api_error(400, code="context_length_exceeded"), RowError, "fewer or shorter passages"),
     (api_error(429, "Request too large for gpt"), RowError, "fewer or shorter passages"),
-    (api_error(400, "odd"), RowError, "rejected the request"),
+    (api_error(402, headers={"retry-after": "2"}), RateLimited, "answered 402"),
+    (api_error(402, metadata={"limit_source": "openrouter_in_flight_budget"}), RateLimited, "402"),
+    (api_error(400, "anthropic-workspace-id is required"), JudgeUnavailable, "_WORKSPACE_ID"),
+    (
+        api_error(400, "constraints/vertexai.allowedPartnerModelFeatures violated"),
+        JudgeUnavailable,
+        "Google Cloud administrator",
+    ),
+    (
+        Raw(400, {"message": "output_config.format: Extra inputs are not permitted"}),
+        JudgeUnavailable,
+        "no structured outputs",
+    ),
+    (api_error(400, code="json_validate_failed"), BadReply, "answered 400"),
+    (api_error(400, "odd"), Rejected, "rejected the request"),
     *((Raw(200, body), BadReply, "other than") for body in ("<html>", {}, [], {"choices": []})),
 ]
 
@@ -396,10 +396,10 @@ def test_the_default_endpoint_is_the_official_one(monkeypatch, name):
     llm.start()
     assert llm._transport._official
     if name == OPENAI:
-        assert llm._transport._body("", "", {}, 7)["max_completion_tokens"] == 7
+        assert llm._transport._body(Question("", "", {}, 7, {}))["max_completion_tokens"] == 7
 
 
-@pytest.mark.parametrize("name", ["openai:", "openai", "azure:gpt-5"])
+@pytest.mark.parametrize("name", ["openai:", "openai", "other:gpt-5"])
 def test_a_name_needs_a_known_provider_and_a_model(name):
     assert judge_named(name) is None
 

@@ -94,6 +94,8 @@ class JudgeServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        # Its `request` is the one that this thread is answering.
+        self.current = threading.local()
         self.headers = []
         self.paths = []
         self.in_flight = self.peak = 0
@@ -143,6 +145,7 @@ class JudgeServer(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.current.request = request
         with self.server.changed:
             self.server.requests.append(request)
             self.server.in_flight += 1

@@ -57,12 +57,8 @@ class Transport(ABC):
         if not key.isascii() or not key.isprintable() or key != key.strip():
             cure = f"Check {self._provider.credentials} for a line break or a stray character."
             raise http_errors.unusable(judge, cure)
-        self._secrets += [
-            key,
-            url.username,
-            url.password,
-            *secrets_in(self._client.default_headers),
-        ]
+        self._secrets += [key, url.username, url.password]
+        self._secrets += secrets_in(self._client.default_headers)
 
     def _http_client(self) -> httpx2.AsyncClient:
         try:
@@ -74,6 +70,8 @@ class Transport(ABC):
         # The error's own text may hold the proxy's password.
         except (ValueError, httpx2.InvalidURL):
             cure = f"Check that {_PROXIES} is a URL that starts with http, https or socks5."
+        except OSError:
+            cure = "Check that SSL_CERT_FILE names a file of certificates in PEM format."
         else:
             return client
         raise RunStopped(str(http_errors.unusable(self._judge, cure)))
@@ -122,9 +120,8 @@ class Transport(ABC):
             raise JudgeBusy(said) from None
         except self.sdk_error as error:
             said = f"The SDK said: {self._shown(str(error))}"
-            raise http_errors.unusable(
-                self._judge, f"Check {self._provider.credentials}.", said
-            ) from None
+            cure = f"Check {self._provider.credentials}."
+            raise http_errors.unusable(self._judge, cure, said) from None
         try:
             stop_reason, text, input_tokens, output_tokens = self._read(response.json())
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
@@ -162,7 +159,9 @@ def tokens(body: Any, *fields: str) -> int:
 def _root_cause(error: BaseException) -> BaseException:
     if isinstance(error, BaseExceptionGroup):
         return _root_cause(error.exceptions[0])
-    return _root_cause(error.__cause__) if error.__cause__ else error
+    # The HTTP library drops the cause, but keeps it as the first argument.
+    cause = error.__cause__ or next(iter(error.args), None)
+    return _root_cause(cause) if isinstance(cause, BaseException) else error
 
 
 def _message_of(response: httpx2.Response) -> str:
