@@ -23,7 +23,7 @@ from pytest_ragquartet.calibration.summary import metric_lines
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import BadReply, RowError
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.judges.llm.messages import parse_reply, user_message
+from pytest_ragquartet.judges.llm.messages import read_json, user_message
 from pytest_ragquartet.protocols import JudgeTraits, Reply
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.tasks import Task
@@ -64,7 +64,7 @@ class Relay:
         if (id_ := reply.content) in self._replies:
             text = json.dumps(self._replies[id_], ensure_ascii=False, separators=(",", ":"))
             try:
-                result = task.accept(parse_reply(task, text))
+                result = task.accept(task.parse(read_json(text, task.schema)))
             except BadReply as fault:
                 # The product would ask again too.
                 self.refused[id_] = str(fault)

@@ -140,7 +140,14 @@ def evaluate(
     if any(row.unrecorded for row in run.rows):
         run = replace(run, record_command='evaluate(..., cache="auto")')
     finisher = Finisher(stamped(run, root), root)
-    finisher.notes += filter(None, (each.baseline_problem for each in sets if not update_baseline))
+    finisher.notes += filter(
+        None,
+        (
+            each.baseline_problem
+            for each in sets
+            if not (update_baseline or each.needs_new_baseline)
+        ),
+    )
     finisher.notes += advice
     finisher.update_baselines()
     return Evaluation(finisher.view, finisher.notes)
@@ -159,7 +166,7 @@ def _split_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ModuleT
         values["metrics"] = [m.name if isinstance(m, Metric) else m for m in metrics]
         own = [metric for metric in metrics if isinstance(metric, Metric)]
         vars(plugin)["pytest_ragquartet_metrics"] = lambda: own
-    for name in ("cache_dir", "baseline"):
+    for name in ("cache_dir", "baseline", "judge_notes"):
         if isinstance(values.get(name), str):
             values[name] = str(Path.cwd() / str(values[name]))
     return values, plugin

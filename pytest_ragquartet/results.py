@@ -3,7 +3,7 @@
 These values are stored in files. Give each new field a default, so that older files still open.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,16 @@ from msgspec import Struct
 
 from pytest_ragquartet.codec import as_plain_json
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.model import Case, Component, Quartet, RagOutput, Score, Verdict, meets
+from pytest_ragquartet.model import (
+    FAITHFULNESS,
+    Case,
+    Component,
+    Quartet,
+    RagOutput,
+    Score,
+    Verdict,
+    meets,
+)
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
@@ -35,12 +44,18 @@ class JudgeVersion:
     # For each judged metric, a hash of the label and of the tasks that the metric asks.
     metrics: Mapping[str, str] = field(default_factory=dict)
 
+    def changed_metrics(self, stored: "JudgeVersion") -> list[str]:
+        """Of its judged metrics, those that `stored` judged in another way."""
+        if self.name != stored.name or (not stored.metrics and self.version != stored.version):
+            return list(self.metrics)
+        return [
+            name for name, ours in self.metrics.items() if stored.metrics.get(name, ours) != ours
+        ]
+
     def differs_from(self, other: "JudgeVersion") -> bool:
-        if self.name != other.name:
-            return True
-        if not (self.metrics and other.metrics):
-            return self.version != other.version
-        return any(other.metrics.get(name, ours) != ours for name, ours in self.metrics.items())
+        if self.metrics and other.metrics:
+            return self.name != other.name or bool(self.changed_metrics(other))
+        return (self.name, self.version) != (other.name, other.version)
 
 
 class HashedChunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -96,6 +111,14 @@ class Snapshot:
     def held_scores(self) -> Mapping[str, float]:
         return {**self.scores, **self.held_to} if self.held_to else self.scores
 
+    def without(self, metrics: Collection[str]) -> "Snapshot":
+        return replace(
+            self,
+            scores={name: each for name, each in self.scores.items() if name not in metrics},
+            held_to={name: each for name, each in self.held_to.items() if name not in metrics},
+            low=tuple(name for name in self.low if name not in metrics),
+        )
+
     def has_output_of(self, other: "Snapshot") -> bool:
         """Whether the answer and the retrieved texts are the same."""
         ours, theirs = (
@@ -104,6 +127,8 @@ class Snapshot:
         return ours == theirs
 
     def failed_claims_not_in(self, other: "Snapshot") -> list[HashedClaim]:
+        if FAITHFULNESS not in self.scores.keys() & other.scores.keys():
+            return []
         known = {claim.hash for claim in other.claims if claim.fails}
         return [c for c in self.claims if c.fails and c.hash not in known]
 
@@ -168,6 +193,8 @@ class SetPlan:
     tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
     # The checks that fail whatever the rows score, as for a threshold that applies to no row.
     failed_checks: Mapping[str, str] = field(default_factory=dict)
+    # The judged metrics that the baseline has from another version of the judge.
+    outdated: tuple[str, ...] = ()
     # Whether a row that got better fails the run until the baseline has it.
     keeps_fixes: bool = False
     # Whether a floor or suite gate that goes unchecked is a failure, as it is in CI.

@@ -47,9 +47,11 @@ def _recipe_digest(judge: Judge, task_type: type[Task[Any]]) -> str | None:
 
 
 def _options_digest(judge: Judge, settings: Settings) -> dict[str, str]:
-    """Empty if no option is set, or if the judge takes none. Keys then have no such part."""
-    applies = settings.judge_options and isinstance(judge, LlmJudge)
-    return {"judge_options": digest(settings.judge_options)} if applies else {}
+    """For each setting that changes what an LLM judge is sent, if it is set."""
+    if not isinstance(judge, LlmJudge):
+        return {}
+    given = {"judge_options": settings.judge_options, "judge_notes": settings.judge_notes_text}
+    return {name: digest(value) for name, value in given.items() if value}
 
 
 def judge_version(
@@ -81,6 +83,9 @@ class CachedJudge:
         self.started = False
         self._cache = cache
         self._settings = settings
+        if isinstance(sender.judge, LlmJudge):
+            sender.judge.options = settings.judge_options
+            sender.judge.notes = redacted(settings.judge_notes_text)
         self._meter = meter
         self._loop = loop
         self._start_context = start_context
@@ -136,8 +141,6 @@ class CachedJudge:
 
     def _start(self) -> RowError | None:
         judge = self.sender.judge
-        if isinstance(judge, LlmJudge):
-            judge.options = self._settings.judge_options
         try:
             with self._start_context():
                 judge.start()

@@ -63,6 +63,9 @@ def _excuses(
             return None
         if plan.update_baseline:
             return "accepted into the baseline"
+        if name in plan.outdated and row.before and name not in row.before.scores:
+            # `gate[judge]` makes the run red, with one message in place of one for each row.
+            return "the baseline is from another version of the judge"
         if name in plan.tested_metrics(row.key.variant):
             return "left to the suite gate"
         is_old = row.before and name in row.before.scores and name not in fallen

@@ -74,6 +74,8 @@ class Baseline:
     """The rows of one golden set, by id and variant."""
 
     rows: Mapping[tuple[str, str | None], Snapshot]
+    # The judged metrics that it has from another version of the judge.
+    outdated: tuple[str, ...] = ()
 
     def before(self, case: Case, variant: str | None) -> Snapshot | None:
         found = self.rows.get((case.id, variant)) or self.rows.get(redacted((case.id, variant)))

@@ -129,5 +129,6 @@ def _unrecorded(run: RunResult, verbosity: int) -> Iterator[str]:
     if ids := list(dict.fromkeys(row.key.id for row in run.rows if row.unrecorded)):
         shown = listing(ids, len(ids) if verbosity > 0 else 20)
         yield f"{counted(len(ids), 'row')} could not be judged from the cache: {shown}"
+    if ids and run.record_command:
         yield "Someone who has the key can record them with this, and commit the cache:"
         yield f"  {run.record_command}"

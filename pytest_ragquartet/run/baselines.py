@@ -13,7 +13,7 @@ from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
 from pytest_ragquartet.results import JudgeVersion, RowKey, RowResult, RunResult, SetPlan, Snapshot
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
-from pytest_ragquartet.text import counted, relative
+from pytest_ragquartet.text import counted, listing, relative
 
 # The name of a set that `evaluate` was given as rows, and so has no file.
 IN_MEMORY = "<rows>"
@@ -36,7 +36,7 @@ class BaselineFiles:
     def find(
         self, golden: Path, settings: Settings, judge: JudgeVersion | None
     ) -> tuple[Baseline | None, str | None]:
-        """The baseline to compare with, or why the one that exists cannot be used."""
+        """The baseline to compare with, and why all or part of it cannot be used."""
         path, name = settings.baseline_path, stored_name(golden, settings)
         shown = relative(path, self.root)
         if self._owners.setdefault((path, name), golden) != golden:
@@ -47,12 +47,21 @@ class BaselineFiles:
         if path not in self._files:
             self._files[path] = read_baseline(path, shown)
         rows = {key[1:]: row for key, row in self._files[path].items() if key.set == name}
-        other = next((row.judge for row in rows.values() if row.is_by_another(judge)), None)
-        if other and judge:
-            by = other.name if other.name != judge.name else f"another version of {other.name}"
+        others = [row.judge for row in rows.values() if row.judge and row.is_by_another(judge)]
+        other = next((each for each in others if judge and each.name != judge.name), None)
+        if other:
+            by = other.name
             problem = f"The baseline {shown} was judged by {by}, so its scores are not comparable."
         elif not rows:
             problem = f"There is no baseline for {relative(golden, self.root)} in {shown}."
+        elif others and judge:
+            names = tuple(dict.fromkeys(n for each in others for n in judge.changed_metrics(each)))
+            return Baseline(rows, names), (
+                f"The judge's prompts, version or settings have changed since {shown} was written, "
+                f"so it cannot be compared on {listing(names)}. Scores on labels still are.\n"
+                "On the code that you want to compare with, run this, then commit the baseline and "
+                f"the cache:\n  {self._update_command}"
+            )
         else:
             return Baseline(rows), None
         is_needed = settings.gate != "rows" or (settings.baseline_is_shared and not rows)

@@ -67,7 +67,20 @@ class GoldenSet:
     baseline_problem: str | None
 
     def before(self, case: Case, variant: str | None) -> Snapshot | None:
-        return self.baseline.before(case, variant) if self.baseline else None
+        """The row in the baseline, with only the scores that can be compared."""
+        row = self.baseline.before(case, variant) if self.baseline else None
+        if row is None or not (self.baseline and self.baseline.outdated):
+            return row
+        outdated = self.baseline.outdated
+        return row.without(
+            [m.name for m in self.metrics if m.name in outdated and m.is_judged(case)]
+        )
+
+    @property
+    def needs_new_baseline(self) -> bool:
+        """Whether the gate rests on a baseline that another version of the judge scored."""
+        is_used = self.settings.gate != "rows" and not self.settings.update_baseline
+        return is_used and bool(self.baseline and self.baseline.outdated)
 
     def plan(
         self,
@@ -89,6 +102,7 @@ class GoldenSet:
         has_test = is_whole and settings.gate == "suite"
         stored_ids = {id_ for id_, _ in self.baseline.rows} if self.baseline else set()
         failures = {
+            "judge": [self.baseline_problem or ""] if self.needs_new_baseline else [],
             "thresholds": [*self._unused_thresholds(sets), *unused_markers],
             "metrics": [] if settings.update_baseline else list(self._lost_metrics()),
             "variants": list(skipped_variants)
@@ -117,6 +131,7 @@ class GoldenSet:
             ),
             tested=tuple((v, self._testable(v, rows)) for v in variants if has_test),
             failed_checks={name: "\n".join(lines) for name, lines in failures.items() if lines},
+            outdated=self.baseline.outdated if self.baseline and self.needs_new_baseline else (),
             keeps_fixes=settings.gate == "baseline" and not settings.baseline_is_a_copy,
             needs_every_row=_is_in_ci(),
             inputs=self._inputs() if settings.shard else None,

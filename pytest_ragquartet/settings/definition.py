@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os.path import abspath
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from pytest_ragquartet.text import suggestion
 
 TABLE = "ragquartet"
 DOC_ID_FIELD = "source"
+_LONGEST_NOTES = 20_000
 
 CacheMode = Literal["auto", "replay", "refresh", "off"]
 GATES = ("rows", "baseline", "suite")
@@ -30,6 +32,7 @@ class Settings:
     judge: str = "claude-haiku-4-5"
     judge_label: str | None = None
     judge_options: Mapping[str, Any] = field(default_factory=dict)
+    judge_notes: str | None = None
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str | Target | Endpoint = FIXTURE
@@ -85,6 +88,26 @@ class Settings:
     def pipeline_name(self) -> str | None:
         """A name to show, without secrets. None for the fixture and for recorded rows."""
         return None if isinstance(self.pipeline, str) else self.pipeline.name
+
+    @cached_property
+    def judge_notes_text(self) -> str:
+        if self.judge_notes is None:
+            return ""
+        path = self.folder / self.judge_notes
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(_LONGEST_NOTES + 1)
+        except (OSError, ValueError) as error:
+            why = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise SetupError(
+                f'The "judge_notes" file {path} cannot be read: {why}. Name a UTF-8 text file.'
+            ) from None
+        if len(text) > _LONGEST_NOTES:
+            raise SetupError(
+                f'The "judge_notes" file {path} has over {_LONGEST_NOTES:,} characters. It is sent '
+                "with every request, so shorten it."
+            )
+        return text.strip()
 
     def with_baseline(self, path: Path) -> "Settings":
         """With a baseline that is named for this run only."""

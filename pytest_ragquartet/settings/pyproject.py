@@ -44,6 +44,7 @@ _READERS: Readers = {
     "golden": read_texts,
     "judge": read_text,
     "judge_label": read_text,
+    "judge_notes": read_text,
     "judge_options": read_judge_options,
     "cache_dir": read_text,
     "metrics": read_texts,

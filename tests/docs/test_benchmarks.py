@@ -17,4 +17,4 @@ def test_generated_rows_pass_on_the_stub_in_two_short_requests_each(
         stats = stats_of(url)
     result.assert_outcomes(passed=job.rows)
     assert stats.requests == 2 * job.rows
-    assert stats.prompt_chars <= 8000 * job.rows
+    assert stats.prompt_chars <= 9000 * job.rows

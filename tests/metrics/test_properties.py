@@ -35,7 +35,10 @@ def test_line_ends_and_ids_are_not_in_the_key(lines, name, number):
         text = newline.join(lines)
         case = Case(id=str(id), question=text, reference=text, line=number)
         output = RagOutput(text, [Context(text, id)])
-        asked = read_answer(case, output), check_claims(("c",), output)
+        asked = (
+            read_answer(case, output),
+            check_claims(case, Reading("answered", 1, ("c",)), output),
+        )
         return [
             Fingerprint.of(next(each), "", None, "").key
             for each in (*asked, check_reference(case, output))

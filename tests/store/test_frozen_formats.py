@@ -8,10 +8,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from project import examples
 
 from pytest_ragquartet.reports.json_report import json_report, read_report
 from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.store.baseline import as_json, read_baseline
 
 FROZEN = sorted((Path(__file__).parent / "frozen").iterdir())
 
@@ -35,19 +35,30 @@ def holds(new, old):
     return new == (pytest.approx(old) if isinstance(old, float) else old)
 
 
-def test_the_cache_replays_and_the_baseline_is_compared(frozen):
+def test_the_cache_opens_and_one_message_gives_the_command_for_new_prompts(frozen):
+    old_entries = frozen.cache_files
+    result = frozen.pytest("--rag", "--rag-cache=replay", "--rag-report=report.json")
+    result.stdout.fnmatch_lines(["*has no reply from claude-haiku-4-5*the prompt changed*"])
+    assert frozen.report["usage"]["answers_replayed"] == 1
+    [command] = [line for line in result.outlines if line.startswith("  pytest ")]
+    assert command.endswith("--rag-update-baseline")
+    assert frozen.gate("--rag-update-baseline").ret == 0
     frozen.gate("--rag-cache=replay").assert_outcomes(xfailed=1)
-    assert holds(frozen.report["rows"], json.loads(Path("stored.json").read_bytes())["rows"])
+    assert set(old_entries) < set(frozen.cache_files)
+    # Pruning removes only what it can read.
+    frozen.gate("--rag-prune").stdout.fnmatch_lines(["pruned: 2 unused entries*"])
+
+
+def test_the_baseline_is_read_whole_and_compared_on_labels(frozen):
+    [stored] = read_baseline(frozen.baseline_file, "baseline").values()
+    assert holds(json.loads(json.dumps(as_json(stored))), frozen.baseline[0])
+    frozen.gate().assert_outcomes(xfailed=1, failed=1)
+    assert list(frozen.checks()) == ["judge"]
+    source = Path("conftest.py").read_text().replace('"returns', '"other')
+    Path("conftest.py").write_text(source)
+    frozen.gate().stdout.fnmatch_lines(["*worse, by retrieval: *context_recall 1.00 -> 0.00*"])
 
 
 def test_the_report_is_read_whole(frozen):
     written_again = json.loads(json.dumps(json_report(Overview(read_report(Path("stored.json"))))))
     assert holds(written_again, json.loads(Path("stored.json").read_bytes()))
-
-
-def test_a_new_judged_metric_keeps_the_cache_and_the_baseline(frozen, judge):
-    conftest = frozen.path / "conftest.py"
-    conftest.write_text(conftest.read_text() + examples("extending.md", "python")[2])
-    judge.always({"reason": "By rule.", "yes": True})
-    frozen.gate().assert_outcomes(xfailed=1)
-    assert (frozen.scores("polite"), len(judge.requests)) == ({"refund": 1}, 1)

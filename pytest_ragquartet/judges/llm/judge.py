@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_ragquartet.errors import BadReply, JudgeUnavailable
 from pytest_ragquartet.judges.llm import tokens
-from pytest_ragquartet.judges.llm.messages import read_json, user_message
+from pytest_ragquartet.judges.llm.messages import read_json, system_prompt, user_message
 from pytest_ragquartet.judges.llm.providers import (
     Provider,
     Question,
@@ -34,8 +34,9 @@ class LlmJudge:
 
     def __init__(self, name: str, provider: Provider, model: str) -> None:
         self.name = name
-        # The `judge_options` setting. The engine sets it, and puts it in the cache key.
+        # From `judge_options` and `judge_notes`. The engine sets them, and keys the cache on them.
         self.options: Mapping[str, Any] = {}
+        self.notes = ""
         self._provider = provider
         self._model = model
         self.traits = self._read_traits()
@@ -55,7 +56,7 @@ class LlmJudge:
         return {}
 
     def estimate(self, task: Task[Any]) -> Estimate:
-        return tokens.estimate(task)
+        return tokens.estimate(task, self.notes)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         if self.traits.is_free:
@@ -81,14 +82,18 @@ class LlmJudge:
 
     async def send(self, task: Task[Any], max_output_tokens: int) -> Reply:
         question = Question(
-            task.prompt, user_message(task), task.schema, max_output_tokens, self.options
+            system_prompt(task, self.notes),
+            user_message(task),
+            task.schema,
+            max_output_tokens,
+            self.options,
         )
         return await self._transport.complete(question)
 
     def parse(self, task: Task[Any], reply: Reply) -> Any:
         stop_reason, text = reply.content
         may_be_cut = self._provider.may_cut_prompts or not reply.official
-        if may_be_cut and tokens.was_cut(task, reply.input_tokens):
+        if may_be_cut and tokens.was_cut(task, self.notes, reply.input_tokens):
             raise http_errors.too_long(
                 self.name,
                 f"The server cut the prompt: it read {reply.input_tokens} tokens "

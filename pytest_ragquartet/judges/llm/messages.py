@@ -14,6 +14,15 @@ _END_OF_THINKING = re.compile(r"</(think|thinking|thought)>")
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
 
 
+def system_prompt(task: Task[Any], notes: str) -> str:
+    if not notes:
+        return task.prompt
+    return (
+        f"{task.prompt}\n\nNotes from the assistant's developers, on their terms and on how they "
+        f"judge. Follow them, and keep the form of the reply.\n{notes}"
+    )
+
+
 def user_message(task: Task[Any]) -> str:
     """Put each text, unescaped, between tags. No text holds their suffix, so none can fake a tag.
 

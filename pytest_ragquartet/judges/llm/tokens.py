@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from pytest_ragquartet.judges.llm.messages import user_message
+from pytest_ragquartet.judges.llm.messages import system_prompt, user_message
 from pytest_ragquartet.protocols import Estimate
 from pytest_ragquartet.tasks import Task
 from pytest_ragquartet.tasks.parts import BYTES_PER_TOKEN, byte_count
@@ -21,8 +21,8 @@ _FEWEST_TOKENS_PER_PIECE = 0.9
 _SMALLEST_CONTEXT = 256
 
 
-def estimate(task: Task[Any]) -> Estimate:
-    sent = byte_count(task.prompt + json.dumps(task.schema) + user_message(task))
+def estimate(task: Task[Any], notes: str) -> Estimate:
+    sent = byte_count(system_prompt(task, notes) + json.dumps(task.schema) + user_message(task))
     return Estimate(
         input_tokens=round(sent / BYTES_PER_TOKEN) + _LIKELY_FRAMING,
         output_tokens=task.output_tokens(),
@@ -31,11 +31,11 @@ def estimate(task: Task[Any]) -> Estimate:
     )
 
 
-def was_cut(task: Task[Any], tokens_read: int) -> bool:
+def was_cut(task: Task[Any], notes: str, tokens_read: int) -> bool:
     """Whether the server cut the prompt. With Ollama, a low token count is the only sign."""
     if tokens_read < _SMALLEST_CONTEXT:
         return False
-    pieces = len(_PIECE.findall(task.prompt)) + len(_PIECE.findall(user_message(task)))
+    pieces = len(_PIECE.findall(f"{system_prompt(task, notes)} {user_message(task)}"))
     return tokens_read < _FEWEST_TOKENS_PER_PIECE * pieces
 
 

@@ -67,7 +67,8 @@ class Controller:
         self._judging.drain(grace)
         usage = self._judging.meter.usage()
         run = self._collector.verdict(usage, stopped_early=stopped_early)
-        if any(row.unrecorded for row in run.rows):
+        # If the baseline is outdated, its check gives the one command that records everything.
+        if any(row.unrecorded for row in run.rows) and not any(p.outdated for p in run.sets):
             run = replace(run, record_command=same_command(session.config, "--rag-cache=auto"))
         if self._report_paths:
             run = stamped(run, self._root)
@@ -86,7 +87,7 @@ class Controller:
         if flags.rag_prune:
             finisher.do(self._prune(run))
         if not flags.rag_update_baseline:
-            problems = (golden.baseline_problem for golden in self._sets)
+            problems = (s.baseline_problem for s in self._sets if not s.needs_new_baseline)
             finisher.notes += dict.fromkeys(filter(None, problems))
         for cache in self._empty_caches:
             if not cache.is_empty():
