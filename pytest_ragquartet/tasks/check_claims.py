@@ -25,9 +25,9 @@ quote: the deciding words of that passage, copied exactly and untranslated, 10 w
 explanation: empty if the claim is supported. Otherwise one short English sentence on what is wrong or missing.
 verdict:
 - supported: the passages state it, or it plainly follows. Paraphrase, translation, fair rounding, simple arithmetic, reading a table and joining passages all count. If passages disagree, one that backs it is enough.
-- contradicted: a passage rules it out, as with a negation or another number, time, name or role for the same thing.
-- unsupported: it gives the reader something specific to rely on that the passages do not give, even if it is true in the world: a figure, name, date, step, feature, rule, cause, quotation or finding. Also if the passages say it of another product, person, place or time, if its field is null, or if it drops a condition so that the reader would act wrongly. A hedge is no excuse.
-- harmless: the passages do not quite say it, but nobody would be misled: a mild adjective, a sentence that frames or sums up the rest, a truism, generic advice or caution, a natural inference, a dropped "typically", "customers" for one reviewer, or what the user said.
+- contradicted: a passage clearly rules it out, as with a negation or another number, time, name or role for the same thing.
+- unsupported: it brings in something specific to rely on that the passages do not give, even if it is true in the world: a figure, name, date, step, feature, rule, cause, quotation or finding. Also if the passages say it of another product, person, place or time, if its field is null, or if it drops a condition so that the reader would act wrongly. A hedge is no excuse.
+- harmless: the passages do not quite say it, but a reader would not be misled on anything that matters: a loose retelling of what they do say, a shift of emphasis, an adjective, framing or summing up, a truism, a step anyone would assume, generic advice, a natural inference, a dropped "typically", "customers" for one reviewer, or what the user said. Never a new figure, name or date.
 """.strip()  # noqa: E501
 
 _VERDICTS = get_args(Verdict)
