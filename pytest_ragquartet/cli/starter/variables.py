@@ -37,9 +37,9 @@ _BY_JUDGE = {
         ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"),
     ),
     "azure:": _Names(("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"), ("OPENAI_API_VERSION",)),
-    "gemini:": _Names(("GEMINI_API_KEY",)),
+    "gemini:": _Names(("GEMINI_API_KEY",), ("GEMINI_BASE_URL",)),
     "ollama:": _Names(("OLLAMA_HOST",), ("OLLAMA_API_KEY",)),
-    "openrouter:": _Names(("OPENROUTER_API_KEY",)),
+    "openrouter:": _Names(("OPENROUTER_API_KEY",), ("OPENROUTER_BASE_URL",)),
     "bedrock:": _Names(
         ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"),
         ("ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK"),
