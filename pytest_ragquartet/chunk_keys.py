@@ -12,3 +12,5 @@ PATH_KEYS = ("source", "file_name", "file_path")
 # unless the user has set them.
 ORIGIN_KEYS = (*PATH_KEYS, "doc_uri", "uri", "url", "ref_doc_id", "source_id")
 METADATA_KEYS = ("metadata", "meta")
+# Keys that hold a result's list of chunks.
+CHUNK_LIST_KEYS = ("contexts", "source_documents", "source_nodes", "context", "documents")

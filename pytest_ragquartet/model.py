@@ -60,12 +60,24 @@ class Context:
 
 
 @dataclass(frozen=True)
+class Search:
+    """One call of a tool by an agent. `arguments` is JSON, and `results` counts the chunks."""
+
+    tool: str
+    arguments: str
+    results: int
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class RagOutput:
     """What a pipeline gave for one question. `metadata` is all else that it returned."""
 
     answer: str | None
     contexts: Sequence[Context]
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    # None unless the pipeline is an agent. Empty if the agent called no tool.
+    searches: Sequence[Search] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,13 +16,17 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
     """Each diagnosis that fits, the main one first, with the metric that shows it."""
     answerable = row.case.answerable
     has_recall = row.quartet.context_recall is not None
+    no_search = bool(row.output and row.output.searches == () and not row.output.contexts)
     candidates = [
         ("should_refuse", RELEVANCE, not answerable),
-        ("retrieval_miss", RECALL, True),
+        ("no_search", RECALL, no_search),
+        ("no_search", RELEVANCE, no_search and answerable and not has_recall),
+        ("retrieval_miss", RECALL, not no_search),
         ("hallucination", FAITHFULNESS, True),
         ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
-        ("unanswered", RELEVANCE, answerable and not has_recall),
-        ("noisy_context", PRECISION, True),
+        ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
+        ("no_search", PRECISION, no_search and RECALL not in low),
+        ("noisy_context", PRECISION, not no_search),
         *((LOW + name, name, True) for name in low if name not in QUARTET),
     ]
     return {name: metric for name, metric, fits in candidates if fits and metric in low}

@@ -3,27 +3,44 @@
 import inspect
 from collections.abc import Awaitable
 
+from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.call_context import PipelineCall
-from pytest_ragquartet.pipelines.frameworks import Ask
+from pytest_ragquartet.pipelines.frameworks import HISTORY_INPUTS, Ask, with_question
 from pytest_ragquartet.pipelines.output import as_output, is_async_stream, read_to_the_end
 
 
 def ask_once(
     pipeline: Ask, case: Case, call: PipelineCall, doc_id_field: str
 ) -> RagOutput | Awaitable[object]:
-    offered = {"case": case, "history": [dict(turn) for turn in case.history]}
-    wanted = inspect.signature(pipeline).parameters
-    returned = pipeline(
-        case.question, **{name: offered[name] for name in offered if name in wanted}
-    )
+    returned = _call(pipeline, case)
     if is_async_stream(returned):
         return read_to_the_end(returned)
-    return returned if inspect.isawaitable(returned) else read_result(returned, call, doc_id_field)
+    return (
+        returned
+        if inspect.isawaitable(returned)
+        else read_result(returned, case, call, doc_id_field)
+    )
 
 
-def read_result(returned: object, call: PipelineCall, doc_id_field: str) -> RagOutput:
+def _call(pipeline: Ask, case: Case) -> object:
+    history = [dict(turn) for turn in case.history]
+    parameters = list(inspect.signature(pipeline).parameters)
+    offered = {"case": case, **dict.fromkeys((*HISTORY_INPUTS, "messages"), history)}
+    named = {name: offered[name] for name in parameters[1:] if name in offered}
+    if parameters[:1] == ["messages"]:
+        return pipeline(with_question(history, case.question), **named)
+    if history and not named:
+        raise RowError(
+            'The row has a "history", but the pipeline has no input for it.\n'
+            "Make the pipeline a function with the parameters (question, history), or remove the "
+            "row's history."
+        )
+    return pipeline(case.question, **named)
+
+
+def read_result(returned: object, case: Case, call: PipelineCall, doc_id_field: str) -> RagOutput:
     if call.chunk_list is None:
         parts = returned if isinstance(returned, dict) else getattr(returned, "__dict__", {})
         call.chunk_list = parts.get("contexts")
-    return as_output(returned, doc_id_field)
+    return as_output(returned, doc_id_field, case.question)

@@ -264,7 +264,7 @@ class PipelineCaller:
                     returned = await pending
                     if is_async_stream(returned):
                         returned = await read_to_the_end(returned)
-                    output = read_result(returned, call, settings.doc_id_field)
+                    output = read_result(returned, case, call, settings.doc_id_field)
             except BaseException as error:
                 timed_out = CallTimeout().with_traceback((error.__cause__ or error).__traceback__)
                 cause = timed_out if limit.expired() else error

@@ -13,14 +13,16 @@ from pytest_ragquartet.model import (
     Component,
     Context,
     RagOutput,
+    Search,
 )
 from pytest_ragquartet.reports.changes import row_history
-from pytest_ragquartet.reports.wording import headline
+from pytest_ragquartet.reports.wording import headline, search_line
 from pytest_ragquartet.results import RowResult, SetPlan
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
 
 _HEADLINE_WIDTH = 60
 _MOST_QUOTES = 3
+_MOST_SEARCHES = 5
 
 # A label, such as "question", and its text.
 Evidence = tuple[str, str]
@@ -92,6 +94,8 @@ def chunk_name(chunks: Sequence[Context], index: int) -> str:
 
 def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     yield "question", quoted(row.case.question)
+    if output.searches is not None:
+        yield from _search_evidence(output.searches)
     yield from _retrieval_evidence(row, output.contexts)
     if output.answer is not None:
         refused = row.quartet.stance == "declined" and output.answer.strip()
@@ -110,6 +114,14 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
         yield "note", "A new unsupported claim blocks whatever the score."
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
+
+
+def _search_evidence(searches: Sequence[Search]) -> Iterator[Evidence]:
+    if not searches:
+        yield "search", "none: the agent called no tool"
+    yield from (("search", search_line(search)) for search in searches[:_MOST_SEARCHES])
+    if more := len(searches[_MOST_SEARCHES:]):
+        yield "", f"and {more} more"
 
 
 def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[Evidence]:

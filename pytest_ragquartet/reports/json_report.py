@@ -55,7 +55,7 @@ def _flat_row(run: RunResult, row: RowResult, change: Change | None) -> Json:
         "labels": {name: case_fields[name] for name in _LABEL_FIELDS},
         "diagnosis": row.diagnosis,
         **fields,
-        **(output or {"answer": None, "contexts": None, "metadata": {}}),
+        **(output or {"answer": None, "contexts": None, "metadata": {}, "searches": None}),
         **quartet,
         "scores": {name: row.scores.get(name) for name in run.metrics},
         "baseline": row.before and baseline.as_json(row.before),

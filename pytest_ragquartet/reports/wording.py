@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
+from pytest_ragquartet.model import Search
 from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, shorten
 from pytest_ragquartet.usage import Usage
@@ -10,6 +11,7 @@ from pytest_ragquartet.usage import Usage
 _WORDS = {
     OWN_TEST: ("Your own test", "it failed in the test's own body"),
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
+    "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
@@ -34,6 +36,12 @@ def title(diagnosis: str) -> str:
 
 def headline(diagnosis: str) -> str:
     return f"{title(diagnosis)}: {advice(diagnosis)}."
+
+
+def search_line(search: Search) -> str:
+    found = f"failed: {shorten(search.error, 120)}" if search.error else None
+    call = f"{shorten(search.tool, 80)} {shorten(search.arguments, 200)}"
+    return f"{call} -> {found or counted(search.results, 'result')}"
 
 
 _MOST_KINDS = 8

@@ -166,7 +166,7 @@ HUGE = Raw(200, gzip.compress(b" " * (17 << 20), 1), {"content-encoding": "gzip"
         ('contexts = "data.hits"', HITS, 'no "data" in a dict with the keys [answer, hits]'),
         ('contexts = "hits[*].text"', HITS, 'no "text" in a dict with the keys [id, body]'),
         ('contexts = "hits[?score > `0`]"', HITS, 'no "score" in a dict'),
-        ('contexts = "answer"', HITS, '"contexts" that are not a list'),
+        ('contexts = "hits[0]"', HITS, '"contexts" that are not a list'),
         ('contexts = "hits"', HITS, 'no "text" string: a dict with the keys [id, body]'),
         ('contexts = "sort(answer)"', HITS, "cannot use in sort()"),
         ('context_id = "key"', HEALTHY, 'nothing for context_id = "key"'),

@@ -6,6 +6,7 @@ from dataclasses import make_dataclass
 from pathlib import PurePosixPath
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from pytest_ragquartet import Context, RagOutput
@@ -92,7 +93,7 @@ def test_extra_output_is_a_copy_even_beside_what_cannot_be_copied():
     [
         ({"query": "?", "result": "Yes."}, "return_source_documents=True"),
         ({"llm": {"replies": ["Yes."]}}, "include_outputs_from"),
-        ({"answer": "Yes.", "context": "Joined text."}, "not a list"),
+        ({"answer": "Yes.", "context": {"a": "Text."}}, "not a list"),
         (("Yes.", [DOCUMENT]), "a value of type tuple"),
     ],
 )
@@ -112,3 +113,13 @@ def test_doc_id_field(field, doc_id):
 def test_a_misspelt_doc_id_field_is_no_retrieval_miss():
     with pytest.raises(RowError, match='Did you mean "source"'):
         as_output([DOCUMENT], "sorce")
+
+
+@pytest.mark.parametrize(
+    ("contexts", "texts"),
+    [("One.", ["One."]), (" ", []), (np.array(["A.", "B."]), ["A.", "B."]), (np.array([]), [])],
+)
+def test_contexts_as_one_string_or_an_array(contexts, texts):
+    expected = RagOutput("Yes.", tuple(map(Context, texts)))
+    assert as_output({"answer": "Yes.", "contexts": contexts}) == expected
+    assert as_output(RagOutput("Yes.", contexts)) == expected

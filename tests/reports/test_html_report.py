@@ -173,3 +173,16 @@ def test_a_reworded_claim_marks_its_sentence():
         ("Our car park is free!", "unsupported"),
         (" Bye.", None),
     ]
+
+
+def test_a_rows_panel_shows_an_agents_searches(project, opened):
+    call = {"type": "function_call", "call_id": "1", "name": "find", "arguments": "<b>x</b>"}
+    result = {"type": "function_call_output", "call_id": "1", "output": "[]"}
+    reply = {"role": "assistant", "content": GOOD}
+    project.golden(row("a", gives=[call, result, reply]), row("b", gives=[reply]))
+    project.gate("--rag-report=report.html")
+    page = opened()
+    for id, words in (("a", "find <b>x</b> -> 0 results"), ("b", "the agent called no tool")):
+        page.get_by_text(f"What about {id}?").first.click()
+        assert words in page.locator("dialog").inner_text()
+        page.click("#close")

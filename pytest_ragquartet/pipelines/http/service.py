@@ -61,7 +61,9 @@ class Service:
             ) from None
         hide = secrets.in_reply
         contexts = [Context(**hide(vars(context))) for context in output.contexts]
-        return RagOutput(hide(output.answer), contexts, hide(output.metadata))
+        return RagOutput(
+            hide(output.answer), contexts, hide(output.metadata), hide(output.searches)
+        )
 
     def _error(self, problem: str, kind: type[RowError] = RowError) -> RowError:
         return kind(f"{self._endpoint.name} {problem}")

@@ -11,7 +11,7 @@ from pytest_ragquartet.reports.failure import chunk_name
 from pytest_ragquartet.reports.html.highlight import marked
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
-from pytest_ragquartet.reports.wording import advice, error_groups, title, usage_lines
+from pytest_ragquartet.reports.wording import advice, error_groups, search_line, title, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import group_title, tell_apart
 
@@ -94,6 +94,7 @@ class Content:
                 ]
                 for n, chunk in enumerate(output.contexts)
             ],
+            "searches": output and output.searches and list(map(search_line, output.searches)),
             "before": row.before and row.before.scores,
             "change": change and _change(change),
         }

@@ -27,6 +27,12 @@ function claimsPart(row) {
     claim.reason && el("p", { class: "quiet" }, claim.reason)))));
 }
 
+function searchesPart({ searches }) {
+  return part("Searches", searches.length
+    ? el("ul", {}, searches.map((line) => el("li", { class: "lines" }, line)))
+    : el("p", {}, "None: the agent called no tool."));
+}
+
 function retrievalPart(row) {
   const wanted = row.wanted.map((label) => {
     const found = !row.missing.includes(label);
@@ -69,6 +75,7 @@ function openRow(row, focused = "close") {
     scoresPart(row),
     has(row.answer) && answerPart(row),
     row.claims.length > 0 && claimsPart(row),
+    row.searches && searchesPart(row),
     row.contexts && retrievalPart(row),
     row.change && changePart(row)));
   if (!dialog.open) dialog.showModal();

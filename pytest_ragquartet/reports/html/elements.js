@@ -62,6 +62,7 @@ const polygon = (corners, turn = 0, inner = 1) =>
   });
 const SHAPES = {
   retrieval_miss: [polygon(4, 1 / 8), 1.2],
+  no_search: [polygon(6), 1.2],
   hallucination: [polygon(3), 1.4],
   evasive: [polygon(4), 1.3],
   unanswered: [polygon(3, 1 / 2), 1.4],
