@@ -163,8 +163,8 @@ def _named_parts(returned: object) -> RawOutput:
     if isinstance(returned, list):
         return RawOutput(None, returned, {})
     if isinstance(returned, RagOutput):
-        listed, searches = returned.contexts, returned.searches
-        listed = listed if searches is None else Retrieved(_as_list(listed), searches)
+        given, searches = returned.contexts, returned.searches
+        listed = given if searches is None else Retrieved(_as_list(given), searches)
         return RawOutput(returned.answer, listed, _metadata(returned))
     if not isinstance(returned, Mapping) or "contexts" not in returned:
         returned = unwrapped(returned)

@@ -145,7 +145,7 @@ def test_a_fixture_that_gives_no_function(project):
         ),
         ({"contexts": []}, 'gave no "answer"'),
         ({"answer": ["x"], "contexts": []}, 'an "answer" that is not a string'),
-        ({"answer": "x", "contexts": "text"}, '"contexts" that are not a list'),
+        ({"answer": "x", "contexts": 7}, '"contexts" that are not a list'),
         ({"answer": "x", "contexts": None}, '"contexts" that are not a list'),
         ({"answer": "x", "contexts": [{"body": "x"}]}, 'a context with no "text" string'),
         ({"answer": "x", "contexts": [None]}, 'a context with no "text" string'),

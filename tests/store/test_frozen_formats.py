@@ -22,6 +22,9 @@ def frozen(project, request):
     # As text, so that no tool collects or reformats them: the cache's keys hold their hash.
     for source in project.path.glob("*.txt"):
         source.replace(source.with_suffix(".py"))
+    # The upgrade step: a pipeline must take the history of a row that has one.
+    conftest = (project.path / "conftest.py").read_text()
+    project.write("conftest.py", conftest.replace("lambda question:", "lambda question, history:"))
     project.settings('gate = "baseline"')
     return project
 

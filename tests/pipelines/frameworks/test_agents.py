@@ -230,7 +230,7 @@ def test_llamaindex_results(passes):
 
 
 def test_a_haystack_agent_before_an_answer_builder(passes):
-    pipeline = in_pipeline(agent=haystack_agent(), builder=AnswerBuilder())
+    pipeline = in_pipeline(agent=haystack_agent(), builder=AnswerBuilder(last_message_only=True))
     pipeline.connect("agent.messages", "builder.replies")
     first = passes(pipeline)
     assert (first["answer"], len(first["searches"])) == (GOOD, 2)
