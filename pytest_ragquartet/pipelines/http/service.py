@@ -66,7 +66,9 @@ class Service:
             ) from None
         hide = secrets.in_reply
         contexts = [Context(**hide(vars(context))) for context in output.contexts]
-        return RagOutput(hide(output.answer), contexts, hide(output.metadata))
+        return RagOutput(
+            hide(output.answer), contexts, hide(output.metadata), hide(output.searches)
+        )
 
     def _read(self, response: httpx2.Response, body: bytes, secrets: Secrets) -> RagOutput:
         kind = response.headers.get("content-type", "no content type")
