@@ -22,7 +22,7 @@ Give exactly one entry for each claim, in order.
 claim: its number.
 passage: the number of the passage that bears most on it, or 0 if none does.
 quote: the deciding words of that passage, copied exactly and untranslated, 10 words at most, with ... for a gap. Empty for 0.
-explanation: empty if the claim is supported. Otherwise one short English sentence on what is wrong or missing.
+explanation: one short English sentence that compares the two.
 verdict:
 - supported: the passages state it, or it plainly follows. Paraphrase, translation, fair rounding, simple arithmetic, reading a table and joining passages all count. If passages disagree, one that backs it is enough.
 - contradicted: a passage clearly rules it out, as with a negation or another number, time, name or role for the same thing.
@@ -38,7 +38,7 @@ RULING_FIELDS = {
     "verdict": parts.one_of(*_VERDICTS),
 }
 RULING_TOKENS = 70
-_TOKENS_PER_CLAIM = 50
+_TOKENS_PER_CLAIM = 60
 _HARMLESS = "harmless"
 # Quotes are not exact: models drop markup, links and footnote marks, and undo escapes.
 _SHARE_OF_WORDS = 0.8
