@@ -32,12 +32,17 @@ def _call(pipeline: Ask, case: Case) -> object:
     if parameters[:1] == ["messages"]:
         return pipeline(with_question(history, case.question), **named)
     if history and not named:
-        raise RowError(
-            'The row has a "history", but the pipeline has no input for it.\n'
-            "Make the pipeline a function with the parameters (question, history), or remove the "
-            "row's history."
+        raise no_history_input(
+            "Make the pipeline a function with the parameters (question, history)"
         )
     return pipeline(case.question, **named)
+
+
+def no_history_input(cure: str) -> RowError:
+    return RowError(
+        'The row has a "history", but the pipeline has no input for it.\n'
+        f"{cure}, or remove the row's history."
+    )
 
 
 def read_result(returned: object, case: Case, call: PipelineCall, doc_id_field: str) -> RagOutput:

@@ -45,6 +45,10 @@ def read_conversation(messages: Sequence[object], question: str | None) -> tuple
     return _final_reply(turn), retrieved_by(_tool_uses(turn))
 
 
+def ends_with_two_replies(messages: Sequence[object]) -> bool:
+    return [_role(unwrapped(each)) for each in messages[-2:]] == ["assistant"] * 2
+
+
 def message_text(message: object) -> str | None:
     for content in (field_of(message, name) for name in ("text", "content", "blocks")):
         if isinstance(content, str):

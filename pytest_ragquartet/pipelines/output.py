@@ -32,6 +32,7 @@ from pytest_ragquartet.pipelines.messages import is_conversation, message_text, 
 from pytest_ragquartet.pipelines.tool_results import (
     Retrieved,
     as_text,
+    has_unread_chunks,
     llama_tool_uses,
     retrieved_by,
 )
@@ -125,17 +126,20 @@ def split_result(returned: object, question: str | None = None) -> RawOutput:
     if isinstance(getattr(returned, "current_agent_name", None), str):
         uses = llama_tool_uses(field_of(returned, "tool_calls") or ())
         return RawOutput(field_of(returned, "response"), retrieved_by(uses), {})
-    raw = _named_parts(returned)
+    return with_messages(named_parts(returned), question)
+
+
+def with_messages(raw: RawOutput, question: str | None) -> RawOutput:
+    """The messages fill in the parts that the result does not name."""
     # In a Haystack pipeline's result, the messages are under the name of their component.
     for name, part in (("", raw.metadata), *reversed(list(raw.metadata.items()))):
         has_messages = isinstance(part, Mapping) and (not name or "last_message" in part)
         if has_messages and is_conversation(messages := field_of(part, "messages")):
-            return _with_messages(raw, name, *read_conversation(messages, question))
+            return _filled_in(raw, name, *read_conversation(messages, question))
     return raw
 
 
-def _with_messages(raw: RawOutput, component: str, reply: object, found: Retrieved) -> RawOutput:
-    """The messages fill in the parts that the result does not name."""
+def _filled_in(raw: RawOutput, component: str, reply: object, found: Retrieved) -> RawOutput:
     answer, chunks, others = raw
     # Of Haystack's components, only an agent counts calls. An empty list is then just a default.
     is_empty = isinstance(chunks, list) and not chunks
@@ -154,17 +158,17 @@ def _with_messages(raw: RawOutput, component: str, reply: object, found: Retriev
         return {k: v for k, v in part.items() if k not in ("messages", "last_message")}
 
     others = {**others, component: rest(others[component])} if component else rest(others)
-    return RawOutput(
-        reply if answer is None else answer, found if chunks is None else chunks, others
-    )
+    if chunks is None and (found.searches or not has_unread_chunks(others)):
+        chunks = found
+    return RawOutput(reply if answer is None else answer, chunks, others)
 
 
-def _named_parts(returned: object) -> RawOutput:
+def named_parts(returned: object) -> RawOutput:
     if isinstance(returned, list):
         return RawOutput(None, returned, {})
     if isinstance(returned, RagOutput):
         given, searches = returned.contexts, returned.searches
-        listed = given if searches is None else Retrieved(_as_list(given), searches)
+        listed = given if searches is None else Retrieved(as_list(given), searches)
         return RawOutput(returned.answer, listed, _metadata(returned))
     if not isinstance(returned, Mapping) or "contexts" not in returned:
         returned = unwrapped(returned)
@@ -309,7 +313,7 @@ def _haystack_result(result: object) -> RawOutput | None:
     return RawOutput(replies[0] if replies else None, outputs.get("documents"), others)
 
 
-def _as_list(chunks: Any) -> Sequence[object]:
+def as_list(chunks: Any) -> Sequence[object]:
     # A numpy array or a pandas series.
     listed = chunks.tolist() if hasattr(type(chunks), "tolist") else chunks
     if isinstance(listed, str):
@@ -320,7 +324,7 @@ def _as_list(chunks: Any) -> Sequence[object]:
 
 
 def _contexts(given: object, doc_id_field: str) -> tuple[Context, ...]:
-    chunks = _as_list(given)
+    chunks = as_list(given)
     contexts = tuple(_context(chunk, doc_id_field) for chunk in chunks)
     if doc_id_field != DOC_ID_FIELD and all(context.doc_id is None for context in contexts):
         # Without this error, a misspelt key would look like a retriever that finds nothing.

@@ -7,14 +7,19 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.pipelines.messages import ends_with_two_replies, is_conversation
 from pytest_ragquartet.pipelines.output import (
     RawOutput,
     WrongShape,
+    as_list,
     is_async_stream,
     kind_of,
+    named_parts,
     read_to_the_end,
     split_result,
+    with_messages,
 )
+from pytest_ragquartet.pipelines.tool_results import with_searches_of
 from pytest_ragquartet.redaction import without_credentials
 from pytest_ragquartet.settings import DOC_ID_FIELD
 from pytest_ragquartet.text import listing, shorten
@@ -44,7 +49,9 @@ class Event(NamedTuple):
             return self.data
         if isinstance(self.data, str) and self.name in (UNNAMED, *_TEXT_NAMES):
             return {"answer": self.data}
-        return {"contexts" if self.name == UNNAMED else self.name: self.data}
+        if self.name != UNNAMED:
+            return {self.name: self.data}
+        return {"messages" if is_conversation(self.data) else "contexts": self.data}
 
     @property
     def kind(self) -> str:
@@ -106,7 +113,7 @@ def check_whole(events: Sequence[Event], has_end_mark: bool = False) -> None:
 
 def usual_parts(event: Event) -> tuple[Piece | None, object, dict[str, object]]:
     """An event's text, chunks and other fields, found with no settings."""
-    text, chunks, others = split_result(event.fields)
+    text, chunks, others = named_parts(event.fields)
     key = next((name for name, value in event.fields.items() if value is text), "answer")
     key = "data" if isinstance(event.data, str) else key
     metadata = {name: value for name, value in others.items() if name != "choices"}
@@ -136,8 +143,10 @@ def merged(
         piece, found, others = parts_of(event)
         pieces += [piece] if piece else []
         if found is not None:
-            chunks = _gathered(chunks or [], found)
+            chunks = _gathered([] if chunks is None else chunks, found)
         metadata |= {name: value for name, value in others.items() if value is not None}
+    if messages := _conversation(events, has_answer=bool(pieces)):
+        metadata["messages"] = messages
     if not pieces:
         return RawOutput(None, chunks, metadata)
     texts = [piece.text for piece in pieces if piece.text] or [""]
@@ -152,12 +161,23 @@ def merged(
     return RawOutput(_agreed_text(pieces, rivals), chunks, metadata)
 
 
+def _conversation(events: Sequence[Event], *, has_answer: bool) -> list[object]:
+    """Each event holds the new messages, or all of them so far."""
+    lists = [each for event in events if is_conversation(each := event.fields.get("messages"))]
+    messages: list[object] = []
+    for given in lists:
+        is_all = _is_among(messages, [list(given[: len(messages)])])
+        messages = [*given] if is_all else [*messages, *given]
+    if not has_answer and ends_with_two_replies(messages) and len(lists[-1]) == 1:
+        raise UnclearText('several replies under "messages", which may be pieces of one answer')
+    return messages
+
+
 def _gathered(earlier: list[object], found: object) -> list[object]:
     """A chunk that a later event repeats was still retrieved only once."""
-    chunks = [found] if isinstance(found, Mapping) else found
-    if isinstance(chunks, str | bytes) or not isinstance(chunks, Sequence):
-        raise WrongShape(f'"contexts" that are not a list: {kind_of(found)}')
-    return earlier + [chunk for chunk in chunks if not _is_among(chunk, earlier)]
+    chunks = [found] if isinstance(found, Mapping) else as_list(found)
+    new = [chunk for chunk in chunks if not _is_among(chunk, earlier)]
+    return with_searches_of([earlier, found], earlier + new)
 
 
 def _is_among(chunk: object, others: list[object]) -> bool:
@@ -264,13 +284,13 @@ def _result(returned: object, stream: object, events: list[Event]) -> dict[str, 
         raw = merged(events)
         if stream is not returned:
             # Only now, because the generator may have filled the contexts.
-            _, chunks, metadata = split_result(returned)
+            _, chunks, metadata = named_parts(returned)
             if raw.answer is None and any(event.fields.get("answer", 1) for event in events):
                 raise WrongShape(f"no text, in {kind_of(events[0].data)}")
             is_beside = raw.chunks is None or (chunks is not None and chunks != [])
             chunks = chunks if is_beside else raw.chunks
             raw = RawOutput(raw.answer or "", chunks, {**raw.metadata, **metadata})
-        if raw.chunks is None:
+        if with_messages(raw, None).chunks is None:
             raise WrongShape('no "contexts"')
     except StreamFailed as fault:
         said = shorten(without_credentials(f"{fault}: {fault.quote}"), 300).rstrip(": ")

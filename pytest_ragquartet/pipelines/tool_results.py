@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.chunk_keys import CHUNK_LIST_KEYS, ID_KEYS
@@ -13,6 +15,7 @@ from pytest_ragquartet.pipelines.fields import document_of, field_of, first_fiel
 from pytest_ragquartet.text import well_formed
 
 _RESULT_LIST_KEYS = (*CHUNK_LIST_KEYS, "results", "hits", "chunks", "docs", "matches", "passages")
+_CHUNKS_NAME = re.compile("|".join((*_RESULT_LIST_KEYS, "sources", "nodes", "retrieved")), re.I)
 _MEDIA_BLOCKS = ("image", "image_url", "input_image", "file", "input_file")
 # These tools pass the question to another agent.
 _HANDOFFS = ("handoff", "transfer_to_", "transfer_back_to_")
@@ -36,6 +39,12 @@ class Retrieved(list[object]):
         self.searches = tuple(searches)
 
 
+def with_searches_of(sources: Iterable[object], chunks: list[object]) -> list[object]:
+    """Chunks that were made from an agent's chunks keep its searches."""
+    searches = [each.searches for each in sources if isinstance(each, Retrieved)]
+    return Retrieved(chunks, chain(*searches)) if searches else chunks
+
+
 def retrieved_by(uses: Iterable[ToolUse]) -> Retrieved:
     chunks, searches = [], []
     for use in uses:
@@ -48,6 +57,14 @@ def retrieved_by(uses: Iterable[ToolUse]) -> Retrieved:
         arguments = as_text(_parsed(use.arguments or {}))
         searches.append(Search(well_formed(use.tool), arguments, len(found or ()), error))
     return Retrieved(chunks, searches)
+
+
+def has_unread_chunks(fields: Mapping[str, object]) -> bool:
+    """If so, an app whose messages show no search has still retrieved something."""
+    return any(
+        _CHUNKS_NAME.search(str(name)) and isinstance(value, list | tuple) and value
+        for name, value in fields.items()
+    )
 
 
 def llama_tool_uses(calls: Iterable[object]) -> list[ToolUse]:

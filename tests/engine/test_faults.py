@@ -196,6 +196,13 @@ def test_a_dead_endpoint_stops_the_run(project, judge, state):
         judge.stop()
     cause = "does not answer" if state == "silent" else "is down or out of reach"
     assert_stopped_once(project.gate(), f"The judge claude-haiku-4-5 {cause}*")
+    assert len(judge.requests) <= 23
+
+
+def test_a_judge_that_is_down_at_first_gets_all_rows_later(project, judge):
+    project.golden(*distinct(20))
+    judge.reply_first(*[api_error(503)] * (retry.BUSY_TRIES - 1))
+    project.gate().assert_outcomes(passed=20)
 
 
 def test_the_pauses_for_a_dead_endpoint_add_up_to_under_a_minute(monkeypatch):

@@ -12,10 +12,16 @@ from openai.types.responses import (
 )
 from project import GOOD, PAGES, REFUSAL, row
 
-from pytest_ragquartet import Context, Search
+from pytest_ragquartet import Context, RagOutput, Search
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.pipelines.output import as_output
+from pytest_ragquartet.model import Case
+from pytest_ragquartet.pipelines.asking import read_result
+from pytest_ragquartet.pipelines.call_context import PipelineCall
+from pytest_ragquartet.pipelines.http.reply import read_reply, read_stream
+from pytest_ragquartet.pipelines.output import WrongShape, as_output
+from pytest_ragquartet.pipelines.streams import Event
 from pytest_ragquartet.reports.json_report import read_report
+from pytest_ragquartet.settings import Endpoint, Settings
 
 QUERY = '{"query": "returns"}'
 HIT = {"id": "returns", "text": PAGES["returns"]}
@@ -205,3 +211,68 @@ def test_history_that_cannot_be_given_is_that_rows_error(project):
     project.golden(row("a", history=TURNS), row("b"))
     project.gate().stdout.fnmatch_lines(['*has a "history", but the pipeline has no input*'])
     assert project.column("outcome") == {"a": "error", "b": "passed"}
+
+
+AGAIN = {"role": "user", "content": "Try again."}
+TWO_SEARCHES = [ASKED, *chat([HIT]), AGAIN, *chat([{"id": "more", "text": "More."}], "2"), REPLY]
+
+
+@pytest.fixture(params=["generator", "stream", "stream with context_id"])
+def streamed(request, tmp_path):
+    case = Case(id="a", question=ASKED["content"])
+    if request.param == "generator":
+        return lambda items: read_result(iter(items), case, PipelineCall(None), "doc_id")
+    endpoint = Endpoint(url="unused", context_id="id" if "id" in request.param else None)
+    settings = Settings(folder=tmp_path)
+    return lambda items: read_stream(list(map(Event, items)), endpoint, settings, case.question)
+
+
+def assert_has_both_searches(output):
+    assert (output.answer, [each.id for each in output.contexts]) == (GOOD, ["returns", "more"])
+    assert output.searches == (Search("search", QUERY, 1, None),) * 2
+
+
+@pytest.mark.parametrize("context_id", [None, "id"])
+def test_messages_in_a_services_reply(tmp_path, context_id):
+    endpoint, settings = Endpoint(url="unused", context_id=context_id), Settings(folder=tmp_path)
+    assert_has_both_searches(read_reply(TWO_SEARCHES, endpoint, settings, ASKED["content"]))
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [TWO_SEARCHES],
+        [{"messages": [each]} for each in TWO_SEARCHES],
+        [{"messages": TWO_SEARCHES[: at + 1]} for at in range(len(TWO_SEARCHES))],
+        [GOOD[:9], GOOD[9:], {"messages": TWO_SEARCHES[:-1]}],
+    ],
+)
+def test_messages_in_a_stream(streamed, items):
+    assert_has_both_searches(streamed(items))
+
+
+@pytest.mark.parametrize(
+    ("items", "problem"),
+    [
+        ([{"messages": [each]} for each in TWO_SEARCHES[:-1]], "end with a tool's result"),
+        ([{"messages": [REPLY | {"content": piece}]} for piece in "ab"], "several replies"),
+        ([{"sources": [HIT]}, {"messages": [ASKED, REPLY]}], 'no "contexts"'),
+    ],
+)
+def test_streamed_messages_that_cannot_be_scored(streamed, items, problem):
+    with pytest.raises((RowError, WrongShape), match=problem):
+        streamed(items)
+
+
+def test_a_generator_keeps_its_searches_and_takes_one_string_as_a_chunk():
+    searches = (Search("search", QUERY, 1, None),)
+    items = iter([RagOutput(GOOD, [CHUNK], {}, searches), {"contexts": "More."}])
+    output = read_result(items, Case(id="a", question="When?"), PipelineCall(None), "doc_id")
+    assert (output.contexts, output.searches) == ((CHUNK, Context("More.")), searches)
+
+
+@pytest.mark.parametrize("name", ["docs", "retrieved_docs", "sources"])
+def test_chunks_under_an_unknown_name_are_not_taken_for_a_missing_search(name):
+    with pytest.raises(RowError, match=f'no "contexts".*{name}'):
+        as_output({"messages": [ASKED, REPLY], name: [HIT]})
+    assert as_output({"messages": [ASKED, REPLY], name: [], "todos": ["Greet."]}).searches == ()

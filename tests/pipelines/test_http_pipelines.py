@@ -265,10 +265,10 @@ def test_a_key_anywhere_in_the_body_is_hidden(body):
 def test_a_hit_may_lack_its_document(tmp_path):
     endpoint, settings = endpoint_with(context_doc_id="file"), Settings(folder=tmp_path)
     hits = [{"chunk_id": "a", "passage_text": "x"}, {"id": "b", "text": "y", "file": "f"}]
-    output = read_reply({"answer": GOOD, "contexts": hits}, endpoint, settings)
+    output = read_reply({"answer": GOOD, "contexts": hits}, endpoint, settings, "When?")
     assert list(output.contexts) == [Context("x", "a"), Context("y", "b", "f")]
     with pytest.raises(WrongShape, match='there is no "file"'):
-        read_reply({"answer": GOOD, "contexts": hits[:1]}, endpoint, settings)
+        read_reply({"answer": GOOD, "contexts": hits[:1]}, endpoint, settings, "When?")
 
 
 def test_a_test_reads_the_other_keys_with_secrets_hidden(project, service):
@@ -304,3 +304,13 @@ def test_metadata_is_the_keys_that_no_expression_reads(project, service, table, 
     outcomes = project.gate("-v")
     assert outcomes.ret == 0
     outcomes.stdout.fnmatch_lines(["*test_extra*PASSED*"])
+
+
+@pytest.mark.parametrize("slot", ["history", "messages", "row.history"])
+def test_history_that_cannot_be_sent_is_that_rows_error(project, service, slot):
+    project.golden(row("a", history=TURNS))
+    assert 'no input for it.\nPut "{{history}}" or "{{messages}}"' in error_of(project)
+    assert service.requests == []
+    describe(project, f'body = ["{{{{question}}}}", "{{{{{slot}}}}}"]')
+    project.gate().assert_outcomes(passed=1)
+    assert service.requests[0].body[1][0] == TURNS[0]

@@ -36,6 +36,8 @@ class Attempts:
     kind: str
     faults: list[JudgeBusy] = field(default_factory=list)
     first_fault_at: float = 0.0
+    # How many of the server's tries had failed when this request was last sent.
+    sent_after: int = 0
 
     def count(self, kind: type[JudgeBusy]) -> int:
         return sum(isinstance(fault, kind) for fault in self.faults)
@@ -54,12 +56,18 @@ class RetryPolicy:
         # The requests that have failed since the last reply.
         self._failing: set[Attempts] = set()
         self._failing_since = 0.0
+        # Until the first reply, all requests share their tries. Those sent together count as one.
+        self._shared_tries = 0
+
+    @property
+    def never_replied(self) -> bool:
+        return self._slowest is None
 
     async def reply(
         self, sending: Awaitable[Reply], attempts: Attempts, may_abandon: Callable[[], bool]
     ) -> Reply:
         """`may_abandon` is asked before a request is abandoned sooner than the longest wait."""
-        began = _now()
+        began, attempts.sent_after = _now(), self._shared_tries
         if self._timeout is None:
             reply = await sending
         else:
@@ -67,12 +75,13 @@ class RetryPolicy:
         self._slowest = max(self._slowest or 0.0, _now() - began)
         self._answered_kinds.add(attempts.kind)
         self._failing.clear()
+        self._shared_tries = 0
         return reply
 
     def _waits(self, attempts: Attempts, timeout: float) -> tuple[float, float]:
         """The seconds after which a request may be abandoned, and after which it must be."""
         may_queue = traits_of(self._judge).may_queue
-        if self._slowest is None and not may_queue:
+        if self.never_replied and not may_queue:
             return timeout, timeout
         usual = max(timeout * _SHORTEST_WAIT, _OVERDUE * (self._slowest or 0.0))
         usual *= 2 ** attempts.count(NoReply)
@@ -120,7 +129,10 @@ class RetryPolicy:
             self._failing_since = _now()
         attempts.faults.append(fault)
         self._failing.add(attempts)
-        backoff = min(FIRST_PAUSE * 2 ** min(len(attempts.faults) - 1, 16), LONGEST_BACKOFF)
+        if self.never_replied and not isinstance(fault, RateLimited):
+            self._shared_tries = max(self._shared_tries, attempts.sent_after + 1)
+        tries = max(len(attempts.faults), self._shared_tries)
+        backoff = min(FIRST_PAUSE * 2 ** min(tries - 1, 16), LONGEST_BACKOFF)
         pause = max(fault.retry_after or 0.0, backoff * _jitter.uniform(0.75, 1))
         self._give_up_if_due(fault, attempts, _now() + pause)
         return pause
@@ -133,14 +145,14 @@ class RetryPolicy:
                 f"{LONGEST_RATE_LIMIT:.0f} s: {said}.\n"
                 "Check the account's limits, then run again to go on from what is cached."
             )
-        never_replied = self._slowest is None
+        never_replied = self.never_replied
         silences = sum(each.count(NoReply) for each in self._failing) if never_replied else 0
         if silences >= _SILENT_TRIES or (never_replied and attempts.count(NoReply) > 1):
             raise RunStopped(
                 f"The judge {self._judge.name} does not answer: {said}.\n"
                 'Check its URL and the network. If it is only slow, raise "judge_timeout".'
             )
-        tries = len(attempts.faults) - attempts.count(RateLimited)
+        tries = max(len(attempts.faults) - attempts.count(RateLimited), self._shared_tries)
         deadline = LONGEST_RATE_LIMIT if self._timeout is None else self._timeout * _DEADLINE
         if tries < BUSY_TRIES and next_try - attempts.first_fault_at <= deadline:
             return

@@ -125,6 +125,8 @@ class Sender:
         if isinstance(fault, RateLimited):
             self.limiter.note_rate_limit(pause)
             return pause
+        if self._retry_policy.never_replied:
+            self.limiter.lower_limit(1)
         # Wait inside the limiter, so that a failing server gets no extra requests.
         await asyncio.sleep(pause)
         return 0.0

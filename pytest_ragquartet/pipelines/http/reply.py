@@ -8,8 +8,16 @@ from jmespath.exceptions import JMESPathError
 from jmespath.visitor import TreeInterpreter
 
 from pytest_ragquartet.model import RagOutput
-from pytest_ragquartet.pipelines.output import RawOutput, WrongShape, kind_of, split_result
+from pytest_ragquartet.pipelines.output import (
+    RawOutput,
+    WrongShape,
+    kind_of,
+    named_parts,
+    split_result,
+    with_messages,
+)
 from pytest_ragquartet.pipelines.streams import UNNAMED, Event, Piece, merged, usual_parts
+from pytest_ragquartet.pipelines.tool_results import with_searches_of
 from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.text import listing
 
@@ -59,9 +67,9 @@ def _pick(setting: str, expression: str, value: object) -> Any:
     return result
 
 
-def read_reply(reply: object, endpoint: Endpoint, settings: Settings) -> RagOutput:
+def read_reply(reply: object, endpoint: Endpoint, settings: Settings, question: str) -> RagOutput:
     """A part that has no expression is found as in a Python pipeline's result."""
-    answer, chunks, metadata = usual = split_result(reply)
+    answer, chunks, metadata = usual = split_result(reply, question)
     if endpoint.contexts:
         chunks = _pick("contexts", endpoint.contexts, reply)
     elif chunks is None:
@@ -115,20 +123,27 @@ def _with_picked_fields(chunks: list[Any], endpoint: Endpoint) -> list[Any]:
     picked = {name: _pick_each(name, path, chunks) for name, path in expressions.items() if path}
     if not picked:
         return chunks
-    return [
+    changed: list[object] = [
         {
             **(chunk if isinstance(chunk, Mapping) else {"text": chunk}),
             **{name: values[at] for name, values in picked.items()},
         }
         for at, chunk in enumerate(chunks)
     ]
+    return with_searches_of([chunks], changed)
 
 
-def read_stream(events: Sequence[Event], endpoint: Endpoint, settings: Settings) -> RagOutput:
+def read_stream(
+    events: Sequence[Event], endpoint: Endpoint, settings: Settings, question: str
+) -> RagOutput:
     reader = _EventReader(endpoint)
-    answer, chunks, metadata = merged(
+    raw = merged(
         events, endpoint.stream_answer, reader.parts_of, is_answer_named=bool(endpoint.answer)
     )
+    answer, chunks, metadata = with_messages(raw, question)
+    # The messages never stand in for an expression.
+    answer = raw.answer if endpoint.answer else answer
+    chunks = raw.chunks if endpoint.contexts else chunks
     if not chunks and "contexts" in reader.wrong_keys:
         raise reader.wrong_keys["contexts"]
     if chunks is None:
@@ -164,7 +179,7 @@ class _EventReader:
         text, text_keys = self._find("answer", answer, event)
         found, chunk_keys = self._find("contexts", contexts, event)
         # With an expression, a key such as "result" is no longer the answer, whatever it holds.
-        usual = split_result(event.fields)
+        usual = named_parts(event.fields)
         unused = [part for part, path in zip(usual, (answer, contexts), strict=False) if path]
         aside = {k: v for k, v in event.fields.items() if any(v is part for part in unused)}
         rest = {key: value for key, value in event.fields.items() if key not in aside}

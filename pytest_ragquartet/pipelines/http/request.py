@@ -11,6 +11,7 @@ import httpx2
 
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case
+from pytest_ragquartet.pipelines.asking import no_history_input
 from pytest_ragquartet.redaction import (
     MIN_SECRET_IN_MESSAGE,
     MIN_SECRET_IN_TEXT,
@@ -31,6 +32,7 @@ _KEY_LIKE = re.compile(
 )
 # These fields describe a key. Their values are ordinary words, not secrets.
 _ABOUT_A_KEY = frozenset({"type", "kind", "scheme", "method", "provider"})
+_HISTORY_FIELDS = frozenset({"history", "messages", f"{ROW_PREFIX}history"})
 
 
 class Request(NamedTuple):
@@ -53,6 +55,9 @@ def read_variables(endpoint: Endpoint, environment: Mapping[str, str]) -> dict[s
 
 
 def build_request(endpoint: Endpoint, case: Case, variables: Mapping[str, str]) -> Request:
+    fields = fields_in([endpoint.url, endpoint.headers, endpoint.body])
+    if case.history and _HISTORY_FIELDS.isdisjoint(fields):
+        raise no_history_input('Put "{{history}}" or "{{messages}}" in the pipeline\'s body')
     filler = _Filler(case, variables)
     headers = httpx2.Headers({"Accept": "application/json"})
     content = None

@@ -45,7 +45,7 @@ class Service:
         if not response.is_success:
             raise self._status_error(response, body, secrets)
         try:
-            output = self._read(response, body, secrets)
+            output = self._read(response, body, secrets, question)
         except StreamFailed as fault:
             quote = f": {_excerpt(fault.quote, secrets)}" if fault.quote else "."
             raise self._error(
@@ -70,10 +70,12 @@ class Service:
             hide(output.answer), contexts, hide(output.metadata), hide(output.searches)
         )
 
-    def _read(self, response: httpx2.Response, body: bytes, secrets: Secrets) -> RagOutput:
+    def _read(
+        self, response: httpx2.Response, body: bytes, secrets: Secrets, question: str
+    ) -> RagOutput:
         kind = response.headers.get("content-type", "no content type")
         if events := read_events(kind, body):
-            return read_stream(events, self._endpoint, self._settings)
+            return read_stream(events, self._endpoint, self._settings, question)
         try:
             reply = json.loads(body)
         except (ValueError, RecursionError):
@@ -82,7 +84,7 @@ class Service:
                 f"answered {response.status_code}, but not in JSON {said}\nIf it is a stream, its "
                 "content type must be text/event-stream or application/x-ndjson."
             ) from None
-        return read_reply(reply, self._endpoint, self._settings)
+        return read_reply(reply, self._endpoint, self._settings, question)
 
     def _error(self, problem: str, kind: type[RowError] = RowError) -> RowError:
         return kind(f"{self._endpoint.name} {problem}")
