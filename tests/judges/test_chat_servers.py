@@ -85,9 +85,12 @@ def test_azure_with_a_dated_version(judge, monkeypatch, prefix, ending, version)
     assert judge.headers[0]["api-key"] == f"dummy-{prefix}-4711"
 
 
-def test_azures_key_follows_no_redirect(judge):
+@pytest.mark.parametrize("name", ["azure:m", "openai:m", "claude-haiku-4-5"])
+def test_no_redirect_is_followed(judge, name):
     judge.always(Raw(307, "moved", {"location": f"{judge.url}/elsewhere"}))
-    assert (type(fault("azure:m")), len(judge.requests)) == (Rejected, 1)
+    error = fault(name)
+    assert (type(error), len(judge.requests)) == (JudgeUnavailable, 1)
+    assert "A redirect is not followed" in str(error)
 
 
 @pytest.mark.parametrize(

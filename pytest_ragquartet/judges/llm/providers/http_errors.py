@@ -77,6 +77,12 @@ def too_long(judge: str, said: str) -> RowError:
 def classify_error(response: "Response", *, judge: str, said: str, provider: Provider) -> RowError:
     """`said` describes the response, with secrets removed."""
     status, body = response.status_code, response.text.lower()
+    if response.has_redirect_location:
+        cure = (
+            "A redirect is not followed, as the request holds a key. "
+            f"Put the right address in {provider.url_variable}."
+        )
+        return unusable(judge, cure, said)
     if status in (408, 409) or status >= 500:
         return JudgeBusy(said, retry_after(response.headers))
     # OpenRouter answers 402 while the requests in flight could use up the credit.

@@ -125,8 +125,6 @@ class OpenAiApi(Transport):
         self._post_options["security"] = {"bearer_auth": True}
         if provider.vendor == "azure" or _VERSION in url.params:
             self._post_options["headers"] = {"api-key": key}
-            # A redirect would take this header to any host.
-            self._http.follow_redirects = False
         self._secrets += [value for name, value in url.params.items() if name != _VERSION]
         client = openai.AsyncOpenAI if provider.vendor == "openai" else _OtherProvidersClient
         return client(

@@ -62,7 +62,10 @@ class Transport(ABC):
 
     def _http_client(self) -> httpx2.AsyncClient:
         try:
-            client: httpx2.AsyncClient = self.sdk.DefaultAsyncHttpxClient(limits=_LIMITS)
+            # A redirect would take the row's text, and a key in a header of its own, to any host.
+            client: httpx2.AsyncClient = self.sdk.DefaultAsyncHttpxClient(
+                limits=_LIMITS, follow_redirects=False
+            )
         except ImportError as error:
             if "socks" not in str(error).lower():
                 raise
