@@ -193,7 +193,7 @@ def test_a_new_metric_keeps_the_cache_and_baseline_and_a_new_prompt_changes_only
     assert after["judge"]["version"] == before["judge"]["version"]
     assert after["judge"]["metrics"].items() > before["judge"]["metrics"].items()
     project.conftest(JARGON.replace("a customer", "a child"))
-    assert project.gate().ret == 4
+    project.gate().stdout.fnmatch_lines(["*cannot be compared on no_jargon. Scores on labels*"])
     project.settings('gate = "baseline"\nmetrics = ["faithfulness"]')
     project.gate("--rag-cache=replay")
     assert (project.column("outcome"), list(project.checks())) == ({"a": "xfailed"}, ["metrics"])

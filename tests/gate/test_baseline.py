@@ -98,11 +98,22 @@ def test_no_baseline_is_an_error_that_gives_the_command(project, flag):
     assert project.calls == []
 
 
-@pytest.mark.parametrize(
-    ("table", "by"),
-    [('judge = "claude-haiku-5-5"', "claude-haiku-4-5"), ('judge_label = "x"', "another version*")],
-)
-def test_another_judges_baseline_is_never_compared(project, table, by):
+def test_another_version_of_the_judge_is_compared_on_labels_only(gated):
+    gated.adopt(row("a"), invention("b"))
+    gated.settings('gate = "baseline"\njudge_label = "x"')
+    gated.golden(miss("a"), invention("b"))
+    result = gated.gate()
+    assert (gated.column("outcome"), gated.checks()) == (
+        {"a": "failed", "b": "xfailed"},
+        {"judge": "failed"},
+    )
+    assert gated.column("blocking")["a"] == ["context_recall"]
+    result.stdout.fnmatch_lines(["*cannot be compared on faithfulness, answer_relevance*"])
+    assert gated.gate("--rag-update-baseline").ret == gated.gate().ret == 0
+
+
+def test_another_judges_baseline_is_never_compared(project):
+    table, by = 'judge = "claude-haiku-5-5"', "claude-haiku-4-5"
     project.adopt(row("a"), row("b"))
     project.settings(table)
     project.golden(miss("a"), row("b"))

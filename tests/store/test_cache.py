@@ -53,8 +53,8 @@ def test_the_first_write_says_what_the_cache_holds(project):
 def test_keys_and_prompts_are_pinned(recorded):
     """A change here voids every user's cache. If it is worth that, say so in the changelog."""
     assert [path.name for path in recorded.cache_files] == [
-        "3ff97d62dfb103920f4f14d8248f8b86-c5e6591f.json",
-        "55df86e755beff13665e5b108d91815c-da512b96.json",
+        "a25368656ca2461aae74b9782546b16c-bb78a760.json",
+        "c917ab345835c58710709a80e5b43538-461c51ca.json",
     ]
     history = ({"role": "user", "content": "h"},)
     tasks = [ReadAnswer("q", "a", history), CheckClaims(("c",), ("p",))]
