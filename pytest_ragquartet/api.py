@@ -143,6 +143,7 @@ def evaluate(
     finisher.notes += filter(None, (each.baseline_problem for each in sets if not update_baseline))
     finisher.notes += advice
     finisher.update_baselines()
+    finisher.keep_last_run()
     return Evaluation(finisher.view, finisher.notes)
 
 

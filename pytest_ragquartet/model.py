@@ -127,10 +127,38 @@ class Claim:
     span: str = ""
     # Whether it is unsupported but harmless. Then it is shown, and does not count.
     minor: bool = False
+    # What `ragquartet overrule` takes.
+    id: str = field(default="", compare=False)
+    # If a person gave `verdict`: the id of that overrule, and what the judge had said.
+    overrule: str | None = None
+    judge_verdict: Verdict | None = None
 
     @property
     def fails(self) -> bool:
         return self.verdict != "supported" and not self.minor
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedScore:
+    """A score as the judge gave it. `inputs` is a hash of what it rests on."""
+
+    id: str
+    score: Score
+    inputs: str
+    # The id of the overrule that replaces it.
+    overrule: str | None = None
+
+
+@dataclass(frozen=True)
+class OverruleUse:
+    """A person's verdict on a row. It has `lapsed` if what it was about has changed."""
+
+    id: str
+    metric: str
+    text: str | None
+    verdict: str
+    why: str
+    lapsed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +172,11 @@ class Quartet:
     # The positions of the relevant contexts, and the labels or reference claims that none holds.
     relevant: tuple[int, ...] = ()
     missing: tuple[str, ...] = ()
+    # The claims behind recall, on a row that has a reference and no labels.
+    reference_claims: tuple[Claim, ...] = ()
+    # By metric, the scores that a judge gave. `scores` and the claims have the overrules applied.
+    judged: Mapping[str, JudgedScore] = field(default_factory=dict)
+    overrules: tuple[OverruleUse, ...] = ()
 
     @property
     def context_precision(self) -> float | None:

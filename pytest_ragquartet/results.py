@@ -11,7 +11,16 @@ from msgspec import Struct
 
 from pytest_ragquartet.codec import as_plain_json
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.model import Case, Component, Quartet, RagOutput, Score, Verdict, meets
+from pytest_ragquartet.model import (
+    Case,
+    Component,
+    OverruleUse,
+    Quartet,
+    RagOutput,
+    Score,
+    Verdict,
+    meets,
+)
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
@@ -174,6 +183,9 @@ class SetPlan:
     needs_every_row: bool = False
     # In a shard: a hash of the golden file, the thresholds and the baseline.
     inputs: str | None = None
+    # A hash of the set's overrules, and those whose row has gone, each with the row's id.
+    overrules: str | None = None
+    overrules_without_row: tuple[tuple[str, OverruleUse], ...] = ()
     # The selected rows, of all shards, and whether they are all the rows that exist.
     is_whole: bool = False
     expected: tuple[RowKey, ...] = ()
@@ -248,7 +260,8 @@ class RowResult(Measurement):
 
     def __post_init__(self) -> None:
         quartet, contexts = self.quartet, self.output.contexts if self.output else ()
-        _check_positions([*quartet.relevant, *(c.context for c in quartet.claims)], len(contexts))
+        cited = (claim.context for claim in (*quartet.claims, *quartet.reference_claims))
+        _check_positions([*quartet.relevant, *cited], len(contexts))
 
     @property
     def failing(self) -> list[str]:

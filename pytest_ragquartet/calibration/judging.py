@@ -34,9 +34,10 @@ def judge_all(
             task_runner = SimpleNamespace(
                 submit=partial(judge_service.cached_judge(settings).submit, sample=sample)
             )
-            rounds.append(
-                [_Job(answer, metrics, RowScoring(answer.case, task_runner)) for answer in answers]
+            scoring = partial(
+                RowScoring, task_runner=task_runner, strict_claims=settings.strict_claims
             )
+            rounds.append([_Job(answer, metrics, scoring(answer.case)) for answer in answers])
         ready: SimpleQueue[_Job] = SimpleQueue()
         for job in (job for jobs in rounds for job in jobs):
             ready.put(job)

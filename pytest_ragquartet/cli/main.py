@@ -79,9 +79,25 @@ def _parser() -> argparse.ArgumentParser:
         "--update-baseline", action="store_true", help="write the rows to the baseline"
     )
 
+    overrule = command("overrule", "Settle one verdict of the last run that the judge got wrong.")
+    overrule.add_argument("id", metavar="ID", help="from a failure or a JSON report")
+    overrule.add_argument(
+        "verdict",
+        metavar="VERDICT",
+        help="for a claim: supported, unsupported or contradicted; for a score: pass or fail",
+    )
+    overrule.add_argument("--why", metavar="TEXT", required=True, help="your reason")
+
     calibrate = command("calibrate", "Measure a judge on answers that you have labelled.")
     option = calibrate.add_argument
-    option("file", metavar="LABELLED", type=Path, help='JSON Lines with "faithful" or "relevant"')
+    option(
+        "file",
+        metavar="LABELLED",
+        type=Path,
+        nargs="?",
+        help='JSON Lines with "faithful" or "relevant"',
+    )
+    option("--overrules", action="store_true", help="use the last run's overrules as labels")
     option("--judge", metavar="NAME", help="default: that of the settings")
     option(
         "--repeat", metavar="N", type=_count_from(1), default=1, help="judge each answer N times"
@@ -96,6 +112,10 @@ def _parser() -> argparse.ArgumentParser:
     option("--budget", metavar="USD", type=float, help="default: that of the settings")
     option("--cache", choices=["auto", "replay", "refresh", "off"], default="auto")
     option("--dry-run", action="store_true", help="count and price the requests, and send none")
+    for reader in (overrule, calibrate):
+        reader.add_argument(
+            "--report", metavar="FILE", type=Path, help="a JSON report, in place of the last run"
+        )
     return parser
 
 

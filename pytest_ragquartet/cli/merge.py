@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_ragquartet.cli.runs import root_of
 from pytest_ragquartet.errors import RowError, SetupError
 from pytest_ragquartet.reports.files import check_report_paths, report_refusal
 from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.terminal import standalone_lines
-from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.finishing import Finisher
 from pytest_ragquartet.run.shards import merge
 
@@ -25,12 +25,14 @@ def run(options: Namespace) -> Iterator[str]:
         report_refusal(outputs, str(fault))
         raise
     verdict, is_one_run = merge(reports, update_baseline=options.update_baseline)
-    root = _root_of(verdict)
+    root = root_of(verdict)
     finisher = Finisher(verdict, root or Path.cwd())
     if not is_one_run:
         finisher.update_baselines("these are not the shards of one run")
     else:
         finisher.update_baselines(None if root else "this folder lacks the golden sets")
+    if root:
+        finisher.keep_last_run()
     finisher.write_reports(outputs)
     yield from standalone_lines(finisher.view)
     yield from finisher.notes
@@ -39,11 +41,3 @@ def run(options: Namespace) -> Iterator[str]:
     if finisher.faults:
         raise SetupError(finisher.faults[0])
     yield finisher.view.verdict
-
-
-def _root_of(verdict: RunResult) -> Path | None:
-    """The folder that the shards named their sets from: this one, or one above it."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if all((folder / plan.name).is_file() for plan in verdict.sets):
-            return folder
-    return None

@@ -6,11 +6,21 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from pytest_ragquartet.codec import encode
 from pytest_ragquartet.engine.judge_service import TaskRunner
 from pytest_ragquartet.engine.metric_calls import score_of, tasks_of
+from pytest_ragquartet.engine.overruling.row import RowOverrules
 from pytest_ragquartet.errors import NotAsked, RowError, RunStopped
 from pytest_ragquartet.metrics.matching import match_labels, match_reference
-from pytest_ragquartet.model import Case, Claim, Quartet, RagOutput
+from pytest_ragquartet.model import (
+    FAITHFULNESS,
+    RECALL,
+    Case,
+    Claim,
+    JudgedScore,
+    Quartet,
+    RagOutput,
+)
 from pytest_ragquartet.pipelines.caller import Call, RetryAlone, Timing, Waitable
 from pytest_ragquartet.pipelines.overlap_check import Produced
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
@@ -26,7 +36,17 @@ _NO_MATCHES = Matches()
 class RowScoring:
     """Call `advance` until it returns None. The other methods then read what it gathered."""
 
-    def __init__(self, case: Case, task_runner: TaskRunner) -> None:
+    def __init__(
+        self,
+        case: Case,
+        task_runner: TaskRunner,
+        *,
+        strict_claims: bool = False,
+        overrules: RowOverrules | None = None,
+    ) -> None:
+        """Without `overrules`, the verdicts are the judge's own and have no ids."""
+        self._strict_claims = strict_claims
+        self._overrules = overrules
         self._case = case
         self._task_runner = task_runner
         self._call: Call | None = None
@@ -36,7 +56,10 @@ class RowScoring:
         # The requests that metrics share, and each metric's own, by its name.
         self._shared: dict[Need, Future[None]] = {}
         self._own: dict[str, list[Future[Any]]] = {}
+        self._own_tasks: dict[str, list[Task[Any]]] = {}
+        self._reference_claims: tuple[Claim, ...] = ()
         self._scores: dict[str, float] = {}
+        self._judged: dict[str, JudgedScore] = {}
 
     @property
     def output(self) -> RagOutput | None:
@@ -109,6 +132,9 @@ class RowScoring:
         assert output is not None
         if need == "labels":
             claims, useful = yield from check_reference(self._case, output)
+            # With nothing retrieved, no judge was asked and no chunk could hold a claim.
+            if any(chunk.text.strip() for chunk in output.contexts):
+                claims = self._reference_claims = self._settled(RECALL, claims, output)
             self._matches = match_reference(claims, useful, len(output.contexts))
             return
         try:
@@ -118,7 +144,17 @@ class RowScoring:
                 yield from check_claims(self._case, _guessed_reading(output), output)
             raise
         if need == "claims":
-            self._claims = yield from check_claims(self._case, self._reading, output)
+            claims = yield from check_claims(self._case, self._reading, output)
+            if self._strict_claims:
+                claims = tuple(replace(claim, minor=False) for claim in claims)
+            self._claims = self._settled(FAITHFULNESS, claims, output)
+
+    def _settled(
+        self, metric: str, claims: tuple[Claim, ...], output: RagOutput
+    ) -> tuple[Claim, ...]:
+        if self._overrules is None:
+            return claims
+        return self._overrules.settle_claims(metric, claims, self._case, output)
 
     def _sample_to_ask_about(self, metric: Metric) -> Sample | None:
         """None until what the metric needs is known, or a dry run has to guess it.
@@ -144,7 +180,8 @@ class RowScoring:
 
     def _ask(self, metric: Metric, sample: Sample) -> list[Future[Any]]:
         try:
-            return [drive(_single(task), self._task_runner) for task in tasks_of(metric, sample)]
+            tasks = self._own_tasks[metric.name] = tasks_of(metric, sample)
+            return [drive(_single(task), self._task_runner) for task in tasks]
         except RowError as fault:
             failed: Future[Any] = Future()
             failed.set_exception(fault.again())
@@ -152,6 +189,7 @@ class RowScoring:
 
     def release(self) -> None:
         self._call = self._reading = self._claims = self._matches = None
+        self._reference_claims, self._judged = (), {}
 
     def forget_pipeline_fault(self) -> None:
         if isinstance(self._call, BaseException):
@@ -185,12 +223,20 @@ class RowScoring:
                 continue
             results = tuple(asked.result() for asked in own)
             given = replace(sample, results=results) if results else sample
-            self._scores[metric.name] = score_of(metric, given)
+            self._keep_score(metric, score_of(metric, given), self.output)
             self._own.pop(metric.name, None)
         # A fault that stops the run comes first, so that a fault of this row cannot hide it.
         for fault in sorted(filter(None, faults), key=lambda f: not isinstance(f, RunStopped)):
             raise fault
         self._shared = {need: asked for need, asked in self._shared.items() if not self._has(need)}
+
+    def _keep_score(self, metric: Metric, score: float, output: RagOutput) -> None:
+        tasks = self._own_tasks.pop(metric.name, None)
+        if self._overrules and (tasks or metric.judged_need(self._case)):
+            score, self._judged[metric.name] = self._overrules.settle_score(
+                metric, score, self._case, output, tasks and encode(tasks)
+            )
+        self._scores[metric.name] = score
 
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
         """What is known so far. After a fault, it has the scores that could still be computed."""
@@ -202,6 +248,9 @@ class RowScoring:
             reason=reading.reason if reading else "",
             relevant=matches.relevant,
             missing=matches.missing,
+            reference_claims=self._reference_claims,
+            judged={m.name: self._judged[m.name] for m in metrics if m.name in self._judged},
+            overrules=self._overrules.uses(self._scores) if self._overrules else (),
         )
 
 

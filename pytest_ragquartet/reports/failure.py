@@ -10,11 +10,14 @@ from pytest_ragquartet.model import (
     PRECISION,
     RECALL,
     RELEVANCE,
+    Claim,
     Component,
     Context,
+    JudgedScore,
     RagOutput,
 )
 from pytest_ragquartet.reports.changes import row_history
+from pytest_ragquartet.reports.overrules import command
 from pytest_ragquartet.reports.wording import headline
 from pytest_ragquartet.results import RowResult, SetPlan
 from pytest_ragquartet.text import listing, printable, quoted, shorten, tell_apart
@@ -93,9 +96,9 @@ def chunk_name(chunks: Sequence[Context], index: int) -> str:
 def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     yield "question", quoted(row.case.question)
     yield from _retrieval_evidence(row, output.contexts)
+    refused = row.quartet.stance == "declined" and bool((output.answer or "").strip())
+    honest = refused and RECALL in row.low and FAITHFULNESS not in row.low
     if output.answer is not None:
-        refused = row.quartet.stance == "declined" and output.answer.strip()
-        honest = refused and RECALL in row.low and FAITHFULNESS not in row.low
         note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
         yield "answer", quoted(output.answer) + note
         if RELEVANCE in row.low and row.quartet.reason and not honest:
@@ -110,6 +113,7 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
         yield "note", "A new unsupported claim blocks whatever the score."
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
+    yield from _score_overruling(row, is_honest_refusal=honest)
 
 
 def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[Evidence]:
@@ -120,8 +124,13 @@ def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[E
         if by_id:
             yield "wanted", listing(case.relevant_ids or ())
         else:
-            yield from (("wanted", quoted(text)) for text in quartet.missing[:_MOST_QUOTES])
-            if more := len(quartet.missing[_MOST_QUOTES:]):
+            judged = {claim.text: claim for claim in quartet.reference_claims}
+            # Each claim of a reference is shown, since each has its own command.
+            shown = quartet.missing if judged else quartet.missing[:_MOST_QUOTES]
+            for text in shown:
+                yield "wanted", quoted(text)
+                yield from _overruling(row, judged[text], "supported") if text in judged else ()
+            if more := len(quartet.missing) - len(shown):
                 yield "", f"and {more} more"
         yield "got", listing(names) or "nothing"
         if by_id and quartet.relevant:
@@ -131,15 +140,36 @@ def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[E
         yield ("junk", listing(junk)) if junk else ("junk", "none, but nothing was retrieved")
 
 
+def _grounds(claim: Claim, chunks: Sequence[Context]) -> str:
+    if claim.verdict == "contradicted" and claim.context is not None and claim.quote:
+        return f"{shorten(chunk_name(chunks, claim.context), 80)} says {quoted(claim.quote)}"
+    return claim.reason
+
+
 def _claim_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[Evidence]:
-    for claim in row.quartet.claims:
-        if claim.verdict == "supported":
-            continue
+    for claim in (each for each in row.quartet.claims if each.fails):
         yield "claim", f"{claim.verdict}: {quoted(claim.text)}"
-        if claim.verdict == "contradicted" and claim.context is not None and claim.quote:
-            yield (
-                "",
-                f"{shorten(chunk_name(chunks, claim.context), 80)} says {quoted(claim.quote)}",
-            )
-        elif claim.reason:
-            yield "", claim.reason
+        if not claim.overrule and (grounds := _grounds(claim, chunks)):
+            yield "", grounds
+        yield from _overruling(row, claim, "supported")
+    yield from (("remark", f"harmless: {quoted(c.text)}") for c in row.quartet.claims if c.minor)
+
+
+def _overruling(row: RowResult, judged: Claim | JudgedScore, verdict: str) -> Iterator[Evidence]:
+    """Why a person failed it, or else the command that passes it."""
+    if use := next((each for each in row.quartet.overrules if each.id == judged.overrule), None):
+        yield "overrule", f"failed by a person: {shorten(use.why, 200)}"
+    elif judged.id:
+        yield "if wrong", command(judged.id, verdict)
+
+
+def _score_overruling(row: RowResult, *, is_honest_refusal: bool) -> Iterator[Evidence]:
+    # The first two are settled claim by claim. An honest refusal follows from the search.
+    explained = (FAITHFULNESS, RECALL, *([RELEVANCE] if is_honest_refusal else []))
+    for name in row.failing:
+        if (judged := row.quartet.judged.get(name)) and (judged.overrule or name not in explained):
+            yield "score", f"the judge gave {name} {judged.score:.2f}"
+            yield from _overruling(row, judged, "pass")
+    for use in row.quartet.overrules:
+        if use.lapsed and use.metric in row.failing:
+            yield "note", f"The overrule {use.id} has lapsed: what it was about has changed."

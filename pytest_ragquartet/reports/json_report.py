@@ -31,6 +31,13 @@ def json_report(view: Overview) -> Json:
         **encode(replace(run, rows=())),
         "rows": [_flat_row(run, row, view.changes.get(row.key)) for row in run.rows],
         "summary": _summary(run, run.rows),
+        "overrules": {
+            name: [{"set": e.set, "row": e.row, **encode(e.use)} for e in entries]
+            for name, entries in (
+                ("applied", view.overrules.applied),
+                ("lapsed", view.overrules.lapsed),
+            )
+        },
         "groups": [
             {"set": set_name, "variant": variant, "summary": _summary(run, rows)}
             for (set_name, variant), rows in view.groups.items()

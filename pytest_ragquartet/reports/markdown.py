@@ -10,6 +10,7 @@ from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.diagnosis import LOW, OWN_TEST, cause_of
 from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.means import decimal, figures, signed
+from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
 from pytest_ragquartet.results import RowKey, RowResult
@@ -110,6 +111,15 @@ def _errors(view: Overview) -> Iterator[str]:
         yield _block(view.run.record_command, 600)
 
 
+def _overrules(view: Overview) -> Iterator[str]:
+    if count := view.overrules.count:
+        yield f"### Overrules\n\n{count.removeprefix('Overrules: ')}\n"
+        lines = view.overrules.lines()
+        yield from _within(
+            _ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "overrule"
+        )
+
+
 def _group_means(view: Overview, group: tuple[str, str | None]) -> str:
     rows, since = view.groups[group], view.since_baseline(*group)
     lines = [f"{_code(group_title(*group))}: {outcome_tally(rows)}."]
@@ -147,9 +157,11 @@ def markdown_report(view: Overview) -> str:
         _checks(view),
         _errors(view),
         _other_failures(view),
+        _overrules(view),
         ["### Means\n", *_within(_ROOM_FOR_MEANS, means, len(view.groups), "group")]
         if view.groups
         else [],
+        [harmless_count(run) or ""],
         _moved(view, "Worse, but not blocking", [c for c in others if c.direction == "worse"]),
         _moved(view, "Fixed", [change for change in others if change.direction == "fixed"]),
         [] if run.complete or run.dry_run else ["This is a partial run: some rows did not run."],

@@ -12,6 +12,7 @@ from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
+from pytest_ragquartet.reports.overrules import Overrules
 from pytest_ragquartet.results import RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
@@ -40,6 +41,10 @@ class Overview:
     def changes(self) -> dict[RowKey, Change]:
         by_rows = (changes_among(rows, self.run.metrics) for rows in self.groups.values())
         return {change.after.key: change for changes in by_rows for change in changes}
+
+    @cached_property
+    def overrules(self) -> Overrules:
+        return Overrules(self.run)
 
     def _is_worse(self, row: RowResult) -> bool:
         return row.key in self.changes and self.changes[row.key].direction == "worse"
@@ -107,6 +112,7 @@ class Overview:
         caveats = {
             "low but not blocking": outcomes["xfailed"],
             "with no metric that applies": outcomes["skipped"],
+            "with an overrule": len({(each.set, each.row) for each in self.overrules.applied}),
             "removed": sum(len(golden.gone) for golden in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]

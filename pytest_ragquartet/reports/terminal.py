@@ -7,6 +7,7 @@ from pytest_ragquartet.gate.blame import unmatched_ids
 from pytest_ragquartet.gate.diagnosis import cause_of
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
+from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult, SetPlan
@@ -15,7 +16,7 @@ from pytest_ragquartet.text import counted, group_title, listing, quoted
 Tone = Literal["title", "good", "bad", "warning"]
 # A few chosen rows may all miss by chance.
 _FEWEST_FOR_ID_ADVICE = 5
-_MOST_FAILURES = 5
+_MOST_FAILURES, _MOST_LAPSED = 5, 20
 
 
 class Line(NamedTuple):
@@ -43,6 +44,7 @@ def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
             yield from _suite_gate(run, golden)
+    yield from _overrules(view, verbosity)
     if not view.errors:
         yield from _toned((f"{text.capitalize()}." for text in view.unchecked_halves), "warning")
     if run.shard:
@@ -82,6 +84,19 @@ def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Ite
         failed = [row.key for row in rows if row.blocking and row.outcome == "failed"]
         most = None if verbosity > 0 else changes.MOST_ROWS
         yield from _toned(changes.change_lines(moved, most=most, shown_already=failed))
+
+
+def _overrules(view: Overview, verbosity: int) -> Iterator[Line]:
+    overrules = view.overrules
+    if count := overrules.count:
+        yield Line(count, "warning" if overrules.lapsed else None)
+    lines = overrules.lines()
+    named = lines if verbosity > 0 else lines[: min(len(overrules.lapsed), _MOST_LAPSED)]
+    yield from _toned(f"  {line}" for line in named)
+    if more := len(overrules.lapsed[len(named) :]):
+        yield Line(f"  and {more} more that lapsed: see -v or a report")
+    if remarks := harmless_count(view.run):
+        yield Line(remarks)
 
 
 def _failures(rows: Sequence[RowResult]) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""What follows the verdict: the baseline's update and the report files."""
+"""What follows the verdict: the baseline's update, the last run's file and the reports."""
 
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import update_baselines
+from pytest_ragquartet.run.last_run import keep_last_run
 from pytest_ragquartet.text import relative
 
 # How long the end of a run waits for the calls that are under way, which are paid for.
@@ -57,6 +58,9 @@ class Finisher:
             self.notes.append("baseline: `ragquartet merge` updates it, from all the shards.")
         else:
             self.do(update_baselines(run, self._root, why_not))
+
+    def keep_last_run(self) -> None:
+        keep_last_run(self.view.run, self._root)
 
     def write_reports(self, paths: Sequence[Path]) -> None:
         for path in paths:

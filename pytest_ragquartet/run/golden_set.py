@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from pluggy import HookRelay
 
-from pytest_ragquartet.codec import as_plain_json
+from pytest_ragquartet.codec import as_plain_json, encode
 from pytest_ragquartet.engine.judge_service import judge_version
+from pytest_ragquartet.engine.overruling.row import OverrulesByRow, RowOverrules
 from pytest_ragquartet.engine.registry import (
     check_applies,
     chosen_metrics,
@@ -28,6 +29,7 @@ from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPl
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import as_json
+from pytest_ragquartet.store.overrules import Overrule, read_overrules
 from pytest_ragquartet.text import listing, relative
 
 
@@ -65,6 +67,13 @@ class GoldenSet:
     # What the set is compared with, or why the baseline that exists cannot be used.
     baseline: Baseline | None
     baseline_problem: str | None
+    # What the stored files call it, and the verdicts that people have settled on it.
+    stored_name: str
+    overrules: Sequence[Overrule]
+    overrules_by_row: OverrulesByRow
+
+    def overrules_of(self, case: Case, variant: str | None) -> RowOverrules:
+        return self.overrules_by_row.of(RowKey(self.stored_name, case.id, variant))
 
     def before(self, case: Case, variant: str | None) -> Snapshot | None:
         return self.baseline.before(case, variant) if self.baseline else None
@@ -110,7 +119,7 @@ class GoldenSet:
             baseline=BaselinePlace(
                 project=relative(settings.folder, self.root),
                 file=relative(settings.baseline_path, settings.folder),
-                set_name=stored_name(self.path, settings),
+                set_name=self.stored_name,
                 keeps_text=settings.baseline_text,
                 is_shared=settings.baseline_is_shared,
                 knows_all_variants=knows_all_variants,
@@ -120,9 +129,17 @@ class GoldenSet:
             keeps_fixes=settings.gate == "baseline" and not settings.baseline_is_a_copy,
             needs_every_row=_is_in_ci(),
             inputs=self._inputs() if settings.shard else None,
+            overrules=digest(encode(self.overrules)) if self.overrules else None,
+            overrules_without_row=tuple(
+                (each.row, each.use(lapsed=True)) for each in self._overrules_without_row()
+            ),
             is_whole=is_whole,
             expected=tuple(expected),
         )
+
+    def _overrules_without_row(self) -> list[Overrule]:
+        ids = set(redacted([case.id for case in self.cases])) if self.overrules else set()
+        return [each for each in self.overrules if each.row not in ids]
 
     def _testable(self, variant: str | None, rows: Collection[RowKey]) -> tuple[str, ...]:
         cases = [case for case in self.cases if (self.name, case.id, variant) in rows]
@@ -190,6 +207,7 @@ class GoldenSet:
                 settings.tags,
                 settings.fields,
                 settings.doc_id_field,
+                settings.strict_claims,
             ]
         )
 
@@ -208,6 +226,9 @@ def load_set(
     judge = find_judge(hooks, settings.judge)
     version = judge_version(judge, settings, contents.metrics, contents.cases)
     baseline, problem = baselines.find(path, settings, version)
+    stored = stored_name(path, settings)
+    of_project = read_overrules(settings.folder, baselines.root)
+    overrules = [each for _, each in sorted(of_project.items()) if each.set == stored]
     return GoldenSet(
         path=path,
         root=baselines.root,
@@ -217,6 +238,9 @@ def load_set(
         judge_version=version,
         baseline=baseline,
         baseline_problem=problem,
+        stored_name=stored,
+        overrules=overrules,
+        overrules_by_row=OverrulesByRow(overrules),
         **contents._asdict(),
     )
 

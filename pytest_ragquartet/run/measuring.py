@@ -25,9 +25,19 @@ class RowWork:
     """The work on one row under one pipeline. Tests that share the pipeline share this too."""
 
     def __init__(
-        self, golden: GoldenSet, case: Case, task_runner: TaskRunner, caller: PipelineCaller
+        self,
+        golden: GoldenSet,
+        case: Case,
+        task_runner: TaskRunner,
+        caller: PipelineCaller,
+        variant: str | None = None,
     ) -> None:
-        self.scoring = RowScoring(case, task_runner)
+        self.scoring = RowScoring(
+            case,
+            task_runner,
+            strict_claims=golden.settings.strict_claims,
+            overrules=golden.overrules_of(case, variant),
+        )
         self.applying = [metric for metric in golden.metrics if metric.applies(case)]
         self._golden = golden
         self._case = case

@@ -12,6 +12,8 @@ from pytest_ragquartet.usage import Usage
 # What a difference in each field of a plan means to the user. Other fields are settings.
 _MEANINGS = {
     "inputs": "golden file, thresholds, pipeline or baseline",
+    "overrules": "overrules",
+    "overrules_without_row": "overrules",
     "expected": "selected rows",
     "is_whole": "selected rows",
     "judge": "judge",

@@ -29,6 +29,7 @@ class Settings:
     golden: tuple[str, ...] = ()
     judge: str = "claude-haiku-4-5"
     judge_label: str | None = None
+    strict_claims: bool = False
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str | Target | Endpoint = FIXTURE

@@ -43,6 +43,7 @@ _READERS: Readers = {
     "golden": read_texts,
     "judge": read_text,
     "judge_label": read_text,
+    "strict_claims": read_switch,
     "cache_dir": read_text,
     "metrics": read_texts,
     "pipeline": read_pipeline,

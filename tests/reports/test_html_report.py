@@ -175,3 +175,35 @@ def test_a_reworded_claim_marks_its_sentence():
         ("Our car park is free!", "unsupported"),
         (" Bye.", None),
     ]
+
+
+def test_the_words_that_the_judge_named_are_marked():
+    claims = [
+        Claim("Parking costs nothing.", "unsupported", span="is free"),
+        Claim("We are nice.", "unsupported", span="Bye", minor=True),
+    ]
+    assert marked("Parking is free. Tea is free. Bye.", claims) == [
+        ("Parking ", None),
+        ("is free", "unsupported"),
+        (". Tea is free. Bye.", None),
+    ]
+
+
+def test_overrules_and_harmless_claims_are_shown(project, opened, judge, ragquartet):
+    def third_is_harmless(value, prompt):
+        for each in value.get("verdicts", ())[2:]:
+            each["verdict"] = "harmless"
+        return value
+
+    judge.tamper = third_is_harmless
+    project.golden(row("a", answer=f"{GOOD} Parking is free. Bikes are fun."))
+    project.gate()
+    ragquartet("overrule", project.column("claims")["a"][1]["id"], "supported", "--why", MARKUP)
+    project.gate("--rag-report=report.html")
+    page = opened()
+    assert "1 applied, 0 lapsed" in page.inner_text("#overrules")
+    assert "1 harmless remark" in page.inner_text("#reasons")
+    page.evaluate("openRow(report.groups[0].items[0])")
+    panel = page.inner_text("dialog")
+    assert all(text in panel for text in ("harmless", "The judge said: unsupported", "<img src=x"))
+    assert page.locator("dialog mark, dialog .badge.failed").count() == 0

@@ -10,6 +10,7 @@ from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.failure import chunk_name
 from pytest_ragquartet.reports.html.highlight import marked
 from pytest_ragquartet.reports.means import figures
+from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import advice, error_groups, title, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult
@@ -61,7 +62,7 @@ class Content:
     def _row(self, row: RowResult) -> Json:
         case, quartet, output = row.case, row.quartet, row.output
         answer, change = output and output.answer, self._view.changes.get(row.key)
-        is_doubted = any(claim.verdict != "supported" for claim in quartet.claims)
+        is_doubted = any(claim.fails for claim in quartet.claims)
         return {
             "id": case.id,
             "line": case.line,
@@ -82,6 +83,8 @@ class Content:
             and (marked(answer, quartet.claims) if is_doubted else [[answer, None]]),
             "reason": quartet.reason,
             "claims": [vars(claim) for claim in quartet.claims],
+            "referenceClaims": [vars(claim) for claim in quartet.reference_claims],
+            "overrules": [vars(use) for use in quartet.overrules],
             "reference": "\nor: ".join(case.references) or None,
             "wanted": quartet.missing if case.labels is None else case.labels,
             "missing": quartet.missing,
@@ -126,6 +129,8 @@ class Content:
             "checks": [vars(check) for check in run.checks],
             "causes": view.causes,
             "errors": [line for line, _ in error_groups(view.errors)],
+            "overrules": view.overrules.count and [view.overrules.count, *view.overrules.lines()],
+            "harmless": harmless_count(run),
             "otherFailures": run.other_failures,
             "recordCommand": run.record_command,
             "usage": list(usage_lines(run.judge, run.usage)),

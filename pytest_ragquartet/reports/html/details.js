@@ -19,9 +19,18 @@ function answerPart(row) {
     row.reference && el("p", { class: "quiet lines" }, `Reference: ${row.reference}`));
 }
 
-function claimsPart(row) {
-  return part("Claims", el("ul", {}, row.claims.map((claim) => el("li", {},
-    el("p", {}, tick(claim.verdict === "supported", claim.verdict), " ", el("bdi", {}, claim.text)),
+function overrulesPart(row) {
+  return part("Overrules", el("ul", {}, row.overrules.map((each) => el("li", {},
+    el("p", {}, el("span", { class: each.lapsed ? "badge error" : "badge" }, each.lapsed ? "lapsed" : "applied"),
+      ` ${spaced(each.metric)}, ${each.verdict}: `, el("bdi", {}, each.why)),
+    each.text && el("blockquote", { dir: "auto" }, each.text)))));
+}
+
+function claimsPart(heading, claims, row) {
+  const verdict = (claim) => (claim.minor ? el("span", { class: "badge" }, "harmless") : tick(claim.verdict === "supported", claim.verdict));
+  return part(heading, el("ul", {}, claims.map((claim) => el("li", {},
+    el("p", {}, verdict(claim), " ", el("bdi", {}, claim.text), " ", el("code", { class: "quiet" }, claim.id)),
+    claim.overrule && el("p", { class: "quiet" }, `Overruled. The judge said: ${claim.judge_verdict}.`),
     claim.quote && el("blockquote", { dir: "auto" }, claim.quote,
       has(claim.context) && el("cite", { class: "quiet" }, row.contexts[claim.context][0])),
     claim.reason && el("p", { class: "quiet" }, claim.reason)))));
@@ -68,7 +77,9 @@ function openRow(row, focused = "close") {
     row.error && el("pre", {}, row.error),
     scoresPart(row),
     has(row.answer) && answerPart(row),
-    row.claims.length > 0 && claimsPart(row),
+    row.claims.length > 0 && claimsPart("Claims", row.claims, row),
+    row.referenceClaims.length > 0 && claimsPart("Claims of the reference", row.referenceClaims, row),
+    row.overrules.length > 0 && overrulesPart(row),
     row.contexts && retrievalPart(row),
     row.change && changePart(row)));
   if (!dialog.open) dialog.showModal();

@@ -83,6 +83,7 @@ class Controller:
             return
         run, flags = finisher.view.run, session.config.option
         finisher.update_baselines()
+        finisher.keep_last_run()
         if flags.rag_prune:
             finisher.do(self._prune(run))
         if not flags.rag_update_baseline:

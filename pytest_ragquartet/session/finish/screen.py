@@ -27,7 +27,7 @@ def wrapped(config: pytest.Config, line: str) -> list[str]:
     """Lines stay whole in a log, so that they can be searched. So do commands, to be copied."""
     width = config.get_terminal_writer().fullwidth
     has_width = sys.stdout.isatty() or "COLUMNS" in os.environ
-    if len(line) <= width or not has_width or line.startswith("  pytest "):
+    if len(line) <= width or not has_width or line.startswith(("  pytest ", "  if wrong ")):
         return [line]
     label = _LABEL.match(line)
     hanging = " " * (label.end() if label else len(line) - len(line.lstrip()) + 2)

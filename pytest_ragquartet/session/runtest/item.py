@@ -45,11 +45,11 @@ class RunContext:
         self._services = services
         self._works: dict[Hashable, RowWork] = {}
 
-    def work(self, row: Row, pipeline: Hashable) -> RowWork:
+    def work(self, row: Row, pipeline: Hashable, variant: str | None) -> RowWork:
         key = (row.golden, row.case.id, pipeline)
         if key not in self._works:
             task_runner = self._services[row.golden.name].task_runner
-            self._works[key] = RowWork(*row, task_runner, self.caller)
+            self._works[key] = RowWork(*row, task_runner, self.caller, variant)
         return self._works[key]
 
     def release(self) -> None:
@@ -85,7 +85,11 @@ class RowTest:
         self.error: RowError | None = None
         self._context = context
         is_recorded = row.golden.settings.pipeline == RECORDED
-        self._work = context.work(row, None if is_recorded else fixtures.identity(item))
+        self._work = (
+            context.work(row, None, None)
+            if is_recorded
+            else context.work(row, fixtures.identity(item), self.pipeline_variant)
+        )
         self.reset()
 
     def reset(self) -> None:

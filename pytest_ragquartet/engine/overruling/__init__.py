@@ -1,0 +1,1 @@
+"""Puts the verdicts of people in place of those of the judge."""
