@@ -11,6 +11,12 @@ def portable(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def digest_of_texts(*texts: str) -> str:
+    """Like `digest`, and several times faster. It is for what every row of a run needs."""
+    joined = "\0".join(texts).encode("utf-8", "surrogatepass")
+    return hashlib.sha256(joined).hexdigest()[:32]
+
+
 def digest(value: object) -> str:
     """32 hex digits that depend only on the JSON value."""
     return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:32]

@@ -3,25 +3,25 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import normpath
 from pathlib import Path
 
 from msgspec import Struct
 
-from pytest_ragquartet.codec import UNREADABLE, decode, encode
+from pytest_ragquartet.codec import UNREADABLE, decode
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import Case, Claim, Context, JudgedScore, RagOutput
 from pytest_ragquartet.results import RowKey, RunResult
-from pytest_ragquartet.store.writing import write_json_lines, write_text
+from pytest_ragquartet.store.writing import write_compact_json, write_text
 
 _FILE = ".ragquartet/last-run/verdicts.json"
 _FORMAT = 1
 _DEEPEST_PROJECT = 3
 
 
-class _Claim(Struct, array_like=True):
+class _Claim(Struct, array_like=True, gc=False):
     """The fields of a `Claim` that an overrule needs, under the same names."""
 
     text: str
@@ -32,18 +32,18 @@ class _Claim(Struct, array_like=True):
     id: str
 
 
-class _Row(Struct, array_like=True):
+class _Row(Struct, array_like=True, gc=False):
     key: RowKey
     question: str
-    history: Sequence[dict[str, str]]
+    history: tuple[Mapping[str, str], ...]
     references: tuple[str, ...]
     answerable: bool
     line: int
     answer: str | None
     # Positions in the list of all chunks, since many rows retrieve the same one.
     contexts: list[int]
-    claims: list[_Claim]
-    reference_claims: list[_Claim]
+    claims: tuple[_Claim, ...]
+    reference_claims: tuple[_Claim, ...]
     scores: list[tuple[str, str, float, str]]
     keeps_text: bool
 
@@ -68,11 +68,11 @@ class JudgedRow:
     keeps_text: bool
 
 
-def _short(claims: Sequence[Claim]) -> list[_Claim]:
-    return [
+def _short(claims: Sequence[Claim]) -> tuple[_Claim, ...]:
+    return tuple(
         _Claim(c.text, c.judge_verdict or c.verdict, c.context, c.span, c.minor, c.id)
         for c in claims
-    ]
+    )
 
 
 def _by_project(run: RunResult, root: Path) -> dict[Path, _Stored]:
@@ -85,7 +85,7 @@ def _by_project(run: RunResult, root: Path) -> dict[Path, _Stored]:
             _Row(
                 RowKey(place.set_name, row.key.id, row.key.variant),
                 row.case.question,
-                [dict(turn) for turn in row.case.history],
+                tuple(map(dict, row.case.history)),
                 row.case.references,
                 row.case.answerable,
                 row.case.line,
@@ -113,7 +113,7 @@ def keep_last_run(run: RunResult, root: Path) -> None:
         # The gate must also work in a folder that cannot be written.
         with contextlib.suppress(OSError):
             write_text(path.with_name(".gitignore"), "*\n")
-            write_json_lines(path, [encode(stored)])
+            write_compact_json(path, stored)
 
 
 def _unpacked(folder: Path, stored: _Stored) -> Iterator[JudgedRow]:
@@ -126,7 +126,7 @@ def _unpacked(folder: Path, stored: _Stored) -> Iterator[JudgedRow]:
             id=row.key.id,
             question=row.question,
             line=row.line,
-            history=tuple(row.history),
+            history=row.history,
             references=row.references,
             answerable=row.answerable,
         )

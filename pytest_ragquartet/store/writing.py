@@ -1,11 +1,15 @@
 """Every file is written here: with no secret in it, and so that no reader ever sees half of it."""
 
+import contextlib
 import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
+from pytest_ragquartet.codec import encode
 from pytest_ragquartet.redaction import with_each_text, without_credentials
 
 T = TypeVar("T")
@@ -19,6 +23,16 @@ def write_json(path: Path, value: object) -> None:
 
 def write_json_lines(path: Path, values: Sequence[object]) -> None:
     _write_data(path, values, lambda data: "".join(_one_line(each) + "\n" for each in data))
+
+
+def write_compact_json(path: Path, value: object) -> None:
+    """For a large value of our own types, which no person reads."""
+    with contextlib.suppress(UnicodeEncodeError):
+        text = msgspec.json.encode(value).decode()
+        if without_credentials(text) == text:
+            _write(path, text)
+            return
+    write_json_lines(path, [encode(value)])
 
 
 def write_text(path: Path, text: str) -> None:

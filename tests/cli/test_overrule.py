@@ -183,6 +183,14 @@ def test_evaluate_and_a_project_in_a_folder_below(project, settle, monkeypatch):
     assert "Overrules: 1 applied" in str(result)
 
 
+def test_a_secret_in_the_question_is_not_stored(project, settle):
+    project.golden(invention("a", question="Is dummy-key-4711 valid?"))
+    settle(*printed(project.gate().stdout)[0])
+    assert project.gate().ret == 0
+    files = (path for path in project.path.glob(".ragquartet/**/*") if path.is_file())
+    assert not any("dummy-key-4711" in path.read_text("utf-8") for path in files)
+
+
 def test_bad_input_is_refused(project, ragquartet, settle):
     assert_refused(ragquartet("overrule", "x", "pass", "--why=x"), "*No run*Run the gate first*")
     assert_refused(ragquartet("calibrate"), "*a labelled file, or --overrules*")

@@ -81,6 +81,11 @@ def test_the_json_report(project):
         "context": 0,
         "quote": GOOD,
         "reason": "By rule.",
+        "span": GOOD,
+        "minor": False,
+        "id": "721b2888bc",
+        "overrule": None,
+        "judge_verdict": None,
     }
     expected = {
         "set": "golden.jsonl",

@@ -8,25 +8,27 @@ another claim is not.
 from collections.abc import Sequence
 from functools import cached_property
 
-from pytest_ragquartet.hashing import digest, portable
+from pytest_ragquartet.hashing import digest_of_texts, portable
 from pytest_ragquartet.metrics.matching.places import place_of, sentence_at, sentences_in
-from pytest_ragquartet.metrics.matching.plain_text import words_of
+from pytest_ragquartet.metrics.matching.plain_text import NEGATIONS, words_of
 from pytest_ragquartet.model import Claim
 from pytest_ragquartet.store.overrules import ClaimPlace
 
 # In other languages such words count too, so an overrule lapses sooner.
 _SMALL_WORDS = (
     "a also an and are as at be been by can do does for from has have in is it its of on our s "
-    "that the their there they this to was we were will with you your"
+    "that the their there they this to was we were will with yes you your"
 )
 _IGNORED = frozenset(_SMALL_WORDS.split())
 _STEM = 5
+_NEGATIONS = {word[:_STEM] for word in NEGATIONS}
+_KEPT_FOR_EACH_ADDED = 3
 # Shares of a claim's words: in a chunk that may bear on it, and in a text that surely is its place.
 _SOME, _MOST = 0.3, 0.6
 
 
-def hashed(value: object) -> str:
-    return digest(value)[:12]
+def hashed(*texts: str) -> str:
+    return digest_of_texts(*map(portable, texts))[:12]
 
 
 def _stems(text: str) -> list[str]:
@@ -49,7 +51,7 @@ class Claims:
         self._source = portable(source)
         self._question = question
         self._chunks = chunks
-        self._hashes = [hashed(portable(chunk)) for chunk in chunks]
+        self._hashes = [hashed(chunk) for chunk in chunks]
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -78,7 +80,7 @@ class Claims:
         # If nothing points to a chunk, the person may have relied on any of them.
         can_tell = claim.context is not None or any(_share(claim, c) > _MOST for c in self._chunks)
         return ClaimPlace(
-            text=hashed(portable(claim.text)),
+            text=hashed(claim.text),
             source=hashed(self._source),
             sentence=hashed(sentence) if sentence else None,
             words=self._words(claim, sentence),
@@ -115,15 +117,20 @@ class Claims:
 
     def _says_no_more(self, index: int, old: ClaimPlace) -> bool:
         claim, sentence, new = self.claims[index], self._sentences[index], self._places[index]
-        words = set(new.words)
-        added = words.difference(old.words)
-        if not words or any(words.issubset(other) for other in old.others):
+        words, stems = set(new.words), _stems(sentence)
+        if sentence == self._source.strip() and len(old.words) == len(stems) and not old.others:
+            # The person ruled on all that was said.
+            return True
+        is_placed = bool(claim.span) or _share(claim, sentence) > _MOST
+        if not (words and is_placed) or any(words.issubset(other) for other in old.others):
             return False
-        if not (old.others or new.others):
-            # Both judges find one fact in the sentence, and may keep more or fewer of its words.
-            stems = _stems(sentence)
-            return 2 * len(added) <= len(words) and all(stems[n].isalpha() for n in added)
-        return not added and (bool(claim.span) or _share(claim, sentence) > _MOST)
+        if not (added := words.difference(old.words)):
+            return True
+        # Both judges find one fact in the sentence, and this one keeps a few more of its words.
+        is_same_fact = not (old.others or new.others) and words.issuperset(old.words)
+        are_few = _KEPT_FOR_EACH_ADDED * len(added) <= len(old.words)
+        are_plain = all(stems[n].isalpha() and stems[n] not in _NEGATIONS for n in added)
+        return is_same_fact and are_few and are_plain
 
     def closest_to(self, old: ClaimPlace) -> list[int]:
         """The one claim that is most like `old`, if any has some of its words."""

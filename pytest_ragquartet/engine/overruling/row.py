@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from pytest_ragquartet.engine.overruling.claims import Claims, hashed
-from pytest_ragquartet.hashing import digest, portable
+from pytest_ragquartet.hashing import digest, digest_of_texts
 from pytest_ragquartet.model import (
     FAITHFULNESS,
     RELEVANCE,
@@ -25,12 +25,12 @@ _ID_DIGITS = 10
 
 
 def _conversation(case: Case) -> list[str]:
-    return [portable(text) for text in (*(t["content"] for t in case.history), case.question)]
+    return [*(turn["content"] for turn in case.history), case.question]
 
 
 def question_hash(case: Case) -> str:
     # Without secrets, as it is in the file that an overrule is made from.
-    return hashed(redacted(_conversation(case)))
+    return hashed(*redacted(_conversation(case)))
 
 
 def claims_behind(metric: str, claims: Sequence[Claim], case: Case, output: RagOutput) -> Claims:
@@ -41,14 +41,13 @@ def claims_behind(metric: str, claims: Sequence[Claim], case: Case, output: RagO
 
 def _score_inputs(metric: Metric, case: Case, output: RagOutput, tasks: object) -> str:
     """A hash of what the score rests on. It holds nothing that a judge has worded."""
-    answer = portable(output.final_answer) if metric.reads_answer else None
-    inputs: list[object] = [_conversation(case), case.answerable, answer]
+    answer = output.final_answer if metric.reads_answer else ""
+    texts = [*_conversation(case), str(case.answerable), answer]
     if metric.asks and metric.judged_need(case) is None:
-        inputs.append(tasks)
+        texts.append(digest(tasks))
     elif metric.name != RELEVANCE:
-        texts = (*case.references, "", *(chunk.text for chunk in output.contexts))
-        inputs.append(list(map(portable, texts)))
-    return hashed(inputs)
+        texts += (*case.references, "", *(chunk.text for chunk in output.contexts))
+    return hashed(*texts)
 
 
 class OverrulesByRow:
@@ -77,13 +76,14 @@ class RowOverrules:
         # The claims of an answer and of a reference may be settled on two threads.
         self._applied: list[str] = []
 
-    def _id(self, metric: str, claim: str | None) -> str:
-        return digest([*self._key, metric, claim])[:_ID_DIGITS]
+    def _id(self, metric: str, claim: str = "") -> str:
+        key = self._key
+        return digest_of_texts(key.set, key.id, key.variant or "", metric, claim)[:_ID_DIGITS]
 
     def settle_claims(
         self, metric: str, claims: Sequence[Claim], case: Case, output: RagOutput
     ) -> tuple[Claim, ...]:
-        settled = [replace(claim, id=self._id(metric, claim.text)) for claim in claims]
+        settled = [Claim(**vars(c) | {"id": self._id(metric, c.text)}) for c in claims]
         own = [each for each in self._overrules if each.metric == metric and each.claim]
         if not own:
             return tuple(settled)
@@ -122,12 +122,12 @@ class RowOverrules:
         self, metric: Metric, score: float, case: Case, output: RagOutput, tasks: object
     ) -> tuple[float, JudgedScore]:
         """The score that counts, and the judge's. `tasks` are the metric's own, as JSON values."""
-        id_, inputs = self._id(metric.name, None), _score_inputs(metric, case, output, tasks)
-        overrule = self.overrule_of(metric.name, JudgedScore(id_, score, inputs))
-        if overrule is None:
-            return score, JudgedScore(id_, score, inputs)
+        id_, inputs = self._id(metric.name), _score_inputs(metric, case, output, tasks)
+        judged = JudgedScore(id_, score, inputs)
+        if not (self._overrules and (overrule := self.overrule_of(metric.name, judged))):
+            return score, judged
         self._applied.append(overrule.id)
-        return float(overrule.passes), JudgedScore(id_, score, inputs, overrule.id)
+        return float(overrule.passes), replace(judged, overrule=overrule.id)
 
     def overrule_of(self, metric: str, judged: JudgedScore) -> Overrule | None:
         fitting = (
