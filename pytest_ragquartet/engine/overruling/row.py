@@ -83,7 +83,7 @@ class RowOverrules:
     def settle_claims(
         self, metric: str, claims: Sequence[Claim], case: Case, output: RagOutput
     ) -> tuple[Claim, ...]:
-        settled = [Claim(**vars(c) | {"id": self._id(metric, c.text)}) for c in claims]
+        settled = [Claim(**{**vars(c), "id": self._id(metric, c.text)}) for c in claims]
         own = [each for each in self._overrules if each.metric == metric and each.claim]
         if not own:
             return tuple(settled)
