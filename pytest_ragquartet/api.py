@@ -150,6 +150,7 @@ def evaluate(
     )
     finisher.notes += advice
     finisher.update_baselines()
+    finisher.keep_last_run()
     return Evaluation(finisher.view, finisher.notes)
 
 

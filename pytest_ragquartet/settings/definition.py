@@ -33,6 +33,7 @@ class Settings:
     judge_label: str | None = None
     judge_options: Mapping[str, Any] = field(default_factory=dict)
     judge_notes: str | None = None
+    strict_claims: bool = False
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str | Target | Endpoint = FIXTURE

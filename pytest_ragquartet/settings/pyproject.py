@@ -46,6 +46,7 @@ _READERS: Readers = {
     "judge_label": read_text,
     "judge_notes": read_text,
     "judge_options": read_judge_options,
+    "strict_claims": read_switch,
     "cache_dir": read_text,
     "metrics": read_texts,
     "pipeline": read_pipeline,
