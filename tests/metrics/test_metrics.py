@@ -117,7 +117,9 @@ def test_a_retriever_alone_needs_no_answer_and_no_judge(project, judge):
 
 
 def test_answers_without_substance_are_no_hallucinations_and_no_passes(project, judge):
-    judge.always({"explanation": "", "stance": "declined", "relevance": "none", "claims": []})
+    judge.tamper = lambda value, _: (
+        value | {"stance": "declined", "relevance": "none", "claims": []}
+    )
     answers = ["I could not find that.", "Hello! Happy to help.", "The source does not say."]
     project.golden(*(row(f"r{n}", answer=answer) for n, answer in enumerate(answers)))
     project.gate().assert_outcomes(failed=3)
