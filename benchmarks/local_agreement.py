@@ -1,6 +1,6 @@
 """How often the embedded judge agrees with the labels, at the default thresholds.
 
-    python benchmarks/local_agreement.py OUT
+    python benchmarks/local_agreement.py [--most N] OUT
 
 OUT is the folder that local_split.py and local_relevance_set.py wrote. The held-out part is
 scored. The baseline judges by the number of words alone, with the cut that suits the other part.
@@ -17,12 +17,12 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "tools" / "local_judge"))
 
-from local_split import FIT, HELD_OUT, Row, read_rows
+from local_split import FIT, HELD_OUT, Row, digest, read_rows
 
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.answer.relevance import DIRECT
-from pytest_ragquartet.tasks import CheckClaims, ReadAnswer, Reading
+from pytest_ragquartet.tasks import CheckClaims, ReadAnswer, Reading, Ruling
 
 
 def read(judge: LocalJudge, row: Row) -> Reading:
@@ -30,15 +30,20 @@ def read(judge: LocalJudge, row: Row) -> Reading:
     return task.accept(judge.read_answer(task))
 
 
+def check(judge: LocalJudge, row: Row) -> tuple[Ruling, ...]:
+    asked = row["question"], tuple(row["history"])
+    task = CheckClaims(read(judge, row).claims, tuple(row["contexts"]), *asked)
+    return judge.check_claims(task).rulings
+
+
 def is_faithful(judge: LocalJudge, row: Row) -> bool:
     """An error is no pass."""
     try:
-        claims = read(judge, row).claims
-        rulings = judge.check_claims(CheckClaims(claims, tuple(row["contexts"]))).rulings
+        rulings = check(judge, row)
     except RowError as error:
         print(f"{row['id']}: {error}")
         return False
-    return all(ruling.verdict == "supported" for ruling in rulings)
+    return all(ruling.verdict == "supported" or ruling.minor for ruling in rulings)
 
 
 def is_relevant(judge: LocalJudge, row: Row) -> bool:
@@ -70,15 +75,25 @@ def by_length(fit_rows: list[Row], rows: list[Row]) -> float:
     return score(rows, max(rules, key=partial(score, fit_rows)))
 
 
+def sample(rows: list[Row], most: int | None) -> list[Row]:
+    """At most so many answers of each label, chosen by a hash of their ids."""
+    ordered = sorted(rows, key=lambda row: digest(row["id"]))
+    labelled = list(zip(ordered, labels(ordered), strict=True))
+    by_label = ([row for row, label in labelled if label == good] for good in (True, False))
+    return [row for alike in by_label for row in alike[:most]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--most", type=int, help="answers of each label in a set")
+    options = parser.parse_args()
+    folder = options.folder
     judge = LocalJudge()
     judge.start()
     print("| Set | Answers | Balanced accuracy | False alarms | Misses | Length alone |")
     for path in sorted((folder / HELD_OUT).glob("*.jsonl")):
-        rows = read_rows(path)
+        rows = sample(read_rows(path), options.most)
         passes = is_relevant if rows[0]["faithful"] is None else is_faithful
         with ThreadPoolExecutor(judge.threads) as pool:
             good, passed = labels(rows), np.array(list(pool.map(partial(passes, judge), rows)))

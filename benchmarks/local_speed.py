@@ -10,14 +10,15 @@ import resource
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tools" / "local_judge"))
 
-from local_split import Row, digest, read_rows
+from local_agreement import check
+from local_split import digest, read_rows
 
 from pytest_ragquartet.judges.local import LocalJudge
-from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 
 
 def main() -> None:
@@ -32,15 +33,11 @@ def main() -> None:
     ]
     judge = LocalJudge()
 
-    def score(row: Row) -> None:
-        task = ReadAnswer(row["question"], row["answer"], tuple(row["history"]))
-        judge.check_claims(CheckClaims(judge.read_answer(task).claims, tuple(row["contexts"])))
-
     started = time.perf_counter()
     judge.start()
     ready, cpu = time.perf_counter(), time.process_time()
     with ThreadPoolExecutor(judge.threads) as pool:
-        list(pool.map(score, rows))
+        list(pool.map(partial(check, judge), rows))
     seconds, cpu = time.perf_counter() - ready, time.process_time() - cpu
 
     words = sum(len(row["answer"].split()) for row in rows) / len(rows)

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.judges.local import LocalJudge
-from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
+from pytest_ragquartet.tasks import CheckClaims, CheckReference, ReadAnswer
 
 pytestmark = [pytest.mark.models, pytest.mark.filterwarnings("error")]
 
@@ -35,13 +35,16 @@ def read(judge, question, answer, history=()):
     return task.accept(judge.read_answer(task))
 
 
-def check(judge, claims, passages=PASSAGES):
-    task = CheckClaims(tuple(claims), tuple(passages))
+def check(judge, claims, passages=PASSAGES, question="", history=()):
+    task = CheckClaims(tuple(claims), tuple(passages), question, history)
     return task.accept(judge.check_claims(task)).rulings
 
 
-def supported(judge, question, answer):
-    return [r.verdict == "supported" for r in check(judge, read(judge, question, answer).claims)]
+def supported(judge, question, answer, passages=PASSAGES, history=()):
+    """For each claim that counts."""
+    claims = read(judge, question, answer, history).claims
+    rulings = check(judge, claims, passages, question, history)
+    return [ruling.verdict == "supported" for ruling in rulings if not ruling.minor]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +184,66 @@ def test_one_invented_sentence_is_caught_among_true_ones(judge):
         "Every seat has a heated cushion. Ines Okafor started the theatre in 1974. "
         "Let me know if you need anything else."
     )
-    assert supported(judge, SEATS, answer) == [True, False, True]
+    reading = read(judge, SEATS, answer)
+    rulings = zip(reading.spans, check(judge, reading.claims), strict=True)
+    failed = [span for span, r in rulings if r.verdict != "supported" and not r.minor]
+    assert failed == ["Every seat has a heated cushion."]
+
+
+@pytest.mark.parametrize(
+    ("extra", "passes"),
+    [
+        ("Did you know that students get a 20% discount?", False),
+        ("## All exchanges are free of charge", False),
+        ("Let me know if you would like to use our free valet parking.", False),
+        ("Since every ticket comes with a free drink, here is the answer:", False),
+        ("Is there anything else I can help with?", True),
+        ("## Exchange policy", True),
+        ("Feel free to ask if you have more questions!", True),
+    ],
+)
+def test_a_remark_fails_only_if_it_invents_something(judge, extra, passes):
+    answer = f"{extra}\n\nTickets can be exchanged within 14 days of purchase."
+    assert all(supported(judge, EXCHANGE, answer)) == passes
+
+
+def test_an_answer_of_courtesies_is_declined(judge):
+    assert read(judge, SEATS, "Hello! Great question. I hope this helps!").stance == "declined"
+
+
+def test_what_the_user_said_is_no_invention(judge):
+    history = ({"role": "user", "content": "I bought a ticket for Hamlet."},)
+    answer = "Your Hamlet ticket can be exchanged within 14 days of purchase."
+    assert all(supported(judge, EXCHANGE, answer, history=history))
+    assert not all(supported(judge, EXCHANGE, answer))
+    question = "Can I exchange a ticket after 10 days?"
+    assert all(supported(judge, question, "Yes, 10 days is within the 14-day exchange period."))
+
+
+def test_a_question_is_no_evidence_for_its_answer(judge):
+    question = "Does the main hall have heated seats and free parking?"
+    answer = "Yes, the main hall has heated seats and free parking."
+    assert supported(judge, question, answer) == [False]
+    assert supported(judge, "True or false: the main hall has a bar.", "False") == [False]
+
+
+def test_code_must_be_exact(judge):
+    passages = ["Install Spoke with pip:\n\n```bash\npip install spoke\n```"]
+    for package, passes in [("spoke", True), ("spoke-toolkit", False)]:
+        answer = f"Install it with pip:\n\n```bash\npip install {package}\n```"
+        assert all(supported(judge, "How do I install Spoke?", answer, passages)) == passes
+
+
+def test_a_references_courtesy_is_nothing_to_retrieve(judge):
+    reference = "The main hall seats 800 people. Have a nice day!"
+    coverage = judge.check_reference(CheckReference(SEATS, reference, PASSAGES))
+    assert coverage.claims == ("The main hall seats 800 people.",)
+
+
+def test_the_entailment_model_can_be_asked_directly(judge):
+    premise = "The bar shuts at ten."
+    assert judge.entailment.infer(premise, "The bar closes at ten.").entailed > 0.9
+    assert judge.entailment.infer(premise, "The bar never shuts.").contradicted > 0.9
 
 
 def test_a_ruling_names_its_passage_and_quotes_it(judge):

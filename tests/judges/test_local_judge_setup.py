@@ -18,13 +18,13 @@ from pytest_ragquartet.judges.local import LocalJudge
 from pytest_ragquartet.judges.local.models.catalog import (
     ENTAILMENT,
     MODELS,
-    SCREENING,
+    QUICK_ENTAILMENT,
     TOKENIZER,
     WEIGHTS,
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"4": "34a76341c166616b"}
+DIGEST_OF_VERSION = {"5": "34a76341c166616b"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -71,7 +71,8 @@ def test_the_version_changes_with_the_logic():
     for source in sorted(Path(local.__file__).parent.rglob("*.py"), key=lambda path: path.parts):
         digest.update(source.read_text(encoding="utf-8").encode())
     for model in MODELS:
-        digest.update(gzip.decompress(model.graph.read_bytes()))
+        for graph in model.graphs:
+            digest.update(gzip.decompress(graph.read_bytes()))
     assert DIGEST_OF_VERSION.get(LocalJudge.version) == digest.hexdigest()[:16], (
         "The judge changed. If any reply can differ, raise LocalJudge.version. "
         "Then record the new digest."
@@ -96,7 +97,7 @@ def test_without_the_extra_only_start_fails():
 def test_a_failed_download_gives_the_cure(empty_hub):
     variables, requests = empty_hub
     output = run("-c", START, **variables)
-    assert f"could not download {SCREENING.name}" in output
+    assert f"could not download {QUICK_ENTAILMENT.name}" in output
     assert "HF_HOME" in output
     assert FOLDER_VARIABLE in output
     for model in MODELS:
@@ -113,13 +114,13 @@ def test_files_on_disk_take_no_request_and_damaged_ones_are_named(empty_hub, tmp
         snapshot.mkdir(parents=True)
         for name in model.sha256:
             (snapshot / name).write_text("damaged")
-    assert f"Delete {folders[SCREENING.name]} " in run("-c", START, **variables)
+    assert f"Delete {folders[QUICK_ENTAILMENT.name]} " in run("-c", START, **variables)
     assert not requests
 
 
 def test_a_folder_of_models_must_hold_the_pinned_files(tmp_path, monkeypatch):
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    model = replace(SCREENING, sha256={WEIGHTS: hashlib.sha256(b"pinned").hexdigest()})
+    model = replace(QUICK_ENTAILMENT, sha256={WEIGHTS: hashlib.sha256(b"pinned").hexdigest()})
     path = tmp_path / model.name / WEIGHTS
     with pytest.raises(JudgeUnavailable, match=r"cannot be read.*\n  hf download "):
         locate(model, WEIGHTS)

@@ -5,18 +5,16 @@ from decimal import Decimal
 import pytest
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judges.local.answer.claims import claims_of, sort_sentences
+from pytest_ragquartet.judges.local.answer.claims import claims_of, is_remark, sort_sentences, spans_of
 from pytest_ragquartet.judges.local.answer.question import with_history
-from pytest_ragquartet.judges.local.support.boolean_fields import BooleanFields
-from pytest_ragquartet.judges.local.support.passage_index import PassageIndex
 from pytest_ragquartet.judges.local.support.verbatim import VerbatimIndex
 from pytest_ragquartet.judges.local.text.language import require_readable
 from pytest_ragquartet.judges.local.text.sentences import WINDOW, split, windows
-from pytest_ragquartet.judges.local.text.words import figures, numbers
+from pytest_ragquartet.judges.local.text.words import figures, literals, numbers
 
 
 def claims(answer, question="Is it open?"):
-    return list(claims_of(sort_sentences(answer).statements, question))
+    return list(claims_of(sort_sentences(answer), question))
 
 
 @pytest.mark.parametrize(
@@ -59,16 +57,54 @@ def test_a_statement_is_not_mistaken_for_a_stock_phrase(statement):
 @pytest.mark.parametrize(
     "answer",
     [
-        "Hi there! Great question. The bar is upstairs. I hope this helps!",
         "Based on the provided passages, The bar is upstairs [1][2].",
         "Passage 2 states that The bar is upstairs (source: venue.md).",
-        "## Where\n\nThe bar is **upstairs** [venue-map].\n\nSources:\n- venue.md",
-        "Here is what I found:\n\n- The bar is [upstairs](map.html).",
-        "The bar is upstairs, according to the help pages. Would you like directions?",
+        "The bar is **upstairs** [venue-map].\n\nSources:\n- venue.md",
+        "The bar is upstairs [1].\n\n[1] Visitor Handbook",
+        "The bar is upstairs.\n\n## References\n\n1. Visitor Handbook\n2. Floor plan",
+        "Hi, I'm Ava, your virtual assistant. The bar is [upstairs](map.html).",
+        "The bar is upstairs, according to the help pages.",
     ],
 )
 def test_trimmings_are_no_part_of_a_claim(answer):
     assert claims(answer) == ["The bar is upstairs."]
+
+
+def test_a_sentence_cannot_hide_among_sources_or_behind_an_introduction():
+    assert claims("Sources:\n- venue.md\n- All drinks are free.") == ["All drinks are free."]
+    assert claims("I'm your assistant, and all drinks are free.") == ["all drinks are free."]
+
+
+def test_questions_headings_and_courtesies_are_checked_as_remarks():
+    answer = "## Where\nHi there! Here is the way:\n- The bar is upstairs.\n\nNeed a map?"
+    assert {claim: is_remark(claim) for claim in claims(answer)} == {
+        "# Where": True,
+        "Hi there!": True,
+        "Here is the way:": True,
+        "The bar is upstairs.": False,
+        "Need a map?": True,
+    }
+
+
+def test_a_polite_refusal_has_a_claim_only_if_it_says_something_specific():
+    assert claims("I don't know. Let me know if you need anything else.") == []
+    offer = "Let me know if you want our free lifetime warranty."
+    assert claims(f"I don't know. {offer}") == [offer]
+
+
+def test_a_span_is_the_answers_own_words():
+    answer = "Sure, the bar is **upstairs** [1]. The bar is free.\n- It shuts at 5.30 pm!"
+    assert spans_of(claims_of(sort_sentences(answer), "Where?").values(), answer) == (
+        "the bar is **upstairs",
+        "The bar is free.",
+        "It shuts at 5.30 pm!",
+    )
+
+
+def test_code_and_addresses_are_literals():
+    (claim,) = claims("```sh\npip install -U spoke-kit\n```")
+    assert literals(claim) == ["pip", "install", "-U", "spoke-kit"]
+    assert literals("A well-known page is https://a.example/b.") == ["a.example/b"]
 
 
 def test_a_fragment_takes_the_question_or_its_lead_in():
@@ -204,21 +240,6 @@ def test_a_list_in_one_line_is_a_list():
 def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
     assert figures("Passage 2 lists MP3 players from $30.") == {30}
     assert figures("It shuts at 5:30 pm.") <= numbers("Closing time: 17:30")
-
-
-@pytest.mark.parametrize(
-    ("record", "claim", "is_denied"),
-    [
-        ('{"freeShipping": false}', "It comes with free shipping.", True),
-        ('{"TakeOut": false}', "It is not cheap, but it offers takeout.", True),
-        ('{"freeShipping": false}', "There is no free shipping.", False),
-        ('{"freeShipping": false}', "Shipping costs extra.", False),
-        ('[{"freeShipping": false}, {"freeShipping": true}]', "One has free shipping.", False),
-    ],
-)
-def test_a_false_field_denies_a_claim_that_affirms_it(record, claim, is_denied):
-    lines = PassageIndex([[sentence.text for sentence in split(record)]]).lines
-    assert (BooleanFields(lines).denying(claim) is not None) == is_denied
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,12 @@
 
 Run it from the root of the repository, in a venv of its own:
 
-    pip install torch==2.13.0 transformers==5.27.1 onnx onnxruntime py3langid
-    PYTHONPATH=. python tools/local_judge/export_graphs.py
+    pip install torch==2.13.0 transformers==5.27.1 onnx onnxruntime -e ".[local]"
+    python tools/local_judge/export_graphs.py [ROLE...]
 """
 
 import gzip
+import sys
 
 import numpy as np
 import torch
@@ -30,8 +31,9 @@ def export(model: Model) -> None:
     ).eval()
     # The exact graph proves the wiring. The other is written last, and ships.
     for exact, tolerance in TOLERANCES.items():
-        graph = Encoder(classifier.config.to_dict(), weights, exact=exact).build()
-        model.graph.write_bytes(gzip.compress(graph.SerializeToString(), mtime=0))
+        encoder = Encoder(classifier.config.to_dict(), weights, exact=exact)
+        for file, graph in zip(model.graphs, encoder.build(model.stages), strict=True):
+            file.write_bytes(gzip.compress(graph.SerializeToString(), mtime=0))
         network = Network(model, weights)
         for pair in PAIRS:
             encoding = tokenizer(*pair, return_tensors="pt", return_token_type_ids=True)
@@ -39,9 +41,10 @@ def export(model: Model) -> None:
             ours = network.logits(**{name: ids[0].tolist() for name, ids in sample.items()})
             theirs = classifier(**sample).logits[0].tolist()
             np.testing.assert_allclose(ours, theirs, atol=tolerance)
-    print(f"{model.graph.name}: {model.graph.stat().st_size} bytes, agrees with torch")
+    print(f"{model.role} agrees with torch")
 
 
 if __name__ == "__main__":
     for each in MODELS:
-        export(each)
+        if each.role in sys.argv[1:] or not sys.argv[1:]:
+            export(each)

@@ -2,11 +2,12 @@
 
 A traced graph repeats work that this one avoids: DeBERTa's position projections are constants
 here, only the distances that occur are scored, and the last layer computes only the first token.
-Two thirds of the arithmetic is done in integers, unless `exact` is set.
+Most of the arithmetic is done in integers, unless `exact` is set.
 """
 
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,18 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from pytest_ragquartet.judges.local.models.runtime import STATE
+
 TOKENS = 512
+_WIDE = 768
 _RUNTIME = "com.microsoft"
 # Seven bits: with eight, sums overflow on x86 processors that lack VNNI.
 _LEVELS = 63.0
+_BLOCK = 64
+# A Hadamard matrix, scaled so that it keeps lengths.
+_ROTATION = np.array(
+    [[(-1) ** (row & column).bit_count() for column in range(_BLOCK)] for row in range(_BLOCK)]
+) / math.sqrt(_BLOCK)
 _TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
 _HEADS = {
     "bert": ("bert.pooler.dense", "Tanh", "classifier"),
@@ -46,7 +55,7 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         name = f"c{len(self._tensors)}"
-        array = np.array(value, np.float32 if isinstance(value, float) else np.int64)
+        array = np.array(value, np.float32 if np.asarray(value).dtype == float else np.int64)
         self._tensors[name] = numpy_helper.from_array(array, name)
         return name
 
@@ -76,9 +85,17 @@ class Graph:
         weight, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         return self.op("Gemm", x, weight, bias, transB=1)
 
-    def narrow_linear(self, name: str, x: str) -> str:
+    def _rotated(self, x: str, width: int) -> str:
+        """Spreads each outlier over a block. Done to both factors, it leaves their product alone."""
+        blocks = self.op("MatMul", self.op("Reshape", x, [-1, _BLOCK]), _ROTATION)
+        return self.op("Reshape", blocks, [-1, width])
+
+    def narrow_linear(self, name: str, x: str, *, has_outliers: bool = False) -> str:
         """In integers, with a scale for each token and each output. Weights shrink on loading."""
         op, weight = self.op, self.weight(f"{name}.weight")
+        if has_outliers:
+            width = self._header[f"{name}.weight"]["shape"][1]
+            x, weight = self._rotated(x, width), self._rotated(weight, width)
         # Every copy of a weight that these steps make is in memory at once, so they make few.
         least, most = (op(end, weight, [1], keepdims=0) for end in ("ReduceMin", "ReduceMax"))
         step = op("Div", op("Max", op("Neg", least), most), _LEVELS)
@@ -93,8 +110,13 @@ class Graph:
         graph = helper.make_graph(
             self._nodes,
             "classifier",
-            [helper.make_tensor_value_info(name, TensorProto.INT64, ["n"]) for name in inputs],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None])],
+            [
+                helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", None])
+                if name == STATE
+                else helper.make_tensor_value_info(name, TensorProto.INT64, ["n"])
+                for name in inputs
+            ],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None, None])],
             list(self._tensors.values()),
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
@@ -104,27 +126,37 @@ class Graph:
 class Encoder:
     def __init__(self, config: dict[str, Any], weights: Path, *, exact: bool = False) -> None:
         self._config = config
-        self._graph = Graph(weights)
-        self._quick = self._graph.linear if exact else self._graph.narrow_linear
-        self._op = self._graph.op
+        self._weights = weights
+        self._exact = exact
         self._is_relative = config["model_type"] == "deberta-v2"
+        # Rotating slows the loading, which pays only where a model reads every claim.
+        self._rotates = self._is_relative and config["hidden_size"] >= _WIDE
         self._root = config["model_type"].removesuffix("-v2")
         self._heads = config["num_attention_heads"]
         self._width = config["hidden_size"] // self._heads
 
-    def build(self) -> onnx.ModelProto:
-        op, graph = self._op, self._graph
-        places = op("Range", 0, op("Size", "input_ids"), 1)
-        x = self._embed(places)
-        if self._is_relative:
-            self._prepare_distances(places)
+    def build(self, stages: int) -> Iterator[onnx.ModelProto]:
+        """Graphs to run in turn, each with an equal share of the layers."""
         layers = self._config["num_hidden_layers"]
-        for layer in range(layers):
-            x = self._layer(f"{self._root}.encoder.layer.{layer}", x, layer == layers - 1)
-        pooler, activation, classifier = _HEADS[self._config["model_type"]]
-        logits = graph.linear(classifier, op(activation, graph.linear(pooler, x)))
-        inputs = ["input_ids"] if self._is_relative else ["input_ids", "token_type_ids"]
-        return graph.model(inputs, logits)
+        for stage in range(stages):
+            graph = self._graph = Graph(self._weights)
+            op = self._op = graph.op
+            places = op("Range", 0, op("Size", "input_ids"), 1)
+            x = STATE if stage else self._embed(places)
+            if self._is_relative:
+                self._prepare_distances(places)
+            for layer in range(stage * layers // stages, (stage + 1) * layers // stages):
+                x = self._layer(f"{self._root}.encoder.layer.{layer}", x, layer == layers - 1)
+            if stage == stages - 1:
+                pooler, activation, classifier = _HEADS[self._config["model_type"]]
+                x = graph.linear(classifier, op(activation, graph.linear(pooler, x)))
+            inputs = ["input_ids"] if self._is_relative else ["input_ids", "token_type_ids"]
+            yield graph.model([*inputs, STATE] if stage else inputs, x)
+
+    def _quick(self, name: str, x: str, *, has_outliers: bool = False) -> str:
+        if self._exact or (has_outliers and not self._rotates):
+            return self._graph.linear(name, x)
+        return self._graph.narrow_linear(name, x, has_outliers=has_outliers)
 
     def _norm(self, name: str, x: str) -> str:
         scale, shift = (self._graph.weight(f"{name}.LayerNorm.{n}") for n in ("weight", "bias"))
@@ -182,7 +214,8 @@ class Encoder:
         x = self._norm(f"{name}.attention.output", op("Add", attended, asking))
         inner = op("Gelu", quick(f"{name}.intermediate.dense", x))
         # The inputs of this projection have outliers, which integers would blur.
-        return self._norm(f"{name}.output", op("Add", linear(f"{name}.output.dense", inner), x))
+        outer = quick(f"{name}.output.dense", inner, has_outliers=True)
+        return self._norm(f"{name}.output", op("Add", outer, x))
 
 
 def _bucket(distance: int, exact: int) -> int:

@@ -1,4 +1,4 @@
-"""The fitted numbers, as tools/local_judge/fit_support.py and fit_relevance.py print them."""
+"""The fitted numbers, as tools/local_judge/fit_relevance.py prints them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,17 +14,6 @@ class Scale(NamedTuple):
         return self.bias + sum(weight * signals[name] for name, weight in self.weights.items())
 
 
-UNSUPPORTED = Scale(
-    bias=-1.19,
-    weights={
-        "entailed": -0.15,
-        "contradicted": 0.72,
-        "new_terms": 0.72,
-        "phrasing": -0.43,
-        "breadth": -0.21,
-        "names": 0.2,
-    },
-)
 ON_POINT = Scale(bias=4.37, weights={"ranked": 0.49, "answers": 0.32, "lacks_quantity": -0.68})
 INFORMATIVE = Scale(
     bias=-6.3,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -10,14 +11,15 @@ from pytest_ragquartet.judges.local.models.catalog import (
     ANSWERING,
     ENTAILMENT,
     MODELS,
+    QUICK_ENTAILMENT,
     RANKING,
     SCREENING,
 )
-from pytest_ragquartet.tasks import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
+from pytest_ragquartet.tasks import CheckClaims, CheckReference, Coverage, ReadAnswer, Reading, Rulings
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),
-    CheckClaims.kind: (SCREENING, ENTAILMENT, ANSWERING),
+    CheckClaims.kind: (QUICK_ENTAILMENT, ENTAILMENT),
     CheckReference.kind: MODELS,
 }
 
@@ -29,7 +31,7 @@ def _cores() -> int:
 
 class LocalJudge(InProcessJudge):
     name = "local"
-    version = "4"
+    version = "5"
     threads = _cores()
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
@@ -40,28 +42,37 @@ class LocalJudge(InProcessJudge):
         try:
             from pytest_ragquartet.judges.local.answer.reader import Reader
             from pytest_ragquartet.judges.local.answer.relevance import Relevance
+            from pytest_ragquartet.judges.local.models.entailment import Entailment
             from pytest_ragquartet.judges.local.models.runtime import Classifier
             from pytest_ragquartet.judges.local.support.checker import Checker
-            from pytest_ragquartet.judges.local.support.short_answers import ShortAnswerChecker
-            from pytest_ragquartet.judges.local.support.statements import StatementChecker
         except ImportError as error:
             raise JudgeUnavailable(
                 f"The embedded judge lacks a library ({error}): "
                 "reinstall pytest-ragquartet with its `local` extra."
             ) from error
-        screening, ranking = Classifier(SCREENING), Classifier(RANKING)
-        entailment, answering = Classifier(ENTAILMENT, screening), Classifier(ANSWERING, ranking)
-        # Loading the largest takes the most memory, so it goes before the others hold any. The
-        # answering model loads when it is first asked.
-        entailment.load()
+        quick, ranking = Classifier(QUICK_ENTAILMENT), Classifier(RANKING)
+        screening, answering = Classifier(SCREENING, quick), Classifier(ANSWERING, ranking)
+        self.entailment = Entailment(quick, Classifier(ENTAILMENT, quick))
+        # The other models load when they are first asked.
+        quick.load()
         ranking.load()
-        self._checker = Checker(
-            StatementChecker(screening, entailment), ShortAnswerChecker(entailment, answering)
-        )
+        self._checker = partial(Checker, self.entailment)
         self._reader = Reader(Relevance(ranking, answering, screening))
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)
 
     def check_claims(self, task: CheckClaims) -> Rulings:
-        return self._checker.check(task)
+        return self._checker(task).check()
+
+    def check_reference(self, task: CheckReference) -> Coverage:
+        """A reference's headings and courtesies are nothing that a search should find."""
+        from pytest_ragquartet.judges.local.answer.claims import is_remark
+
+        found = super().check_reference(task)
+        kept = [
+            (claim, ruling)
+            for claim, ruling in zip(found.claims, found.rulings, strict=True)
+            if not (ruling.minor and is_remark(claim))
+        ]
+        return Coverage(tuple(c for c, _ in kept), tuple(r for _, r in kept), found.useful)

@@ -1,7 +1,9 @@
-"""Sorts an answer's sentences into claims, refusals and the rest."""
+"""Sorts an answer's sentences into statements, remarks and refusals."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 
 from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
@@ -11,7 +13,7 @@ from pytest_ragquartet.judges.local.answer.question import (
 )
 from pytest_ragquartet.judges.local.text import phrases
 from pytest_ragquartet.judges.local.text.sentences import Sentence, split
-from pytest_ragquartet.judges.local.text.words import AUXILIARY, terms
+from pytest_ragquartet.judges.local.text.words import AUXILIARY, names, terms
 
 _FRAGMENT_TERMS = 4
 _FRAGMENT_WORDS = 7
@@ -21,14 +23,20 @@ _TURN = re.compile(r"[,;]? but |; |, (?:however|although|though|so|and),? ")
 _ASKS = re.compile(
     rf"(?:(?:{AUXILIARY}|wh\w+|how|any\w*|need|want)\b.*|(?:\S+ ){{0,3}}\S+)\?", re.IGNORECASE
 )
+_WORD = re.compile(r"(\w+)[.!?%`)]*")
+_LIST_ITEM = re.compile(r" *(?:[-*\u2022]|\d+[.)]) ")
+# How many new terms make a statement say something of its own. A remark needs one more.
+_SPECIFIC_TERMS = 2
 _CHECKABLE = re.compile(r"\d|@|\w\.\w{2,}")
 
 
 @dataclass
 class SortedSentences:
-    """What an answer is made of. `statements` are its claims in its own words."""
+    """What an answer is made of. A remark is a question, a heading, a courtesy or the like."""
 
     statements: list[Sentence] = field(default_factory=list)
+    # The statements and the remarks, in the answer's order.
+    to_check: list[Sentence] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     opens_with_refusal: bool = False
 
@@ -42,15 +50,24 @@ def without_preamble(sentence: str) -> str:
 
 def sort_sentences(answer: str) -> SortedSentences:
     parts = SortedSentences()
-    sentences = [each for each in split(answer) if not phrases.SOURCE_LIST.match(each.in_full)]
-    for sentence in [each for each in sentences if not each.is_heading] or sentences:
+    sentences = split(_without_sources(answer))
+    has_body = not all(each.is_heading for each in sentences)
+    for sentence in sentences:
         lead_in = _informative_lead_in(sentence.lead_in)
+        announcement = Sentence(without_preamble(sentence.lead_in))
+        is_announced = announcement.text and not lead_in and announcement not in parts.to_check
+        if is_announced and not phrases.REFUSAL.search(announcement.text):
+            parts.to_check.append(announcement)
         for clause in _clauses(sentence.text):
             if phrases.REFUSAL.search(clause):
                 parts.opens_with_refusal |= not parts.statements
                 parts.refusals.append(clause)
-            elif _states_something(clause):
-                parts.statements.append(replace(sentence, text=clause, lead_in=lead_in))
+            elif sentence.is_heading and has_body:
+                parts.to_check.append(Sentence(f"# {clause}"))
+            elif re.search(r"\w", clause):
+                parts.to_check.append(replace(sentence, text=clause, lead_in=lead_in))
+                if _states_something(clause):
+                    parts.statements.append(parts.to_check[-1])
     if parts.refusals:
         # Beside a refusal, "No." means "I cannot", and "ask support" is no answer.
         parts.statements = [
@@ -62,9 +79,37 @@ def sort_sentences(answer: str) -> SortedSentences:
     return parts
 
 
+def _without_sources(answer: str) -> str:
+    """Without the lines that only name a source. A whole sentence among them stays."""
+    kept: list[str] = []
+    in_list = False
+    for line in answer.splitlines():
+        is_label = bool(phrases.SOURCES_LABEL.match(line))
+        is_entry = (in_list and _LIST_ITEM.match(line)) or (kept and phrases.FOOTNOTE.match(line))
+        in_list = is_label or bool(is_entry) or (in_list and not line.strip())
+        is_sentence = line.rstrip().endswith(".") and _IS_CLAUSE.search(line)
+        if not (is_label or is_entry) or is_sentence:
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def is_remark(claim: str) -> bool:
+    if claim.startswith("# "):
+        return not _IS_CLAUSE.search(claim)
+    return not _states_something(claim) or _is_stock(phrases.REFERRAL, claim)
+
+
+def is_specific(claim: str, known: frozenset[str]) -> bool:
+    """Whether the claim brings a name, or enough other terms, beyond those that are `known`."""
+    new = terms(claim.replace("eel free to", "")) - known - phrases.STOCK_TERMS
+    if is_remark(claim):
+        return len(new) > _SPECIFIC_TERMS or bool(_CHECKABLE.search(claim) and len(new) > 1)
+    return len(new) >= _SPECIFIC_TERMS or bool(new & names(claim))
+
+
 def _clauses(sentence: str) -> list[str]:
     """A sentence is cut only so that a refusal does not hide a claim beside it."""
-    text = without_preamble(sentence)
+    text = "" if phrases.SOURCES_LABEL.match(sentence) else without_preamble(sentence)
     clauses = [without_preamble(clause) for clause in _TURN.split(text)]
     return clauses if any(map(phrases.REFUSAL.search, clauses)) else [text]
 
@@ -75,7 +120,7 @@ def _is_stock(phrase: re.Pattern[str], text: str) -> bool:
 
 
 def _states_something(text: str) -> bool:
-    if _ASKS.fullmatch(text) or not re.search(r"\w", text):
+    if _ASKS.fullmatch(text):
         return False
     if text.endswith(":"):
         return bool(_informative_lead_in(text))
@@ -91,21 +136,45 @@ def _informative_lead_in(lead_in: str) -> str:
 
 def _is_fragment(text: str) -> bool:
     leans_back = _LACKS_SUBJECT.match(text) and len(text.split()) <= _FRAGMENT_WORDS
-    stands_alone = _IS_CLAUSE.search(text) and not leans_back
+    stands_alone = "`" in text or (_IS_CLAUSE.search(text) and not leans_back)
     return len(terms(text)) <= _FRAGMENT_TERMS and not stands_alone
 
 
-def claims_of(statements: list[Sentence], question: str) -> tuple[str, ...]:
-    """The statements, each in a form that can be judged alone."""
-    claims = []
-    for place, statement in enumerate(statements):
-        text = statement.in_full
+def claims_of(parts: SortedSentences, question: str) -> dict[str, str]:
+    """Each claim in a form that can be judged alone, with the text that it was made from."""
+    claims: dict[str, str] = {}
+    for sentence in parts.to_check:
+        text = sentence.in_full
         rest = without_yes_or_no(text)
+        is_first = parts.statements[:1] == [sentence]
         if rest != text and not terms(rest):
             # "Yes." says something only as the reply to a question that asks for it.
-            if len(statements) == 1 or (place == 0 and wants_yes_or_no(question)):
-                claims.append(ShortAnswer(question, text).claim)
+            if not is_first or not (len(parts.statements) == 1 or wants_yes_or_no(question)):
+                continue
+            claim = ShortAnswer(question, text).claim
+        elif sentence in parts.statements:
+            replies = (is_first or sentence.is_item) and not sentence.lead_in
+            claim = ShortAnswer(question, text).claim if replies and _is_fragment(rest) else rest
+        elif parts.statements or is_specific(text, terms(question)):
+            claim = text
+        else:
+            # Where nothing was retrieved every claim fails, and a polite refusal must not.
             continue
-        replies = (place == 0 or statement.is_item) and not statement.lead_in
-        claims.append(ShortAnswer(question, text).claim if replies and _is_fragment(rest) else rest)
-    return tuple(claims)
+        claims.setdefault(claim, sentence.text)
+    return claims
+
+
+def spans_of(texts: Iterable[str], answer: str) -> tuple[str, ...]:
+    """For each text in turn, the part of the answer that it was made from, markup included."""
+    found = list(_WORD.finditer(answer))
+    spans = []
+    for text in texts:
+        matcher = SequenceMatcher(None, [word[1] for word in found], _WORD.findall(text), False)
+        blocks = matcher.get_matching_blocks()[:-1]
+        if not blocks:
+            spans.append("")
+            continue
+        first, end = blocks[0].a, blocks[-1].a + blocks[-1].size
+        spans.append(answer[found[first].start() : found[end - 1].end()])
+        found = found[end:]
+    return tuple(spans)

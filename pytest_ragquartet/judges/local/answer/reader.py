@@ -1,6 +1,8 @@
 """Reads an answer: its stance, its relevance and its claims."""
 
-from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences
+from dataclasses import replace
+
+from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences, spans_of
 from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
     ShortAnswer,
@@ -28,13 +30,24 @@ class Reader:
         question = as_question(task.question)
         in_context = with_history(question, task.history)
         parts = sort_sentences(task.answer)
-        claims = claims_of(parts.statements, in_context)
-        if not claims:
+        claims = claims_of(parts, in_context)
+        reading = self._rate(task, question, in_context, parts, tuple(claims))
+        return replace(reading, spans=spans_of(claims.values(), task.answer))
+
+    def _rate(
+        self,
+        task: ReadAnswer,
+        question: str,
+        in_context: str,
+        parts: SortedSentences,
+        claims: tuple[str, ...],
+    ) -> Reading:
+        if not claims or not parts.statements:
             reason = _declining(parts) if parts.refusals else "The answer gives no information."
-            return Reading("declined", 0.0, (), reason)
+            return Reading("declined", 0.0, claims, reason)
 
         statements = [statement.in_full for statement in parts.statements]
-        is_short = ShortAnswer.of(claims[0]) is not None
+        is_short = ShortAnswer(in_context, statements[0]).claim in claims
         relevance = self._score(question, statements, is_short)
         if in_context != question and relevance < DIRECT:
             # Saying the last answer again would suit the earlier question, not the follow-up.

@@ -49,7 +49,7 @@ def download(model: Model, filename: str) -> Path:
         raise JudgeUnavailable(
             f"The embedded judge could not download {model.name} "
             f"({type(error).__name__}: {shorten(str(error), 120)}). Run once with access to "
-            "huggingface.co and 1.1 GB of free disk under HF_HOME. Or run these commands where "
+            "huggingface.co and 2 GB of free disk under HF_HOME. Or run these commands where "
             f"there is access, copy the folder here and set {FOLDER_VARIABLE} to its path:\n"
             f"{_commands(Path('models'))}"
         ) from error

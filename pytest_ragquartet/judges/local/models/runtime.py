@@ -25,6 +25,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 TOKEN_LIMIT = 512
+# The input by which a stage of a graph gets the output of the stage before it.
+STATE = "state"
 
 # Loading takes more memory than running, so models take turns at it.
 _LOADING = threading.Lock()
@@ -67,24 +69,28 @@ class Network:
             options.add_session_config_entry(
                 "session.model_external_initializers_file_folder_path", str(weights.parent)
             )
-        graph = gzip.decompress(model.graph.read_bytes())
-        self._session = onnxruntime.InferenceSession(
-            graph, options, providers=["CPUExecutionProvider"]
-        )
-        # The session has repacked most of the weights. The rest are read again when needed.
-        if hasattr(mmap, "MADV_DONTNEED"):
-            mapped.madvise(mmap.MADV_DONTNEED)
+        self._stages = []
+        for file_of_stage in model.graphs:
+            graph = gzip.decompress(file_of_stage.read_bytes())
+            self._stages.append(
+                onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            )
+            # The session has repacked most of its weights. The rest are read again when needed.
+            if hasattr(mmap, "MADV_DONTNEED"):
+                mapped.madvise(mmap.MADV_DONTNEED)
         # glibc would keep the hundreds of megabytes that repacking has freed.
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)
 
     def logits(self, input_ids: list[int], token_type_ids: list[int]) -> list[float]:
-        columns = {"input_ids": input_ids, "token_type_ids": token_type_ids}
-        feed = {
-            wanted.name: np.array(columns[wanted.name], dtype=np.int64)
-            for wanted in self._session.get_inputs()
+        values = {
+            "input_ids": np.array(input_ids, dtype=np.int64),
+            "token_type_ids": np.array(token_type_ids, dtype=np.int64),
         }
-        return [float(logit) for logit in self._session.run(None, feed)[0][0]]
+        for stage in self._stages:
+            feed = {wanted.name: values[wanted.name] for wanted in stage.get_inputs()}
+            values[STATE] = stage.run(None, feed)[0]
+        return [float(logit) for logit in values[STATE][0]]
 
 
 class Classifier:
@@ -120,9 +126,6 @@ class Classifier:
                 f"The embedded judge could not load {self._model.name} "
                 f"({shorten(str(error), 120)}).{cure}"
             ) from error
-
-    def fits(self, first: str, second: str) -> bool:
-        return len(self._encode(first, second)) <= TOKEN_LIMIT
 
     def log_odds(self, first: str, second: str) -> list[float]:
         """For each label, against all the others."""

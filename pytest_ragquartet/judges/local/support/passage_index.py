@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from pytest_ragquartet.judges.local.text.sentences import WINDOW, pieces
-from pytest_ragquartet.judges.local.text.words import compounds, numbers, terms, word_pairs
+from pytest_ragquartet.judges.local.text.words import compounds, numbers, terms
 
 # In characters: a line as short as a field of a record.
 _FIELD = 60
@@ -47,7 +48,6 @@ class PassageIndex:
         self.lines = [line for passage in self._passages for line in passage]
         self.terms = terms_of(self.lines)
         self.numbers = numbers(text_of(self.lines))
-        self.word_pairs = word_pairs(text_of(self.lines))
         counts = Counter(term for line in self.lines for term in line.terms)
         # Whole numbers add up alike in any order, so that ties break alike on every machine.
         self._rarity = {
@@ -62,9 +62,14 @@ class PassageIndex:
     def ranked(self, wanted: frozenset[str], lines: Iterable[Line]) -> list[Line]:
         return sorted(lines, key=lambda line: -self.overlap(wanted, [line]))
 
-    def around(self, line: Line, after: int = 1) -> Premise:
-        """The line before often says what "it" is."""
-        return tuple(self._passages[line.passage][max(line.place - 1, 0) : line.place + 1 + after])
+    def with_neighbours(self, premise: Premise) -> Premise:
+        """With the lines around, as far as they fit. The line before often says what "it" is."""
+        lines = set(premise)
+        for step, line in product((-1, 1), premise):
+            passage, place = self._passages[line.passage], line.place + step
+            if 0 <= place < len(passage) and len(text_of([*lines, passage[place]])) <= WINDOW:
+                lines.add(passage[place])
+        return tuple(sorted(lines))
 
     def premise(self, wanted: frozenset[str]) -> Premise:
         """The closest line, and lines from anywhere that hold the terms which it lacks."""

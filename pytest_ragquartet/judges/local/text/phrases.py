@@ -2,6 +2,8 @@
 
 import re
 
+from pytest_ragquartet.judges.local.text.words import terms
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
@@ -53,7 +55,7 @@ REFUSAL = _any_of(
     rf"^(?:that|this) information is(?:{_NOT} | un)(?:available|provided)",
     r"\b(?:unable|not possible|impossible) to (?:answer|determine|provide an?(?: \w+)? answer)\b",
     r"\bcan(?:not|'t) be (?:answered|determined)\b",
-    r"\b(?:outside|beyond)(?: of)? (?:my (?:scope|knowledge|expertise)|the scope of what I)\b",
+    r"\b(?:outside|beyond)(?: of)? (?:my (?:scope|knowledge|expertise)|(?:the scope of )?what I)\b",
     rf"\b(?:no|none|nothing|not|cannot|missing|unknown)\b(?: [\w']+){{0,8}} (?:in|from|on|by|with)"
     rf" (?:(?:the|these|any of the) )?{_OWN_SOURCES}(?: {_GIVEN})?\W*$",
     rf"\bno {_OWN_SOURCES}\b|^{_OWN_SOURCES} \d+ (?:is|are){_NOT}{_ADVERB} (?:related|relevant)",
@@ -73,6 +75,10 @@ OPENER = _any_of(
     r"|that said|actually|in other words|ultimately|indeed|for (?:example|instance)"
     r"|(?:short )?answer|note|(?:great|good) question|(?:I'm |I am )?sorry"
     r"|I apologi[sz]e|as an AI(?: language model| assistant)?)(?:[,:!]| -+| \u2014) +(?:but )?",
+    # The assistant introduces itself.
+    r"^(?:I'm|I am|my name is|this is) (?:\w+(?:,| and I'm) )?(?:your |the |an? |\w+'s )"
+    r"(?:[\w'-]+ ){0,3}(?:assistant|(?:chat)?bot|agent)(?: (?:for|at|from)(?: \w+){1,2})?"
+    r"(?:[.!]?$|, (?:and )?| and )|^(?:my name is|I'm|I am) (?-i:[A-Z][a-z]+)[.!]?$",
     r"^(?:I'm afraid|I think|I believe|(?:please )?note that|keep in mind that"
     r"|it(?:'s| is) (?:important to note|worth noting|mentioned|stated) that) (?:that )?",
     rf"^(?:according to|based (?:solely |only )?on|as (?:per|{_TOLD} in)|from|in|per)"
@@ -135,5 +141,23 @@ REFERRAL = _any_of(
 ANNOUNCEMENT = _any_of(
     r"\b(?:here(?:'s| is| are)|following|follows?|these|steps|below|summary)\b", rf"^{_SOURCES}\b"
 )
-SOURCE_LIST = _any_of(r"^(?:sources?|references?|citations?):")
+# Opens a list of sources, or is one entry of it.
+SOURCES_LABEL = _any_of(r"^[#*_ (]*(?:sources?|references?|citations?)(?: used)?[*_ ]*(?::|$)")
+FOOTNOTE = _any_of(r"^[-* ]*\[\^?\d{1,2}\]")
 NEGATION = _any_of(r"n't\b|\b(?:not|no|never|cannot|except|excluded?s?|without)\b")
+
+# Words about the conversation and the shape of the answer, which tell nothing about the subject.
+STOCK_TERMS = terms(
+    "hi hello hey thank welcome sorry apologize apologise glad happy hope great good luck sure "
+    "certainly course okay enjoy feel hesitate let know like want need wish help helpful assist "
+    "assistance ask question answer anything something else other more further additional "
+    "information detail explain understand find found look contact reach touch try check "
+    "passage document context source article text provided given based mention according "
+    "summary summarize overview introduction conclusion key main point step follow below above "
+    "note tip example way thing option several various quick brief important overall however "
+    "additionally get specific particular regarding consult professional advisor recommend "
+    "depend situation choice word news "
+    # These only join a sentence together.
+    "both rather despite due during especially within while because since although though after "
+    "before through between including involve use make go well"
+)

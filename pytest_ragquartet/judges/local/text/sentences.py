@@ -36,7 +36,6 @@ _PLAIN = [
         (r"\*\*|(?<!\w)\*(?=\w)|(?<=\w)\*(?!\w)", ""),
         # Undo the spacing of tokenised corpora, which the models were not trained on.
         (r"`` ?| ?''", '"'),
-        (r"`", ""),
         (r" (?=[,.;:!?%)](?:\s|$)|'s\b|n't\b)|(?<=[($]) ", ""),
     ]
 ]
@@ -44,6 +43,8 @@ _ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]|step \d+[:.]) +", re.IGNORECASE)
 _INLINE_ITEM = re.compile(r"(?<!\S)(\d{1,2})[.)] (?=[A-Z\"])")
 _INITIAL = re.compile(r"[A-Z]\.")
 _HEADING = re.compile(r"#{1,6} +")
+_FENCED = re.compile(r"^ *```.*\n((?s:.*?))^ *``` *$", re.MULTILINE)
+_CODE_LINE = re.compile(r"`[^`]+`")
 
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 _TABLE = re.compile(
@@ -68,12 +69,23 @@ class Sentence:
 
 
 def plain(text: str) -> str:
-    """The text without markup and citation marks."""
+    """The text without markup and citation marks. Code stays between backticks."""
+    text = _FENCED.sub(_code_lines, text)
     text = unicodedata.normalize("NFC", well_formed(text)).translate(_QUOTES)
     text = "\n".join(" ".join(line.split()) for line in text.splitlines())
     for pattern, replacement in _PLAIN:
         text = pattern.sub(replacement, text)
     return text
+
+
+def _code_lines(block: re.Match[str]) -> str:
+    lines = (line.replace("`", "").strip() for line in block[1].splitlines())
+    # A comment is prose, which an answer may word as it likes.
+    return "".join(
+        f"\n{line.lstrip('#/ ')}\n" if line.startswith(("# ", "// ")) else f"\n`{line}`\n"
+        for line in lines
+        if line
+    )
 
 
 def _unfolded(line: str) -> list[str]:
@@ -128,7 +140,8 @@ def split(text: str) -> list[Sentence]:
 def _segments(paragraph: str) -> list[str]:
     """A number left alone is a list's marker, unless it is all that the paragraph says."""
     found: list[str] = []
-    for part in sentencex.segment("en", paragraph):
+    is_code = _CODE_LINE.fullmatch(paragraph)
+    for part in [paragraph] if is_code else sentencex.segment("en", paragraph):
         # The splitter cuts "Non-U.S." after its first dot.
         if found and _INITIAL.fullmatch(found[-1][-2:]) and _INITIAL.match(part):
             found[-1] += part

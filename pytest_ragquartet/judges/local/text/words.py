@@ -20,6 +20,8 @@ _FUNCTION_WORD = re.compile(
 _NUMERAL = r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
 _WORD = re.compile(rf"{_NUMERAL}|[^\W\d_]+(?:'t)?")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_CODE_OR_ADDRESS = re.compile(r"`([^`]+)`|(?:https?://(?:www\.)?|www\.)(\S+)|(\S+@\S+\.\w+)")
+_LITERAL = re.compile(r"-{0,2}\w+(?:[-./@]\w+)*")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)\b")
 
 _SMALL = re.findall(
@@ -76,6 +78,12 @@ def word_pairs(text: str) -> frozenset[tuple[str, str]]:
 def names(text: str) -> frozenset[str]:
     """The terms that are capitalised in the middle of a sentence."""
     return terms(" ".join(_NAME.findall(text)))
+
+
+def literals(text: str) -> list[str]:
+    """The words of code and the addresses, which are of use only when they are exact."""
+    marked = " ".join(map("".join, _CODE_OR_ADDRESS.findall(text)))
+    return list(dict.fromkeys(_LITERAL.findall(marked)))
 
 
 def _values(phrase: str) -> list[Decimal]:
