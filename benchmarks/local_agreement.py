@@ -11,6 +11,7 @@ import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -76,17 +77,17 @@ def by_length(fit_rows: list[Row], rows: list[Row]) -> float:
 
 
 def sample(rows: list[Row], most: int | None) -> list[Row]:
-    """At most so many answers of each label, chosen by a hash of their ids."""
+    """At most so many answers, chosen by a hash of their ids, with the labels as even as can be."""
     ordered = sorted(rows, key=lambda row: digest(row["id"]))
     labelled = list(zip(ordered, labels(ordered), strict=True))
     by_label = ([row for row, label in labelled if label == good] for good in (True, False))
-    return [row for alike in by_label for row in alike[:most]]
+    return [row for pair in zip_longest(*by_label) for row in pair if row][:most]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--most", type=int, help="answers of each label in a set")
+    parser.add_argument("--most", type=int, help="how many answers of each set to score")
     options = parser.parse_args()
     folder = options.folder
     judge = LocalJudge()

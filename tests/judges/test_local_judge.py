@@ -207,6 +207,10 @@ def test_a_remark_fails_only_if_it_invents_something(judge, extra, passes):
     assert all(supported(judge, EXCHANGE, answer)) == passes
 
 
+def test_one_wrong_word_in_a_brief_claim_is_not_harmless(judge):
+    assert supported(judge, SEATS, "The main hall has a pool.") == [False]
+
+
 def test_an_answer_of_courtesies_is_declined(judge):
     assert read(judge, SEATS, "Hello! Great question. I hope this helps!").stance == "declined"
 
@@ -216,8 +220,11 @@ def test_what_the_user_said_is_no_invention(judge):
     answer = "Your Hamlet ticket can be exchanged within 14 days of purchase."
     assert all(supported(judge, EXCHANGE, answer, history=history))
     assert not all(supported(judge, EXCHANGE, answer))
-    question = "Can I exchange a ticket after 10 days?"
-    assert all(supported(judge, question, "Yes, 10 days is within the 14-day exchange period."))
+    question = "Can I return a bike after 20 days?"
+    answer = "Yes, 20 days is within the 30-day return window."
+    passages = ["You can return a bike within 30 days of delivery."]
+    assert all(supported(judge, question, answer, passages))
+    assert not all(supported(judge, "Can I return a bike?", answer, passages))
 
 
 def test_a_question_is_no_evidence_for_its_answer(judge):

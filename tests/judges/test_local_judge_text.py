@@ -5,7 +5,12 @@ from decimal import Decimal
 import pytest
 
 from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judges.local.answer.claims import claims_of, is_remark, sort_sentences, spans_of
+from pytest_ragquartet.judges.local.answer.claims import (
+    claims_of,
+    is_remark,
+    sort_sentences,
+    spans_of,
+)
 from pytest_ragquartet.judges.local.answer.question import with_history
 from pytest_ragquartet.judges.local.support.verbatim import VerbatimIndex
 from pytest_ragquartet.judges.local.text.language import require_readable
@@ -246,6 +251,10 @@ def test_a_pointer_or_a_name_is_no_figure_and_the_clock_has_two_faces():
     ("answer", "expected"),
     [
         ("Non-U.S. citizens must get a visa.", ["Non-U.S. citizens must get a visa."]),
+        (
+            "The park is open in May. Dogs are banned.",
+            ["The park is open in May.", "Dogs are banned."],
+        ),
         ("](https://x.invalid/42.svg) Readers can see it.", ["Readers can see it."]),
     ],
 )

@@ -86,7 +86,7 @@ class Graph:
         return self.op("Gemm", x, weight, bias, transB=1)
 
     def _rotated(self, x: str, width: int) -> str:
-        """Spreads each outlier over a block. Done to both factors, it leaves their product alone."""
+        """Spreads each outlier over a block. Done to both factors, it keeps their product."""
         blocks = self.op("MatMul", self.op("Reshape", x, [-1, _BLOCK]), _ROTATION)
         return self.op("Reshape", blocks, [-1, width])
 

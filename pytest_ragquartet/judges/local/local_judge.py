@@ -15,7 +15,14 @@ from pytest_ragquartet.judges.local.models.catalog import (
     RANKING,
     SCREENING,
 )
-from pytest_ragquartet.tasks import CheckClaims, CheckReference, Coverage, ReadAnswer, Reading, Rulings
+from pytest_ragquartet.tasks import (
+    CheckClaims,
+    CheckReference,
+    Coverage,
+    ReadAnswer,
+    Reading,
+    Rulings,
+)
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),

@@ -23,10 +23,15 @@ _TURN = re.compile(r"[,;]? but |; |, (?:however|although|though|so|and),? ")
 _ASKS = re.compile(
     rf"(?:(?:{AUXILIARY}|wh\w+|how|any\w*|need|want)\b.*|(?:\S+ ){{0,3}}\S+)\?", re.IGNORECASE
 )
+_FEEL_FREE = re.compile(r"\bfeel free\b", re.IGNORECASE)
 _WORD = re.compile(r"(\w+)[.!?%`)]*")
 _LIST_ITEM = re.compile(r" *(?:[-*\u2022]|\d+[.)]) ")
-# How many new terms make a statement say something of its own. A remark needs one more.
+# How many new terms make a statement say something of its own. A remark without a figure
+# or an address needs one more.
 _SPECIFIC_TERMS = 2
+# In a statement with no more terms than this, each of them matters.
+_BRIEF_TERMS = 5
+_ASKS_FOR_STEPS = re.compile(r"\bhow (?:to|do|can|should)\b", re.IGNORECASE)
 _CHECKABLE = re.compile(r"\d|@|\w\.\w{2,}")
 
 
@@ -100,11 +105,13 @@ def is_remark(claim: str) -> bool:
 
 
 def is_specific(claim: str, known: frozenset[str]) -> bool:
-    """Whether the claim brings a name, or enough other terms, beyond those that are `known`."""
-    new = terms(claim.replace("eel free to", "")) - known - phrases.STOCK_TERMS
+    """Whether the claim could mislead a reader, if the `known` terms are all that is given."""
+    stated = terms(_FEEL_FREE.sub("", claim)) - phrases.STOCK_TERMS
+    new = stated - known
     if is_remark(claim):
-        return len(new) > _SPECIFIC_TERMS or bool(_CHECKABLE.search(claim) and len(new) > 1)
-    return len(new) >= _SPECIFIC_TERMS or bool(new & names(claim))
+        return len(new) >= _SPECIFIC_TERMS + (not _CHECKABLE.search(claim))
+    is_brief = _SPECIFIC_TERMS <= len(stated) <= _BRIEF_TERMS
+    return is_brief or len(new) >= _SPECIFIC_TERMS or bool(new & names(claim))
 
 
 def _clauses(sentence: str) -> list[str]:
@@ -153,7 +160,8 @@ def claims_of(parts: SortedSentences, question: str) -> dict[str, str]:
                 continue
             claim = ShortAnswer(question, text).claim
         elif sentence in parts.statements:
-            replies = (is_first or sentence.is_item) and not sentence.lead_in
+            is_step = sentence.is_item and _ASKS_FOR_STEPS.search(question)
+            replies = (is_first or sentence.is_item) and not (sentence.lead_in or is_step)
             claim = ShortAnswer(question, text).claim if replies and _is_fragment(rest) else rest
         elif parts.statements or is_specific(text, terms(question)):
             claim = text

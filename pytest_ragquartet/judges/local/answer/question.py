@@ -8,7 +8,8 @@ from pytest_ragquartet.judges.local.text.sentences import plain, split
 from pytest_ragquartet.judges.local.text.words import AUXILIARY, terms
 
 YES_OR_NO = re.compile(
-    r"(?:yes|no|yep|nope|true|false|correct|absolutely)(?:[,.!;:](?! ?\d) *|, | -+ |$)", re.IGNORECASE
+    r"(?:yes|no|yep|nope|true|false|correct|absolutely)(?:[,.!;:](?! ?\d) *|, | -+ |$)",
+    re.IGNORECASE,
 )
 
 _POINTS_BACK = re.compile(

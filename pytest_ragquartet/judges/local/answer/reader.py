@@ -2,7 +2,12 @@
 
 from dataclasses import replace
 
-from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences, spans_of
+from pytest_ragquartet.judges.local.answer.claims import (
+    SortedSentences,
+    claims_of,
+    sort_sentences,
+    spans_of,
+)
 from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
     ShortAnswer,
@@ -32,7 +37,7 @@ class Reader:
         parts = sort_sentences(task.answer)
         claims = claims_of(parts, in_context)
         reading = self._rate(task, question, in_context, parts, tuple(claims))
-        return replace(reading, spans=spans_of(claims.values(), task.answer))
+        return replace(reading, spans=spans_of([claims[c] for c in reading.claims], task.answer))
 
     def _rate(
         self,

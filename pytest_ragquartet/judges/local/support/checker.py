@@ -5,7 +5,12 @@ import re
 from pytest_ragquartet.judges.local.answer.claims import is_remark, is_specific
 from pytest_ragquartet.judges.local.answer.question import YES_OR_NO, ShortAnswer
 from pytest_ragquartet.judges.local.models.entailment import Entailment, Inference
-from pytest_ragquartet.judges.local.support.passage_index import PassageIndex, Premise, text_of
+from pytest_ragquartet.judges.local.support.passage_index import (
+    PassageIndex,
+    Premise,
+    terms_of,
+    text_of,
+)
 from pytest_ragquartet.judges.local.support.user_words import UserWords
 from pytest_ragquartet.judges.local.support.verbatim import VerbatimIndex
 from pytest_ragquartet.judges.local.text.language import require_readable
@@ -16,10 +21,15 @@ from pytest_ragquartet.model import Verdict
 from pytest_ragquartet.tasks import CheckClaims, Ruling, Rulings
 from pytest_ragquartet.text import listing
 
-# Probabilities. The quick model's word stands from the first; the others are for the large model.
+# Probabilities, chosen on the fitting half of the labelled answers.
 _SURE = 0.9
-_ENTAILED = 0.1
 _LIKELY = 0.5
+_ENTAILED = 0.2
+_CONTRADICTED = 0.7
+_NO_CONFLICT = 0.05
+_RULED_OUT = 0.02
+# With this many terms that no passage has, more of the passages would not change the reading.
+_FOREIGN_TERMS = 4
 # Fewer words than this, such as "30 days", can be a whole line and still answer another question.
 _SELF_CONTAINED_WORDS = 3
 # The models also call unrelated texts contradictory, so the two must share this many terms.
@@ -79,25 +89,27 @@ class Checker:
 
     def _weigh_sentence(self, claim: str, premise: Premise) -> tuple[Verdict, bool]:
         """The verdict, and whether the lack of support is harmless."""
-        stated = terms(claim) - STOCK_TERMS
-        is_harmless = not is_specific(claim, self._index.terms | self._user.terms)
-        can_conflict = len(stated & self._index.terms) >= min(
-            _SAME_SUBJECT, _SAME_SUBJECT if is_remark(claim) else max(len(stated), 1)
-        )
-        said = self._user.fact_with(stated - self._index.terms)
-        hypothesis = claim.lstrip("# ")
+        stated, hypothesis = terms(claim) - STOCK_TERMS, claim.removeprefix("# ")
+        absent = stated - self._index.terms
+        said, wider = self._user.fact_with(absent), self._index.with_neighbours(premise)
+        is_harmless = not is_specific(claim, terms_of(wider) | self._user.terms)
+        needed = _SAME_SUBJECT if is_remark(claim) else min(_SAME_SUBJECT, len(stated) or 1)
+        shares_subject = len(stated - absent) >= needed
+
         found = self._entailment.infer_quickly(f"{said} {text_of(premise)}".lstrip(), hypothesis)
-        if found.entailed >= _SURE:
-            return "supported", False
-        if is_harmless and not can_conflict:
-            return "unsupported", True
-        wider = text_of(self._index.with_neighbours(premise))
-        found = self._entailment.infer(f"{said} {wider}".lstrip(), hypothesis)
-        if can_conflict and found.contradicted >= _LIKELY:
+        may_conflict = shares_subject and found.contradicted >= _NO_CONFLICT
+        is_foreign = len(absent - self._user.terms) >= _FOREIGN_TERMS
+        is_settled = (
+            found.entailed >= _SURE
+            or (not may_conflict and (is_harmless or found.entailed >= _LIKELY))
+            or (is_foreign and found.entailed < _RULED_OUT)
+        )
+        if not is_settled:
+            found = self._entailment.infer(f"{said} {text_of(wider)}".lstrip(), hypothesis)
+
+        if shares_subject and found.contradicted >= _CONTRADICTED:
             return "contradicted", False
-        if found.entailed >= _ENTAILED:
-            return "supported", False
-        return "unsupported", is_harmless
+        return ("supported", False) if found.entailed >= _ENTAILED else ("unsupported", is_harmless)
 
     def _weigh_short_answer(self, short: ShortAnswer, premise: Premise) -> Verdict:
         text = text_of(self._index.with_neighbours(premise))

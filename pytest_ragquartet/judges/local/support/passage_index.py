@@ -1,6 +1,7 @@
 """Finds, by their words, the parts of the passages that bear on a claim."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pytest_ragquartet.judges.local.text.words import compounds, numbers, terms
 
 # In characters: a line as short as a field of a record.
 _FIELD = 60
+_POINTS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her)\b")
 
 
 @dataclass(frozen=True, order=True)
@@ -81,4 +83,10 @@ class PassageIndex:
                 break
             chosen.append(line)
             missing -= line.terms
-        return tuple(sorted(chosen))
+        # Joined to some other line, "It has a bar" would be about the wrong thing.
+        before = [
+            self._passages[line.passage][line.place - 1]
+            for line in chosen
+            if line.place and _POINTS_BACK.match(line.text) and len(chosen) > 1
+        ]
+        return tuple(sorted({*chosen, *before[:1]}))

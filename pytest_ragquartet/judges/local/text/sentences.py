@@ -42,6 +42,8 @@ _PLAIN = [
 _ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,2}[.)]|step \d+[:.]) +", re.IGNORECASE)
 _INLINE_ITEM = re.compile(r"(?<!\S)(\d{1,2})[.)] (?=[A-Z\"])")
 _INITIAL = re.compile(r"[A-Z]\.")
+# The splitter takes this month for an abbreviation.
+_AFTER_MAY = re.compile(r"(?<=\bMay\.) (?=[A-Z])")
 _HEADING = re.compile(r"#{1,6} +")
 _FENCED = re.compile(r"^ *```.*\n((?s:.*?))^ *``` *$", re.MULTILINE)
 _CODE_LINE = re.compile(r"`[^`]+`")
@@ -146,7 +148,7 @@ def _segments(paragraph: str) -> list[str]:
         if found and _INITIAL.fullmatch(found[-1][-2:]) and _INITIAL.match(part):
             found[-1] += part
         else:
-            found.append(part)
+            found += [part] if is_code else _AFTER_MAY.split(part)
     found = [part.strip() for part in found if re.search(r"\w", part)]
     return found[:1] + [part for part in found[1:] if not _ITEM.fullmatch(f"{part} ")]
 

@@ -38,9 +38,9 @@ _VALUES = {
 }
 _SPELLED = "|".join([*_VALUES, *_SCALES])
 _NUMBER = re.compile(rf"(?:{_NUMERAL}|\b(?:{_SPELLED})\b)(?:[ -](?:and )?(?:{_SPELLED})\b)*")
-# Part of a name, as in "MP3" or "2D", or a pointer, as in "passage 2".
+# Part of a name, as in "MP3" or "2D", a pointer, as in "passage 2", or the answer's own size.
 _LABEL = re.compile(
-    r"(?<=[a-z])\d\b(?![.,]\d)|\b\dd\b"
+    r"(?<=[a-z])\d\b(?![.,]\d)|\b\dd\b|(?<=\bhere are )\d+|\d+ words(?: or \w+)?:$"
     r"|\b(?:passage|question|document|source)s?(?: id)? \d\b(?:(?:,| and|, and) \d\b)*"
 )
 # "17:30" is also half past five.
