@@ -1,10 +1,11 @@
-"""Make a relevance set: true answers against swapped, evasive and refusing ones.
+"""Make the relevance sets: true answers against misplaced, evasive and refusing ones.
 
     python tools/local_judge/local_relevance_set.py OUT FOLDER...
 
 A folder holds corpus.jsonl (`id`, `title`, `text`) and questions.jsonl (`id`, `question`,
-`reference`, `relevant_ids`, and perhaps `history`). Each question that is used gives one row with
-its reference and one with a wrong answer. They are written to OUT/fit and OUT/held-out.
+`reference`, `relevant_ids`, and perhaps `history`). Each question that is used gives three rows: its
+reference, the answer to the nearest other question, and one more wrong answer. local_faq.txt gives
+one more set. All are written to OUT/fit and OUT/held-out.
 """
 
 import argparse
@@ -18,8 +19,10 @@ from local_wordings import EVASIVE, REFUSING
 from pytest_ragquartet.judges.local.text.sentences import split
 from pytest_ragquartet.judges.local.text.words import terms
 
-KINDS = ("swapped", "same topic", "evasive", "refusing")
-QUESTIONS = 160
+FAQ = Path(__file__).with_name("local_faq.txt")
+OTHER_KINDS = ("swapped", "evasive", "refusing")
+QUESTIONS = 90
+SHARED_TERMS = 0.25
 SPAN_WORDS = 8
 
 
@@ -41,9 +44,14 @@ def questions_of(folder: Path) -> Iterator[Row]:
             "history": turns(row.get("history", [])),
             "contexts": [passage["text"] for passage in passages],
             "answer": answer,
-            "faithful": None,
+            "reference": row["reference"],
             "group": passages[0]["title"] or row["id"].split("<::>")[0],
         }
+
+
+def likeness(first: str, second: str) -> float:
+    ours, theirs = terms(first), terms(second)
+    return len(ours & theirs) / max(len(ours | theirs), 1)
 
 
 def wrong_answer(row: Row, kind: str, others: list[Row], part: str) -> str:
@@ -52,33 +60,43 @@ def wrong_answer(row: Row, kind: str, others: list[Row], part: str) -> str:
         wordings = (EVASIVE if kind == "evasive" else REFUSING)[part]
         words = [word for word in re.findall(r"[\w'-]+", row["question"]) if terms(word)]
         return wordings[pick % len(wordings)].format(subject=" ".join(words[-6:]) or "that")
-    # An answer from the same passage could be a true one.
-    others = [each for each in others if not set(each["contexts"]) & set(row["contexts"])]
-    near = [each for each in others if each["group"] == row["group"]]
     if kind == "swapped":
         far = [each for each in others if each["group"] != row["group"]]
         return str(far[pick % len(far)]["answer"])
-    if near:
-        return str(near[pick % len(near)]["answer"])
-    subject = terms(f"{row['question']} {row['answer']}")
+    # A neighbour that holds much of the true answer may well answer too. And a bare span says
+    # nothing of its question: it could be wrong, but not beside the point.
+    true = terms(row["reference"]) - terms(row["question"])
+    near = [
+        each
+        for each in others
+        if len(true & terms(each["answer"])) < SHARED_TERMS * max(len(true), 1)
+        if each is not row and len(each["answer"].split()) > SPAN_WORDS
+    ]
+    return str(max(near, key=lambda each: likeness(row["question"], each["question"]))["answer"])
 
-    def likeness(other: Row) -> float:
-        theirs = terms(f"{other['question']} {other['answer']}")
-        return len(subject & theirs) / len(subject | theirs)
 
-    return str(max(others, key=likeness)["answer"])
+def with_answer(row: Row, kind: str, answer: str) -> Row:
+    label = {"relevant": kind == "true", "faithful": None, "meta": {"kind": kind}}
+    return row | label | {"id": f"{row['id']} {kind}", "answer": answer}
 
 
 def labelled(rows: list[Row], part: str) -> Iterator[Row]:
     for place, row in enumerate(sorted(rows, key=lambda row: digest(row["id"]))[:QUESTIONS]):
-        kind = KINDS[place % len(KINDS)]
-        yield row | {"relevant": True, "meta": {"kind": "true"}}
-        yield row | {
-            "id": f"{row['id']} {kind}",
-            "answer": wrong_answer(row, kind, rows, part),
-            "relevant": False,
-            "meta": {"kind": kind},
-        }
+        yield with_answer(row, "true", row["answer"])
+        for kind in ("neighbour", OTHER_KINDS[place % len(OTHER_KINDS)]):
+            yield with_answer(row, kind, wrong_answer(row, kind, rows, part))
+
+
+def faq_rows() -> Iterator[Row]:
+    for site in FAQ.read_text(encoding="utf-8").split("\n= ")[1:]:
+        name, *lines = site.strip().splitlines()
+        passages = lines[1::2]
+        for place, questions in enumerate(lines[::2]):
+            for question in questions.split(" | "):
+                row = {"id": question, "question": question, "history": [], "group": name}
+                row["contexts"] = [passages[place]]
+                yield with_answer(row, "true", passages[place])
+                yield with_answer(row, "neighbour", passages[place ^ 1])
 
 
 def main() -> None:
@@ -86,6 +104,8 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("folders", nargs="+", type=Path)
     options = parser.parse_args()
+    for part, rows in halves(list(faq_rows())).items():
+        write_rows(options.out / part / "relevance_faq.jsonl", rows)
     for folder in options.folders:
         for part, rows in halves(list(questions_of(folder))).items():
             write_rows(options.out / part / f"relevance_{folder.name}.jsonl", labelled(rows, part))

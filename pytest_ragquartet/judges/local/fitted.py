@@ -1,4 +1,4 @@
-"""The fitted numbers, as tools/local_judge/fit_support.py and fit_relevance.py print them."""
+"""The fitted numbers, as tools/local_judge/fit_support.py prints them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -23,18 +23,5 @@ UNSUPPORTED = Scale(
         "phrasing": -0.43,
         "breadth": -0.21,
         "names": 0.2,
-    },
-)
-ON_POINT = Scale(bias=4.37, weights={"ranked": 0.49, "answers": 0.32, "lacks_quantity": -0.68})
-INFORMATIVE = Scale(
-    bias=-6.3,
-    weights={
-        "factual": 0.67,
-        "opinion": -0.67,
-        "answers": 0.34,
-        "echo": -2.12,
-        "new_terms": 3.29,
-        "specifics": 2.9,
-        "vague": -1.24,
     },
 )

@@ -16,7 +16,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 from pytest_ragquartet.tasks import CheckClaims, CheckReference, ReadAnswer, Reading, Rulings
 
 _MODELS_BY_KIND = {
-    ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),
+    ReadAnswer.kind: (ENTAILMENT, ANSWERING, RANKING),
     CheckClaims.kind: (SCREENING, ENTAILMENT, ANSWERING),
     CheckReference.kind: MODELS,
 }
@@ -58,7 +58,7 @@ class LocalJudge(InProcessJudge):
         self._checker = Checker(
             StatementChecker(screening, entailment), ShortAnswerChecker(entailment, answering)
         )
-        self._reader = Reader(Relevance(ranking, answering, screening))
+        self._reader = Reader(Relevance(ranking, answering, entailment))
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)

@@ -16,10 +16,6 @@ _POINTS_BACK = re.compile(
     r"|\b(?:it|its|they|them|their|he|him|his|she|her|those|these|ones?|(?:this|that|there)\W*$)\b",
     re.IGNORECASE,
 )
-_WANTS_QUANTITY = re.compile(
-    r"^when\b|\bhow (?:many|much|long|old|far|often|soon)\b|\bwhat (?:year|time|date|percent)",
-    re.IGNORECASE,
-)
 _WANTS_YES_OR_NO = re.compile(rf"(?:^|[.,?] ){AUXILIARY} [^.?]*\?$", re.IGNORECASE)
 _SHORT_ANSWER_CLAIM = re.compile(r"Q: (.+\?) A: (.+)")
 
@@ -57,10 +53,6 @@ def with_history(question: str, history: Sequence[Mapping[str, str]]) -> str:
 def without_yes_or_no(statement: str) -> str:
     opening = YES_OR_NO.match(statement)
     return statement[opening.end() :] if opening else statement
-
-
-def wants_quantity(question: str) -> bool:
-    return bool(_WANTS_QUANTITY.search(question))
 
 
 def wants_yes_or_no(question: str) -> bool:

@@ -1,5 +1,7 @@
 """Reads an answer: its stance, its relevance and its claims."""
 
+from dataclasses import replace
+
 from pytest_ragquartet.judges.local.answer.claims import SortedSentences, claims_of, sort_sentences
 from pytest_ragquartet.judges.local.answer.question import (
     YES_OR_NO,
@@ -7,6 +9,7 @@ from pytest_ragquartet.judges.local.answer.question import (
     as_question,
     wants_yes_or_no,
     with_history,
+    without_yes_or_no,
 )
 from pytest_ragquartet.judges.local.answer.relevance import DIRECT, Relevance
 from pytest_ragquartet.judges.local.text.language import require_readable
@@ -44,6 +47,10 @@ class Reader:
 
         if parts.refusals and relevance < DIRECT:
             return Reading("declined", min(relevance, _DECLINED), claims, _declining(parts))
+        if self._relevance.refuses(question, statements, relevance):
+            others = tuple(c for c in claims if not c.endswith(without_yes_or_no(statements[0])))
+            reason = _declining(replace(parts, refusals=statements[:1]))
+            return Reading("declined", min(relevance, _DECLINED), others, reason)
         left_open = terms(question) & terms(" ".join(parts.refusals)) - terms(" ".join(statements))
         if parts.opens_with_refusal or left_open:
             reason = f'The answer leaves a part open: "{shorten(parts.refusals[0], 120)}"'
