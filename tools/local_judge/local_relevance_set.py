@@ -3,9 +3,9 @@
     python tools/local_judge/local_relevance_set.py OUT FOLDER...
 
 A folder holds corpus.jsonl (`id`, `title`, `text`) and questions.jsonl (`id`, `question`,
-`reference`, `relevant_ids`, and perhaps `history`). Each question that is used gives three rows: its
-reference, the answer to the nearest other question, and one more wrong answer. local_faq.txt gives
-one more set. All are written to OUT/fit and OUT/held-out.
+`reference`, `relevant_ids`, and perhaps `history`). Each question that is used gives three rows:
+its reference, the answer to the nearest other question, and one more wrong answer. local_faq.txt
+gives one more set. All are written to OUT/fit and OUT/held-out.
 """
 
 import argparse
