@@ -13,7 +13,6 @@ from pytest_ragquartet.judges.local.models.catalog import (
     MODELS,
     QUICK_ENTAILMENT,
     RANKING,
-    SCREENING,
 )
 from pytest_ragquartet.tasks import (
     CheckClaims,
@@ -25,7 +24,7 @@ from pytest_ragquartet.tasks import (
 )
 
 _MODELS_BY_KIND = {
-    ReadAnswer.kind: (SCREENING, ANSWERING, RANKING),
+    ReadAnswer.kind: (QUICK_ENTAILMENT, ANSWERING, RANKING),
     CheckClaims.kind: (QUICK_ENTAILMENT, ENTAILMENT),
     CheckReference.kind: MODELS,
 }
@@ -58,13 +57,13 @@ class LocalJudge(InProcessJudge):
                 "reinstall pytest-ragquartet with its `local` extra."
             ) from error
         quick, ranking = Classifier(QUICK_ENTAILMENT), Classifier(RANKING)
-        screening, answering = Classifier(SCREENING, quick), Classifier(ANSWERING, ranking)
+        answering = Classifier(ANSWERING, ranking)
         self.entailment = Entailment(quick, Classifier(ENTAILMENT, quick))
         # The other models load when they are first asked.
         quick.load()
         ranking.load()
         self._checker = partial(Checker, self.entailment)
-        self._reader = Reader(Relevance(ranking, answering, screening))
+        self._reader = Reader(Relevance(ranking, answering, quick))
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)
