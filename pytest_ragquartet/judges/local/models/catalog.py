@@ -27,15 +27,6 @@ class Model:
 
 _BERT_TOKENIZER = "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"
 
-SCREENING = Model(
-    "screening",
-    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
-    "262ae02f29173eec1c250f90804dc7edc677dcff",
-    {
-        WEIGHTS: "56b89067a4e60362f498f39b7067020911618fad37d64fa23a5f959a04fd4080",
-        TOKENIZER: "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202",
-    },
-)
 ENTAILMENT = Model(
     "entailment",
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
@@ -74,4 +65,4 @@ RANKING = Model(
         TOKENIZER: _BERT_TOKENIZER,
     },
 )
-MODELS = (SCREENING, ENTAILMENT, QUICK_ENTAILMENT, ANSWERING, RANKING)
+MODELS = (ENTAILMENT, QUICK_ENTAILMENT, ANSWERING, RANKING)
