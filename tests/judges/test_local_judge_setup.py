@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "34a76341c166616b"}
+DIGEST_OF_VERSION = {"5": "2e8b179e4302c6a1"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
@@ -44,7 +44,7 @@ def run(*arguments, **variables):
     command = [sys.executable, "-W", "error", *arguments]
     done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.fixture
@@ -98,6 +98,7 @@ def test_a_failed_download_gives_the_cure(empty_hub):
     variables, requests = empty_hub
     output = run("-c", START, **variables)
     assert f"could not download {QUICK_ENTAILMENT.name}" in output
+    assert f"is downloading {QUICK_ENTAILMENT.name}/" in output
     assert "HF_HOME" in output
     assert FOLDER_VARIABLE in output
     for model in MODELS:

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import sys
 import warnings
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges.local.models.catalog import MODELS, Model
@@ -41,6 +42,9 @@ def download(model: Model, filename: str) -> Path:
     # Its environment variable is read on import, which the user's code may have done already.
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
+        # The hub draws its progress bar only in a terminal, and a CI log should not go silent.
+        if not try_to_load_from_cache(model.name, filename, revision=model.revision):
+            sys.stderr.write(f"The embedded judge is downloading {model.name}/{filename}.\n")
         with warnings.catch_warnings():
             # Advice about symbolic links or tokens must not fail a run under `-W error`.
             warnings.filterwarnings("ignore", module="huggingface_hub")
