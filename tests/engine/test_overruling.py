@@ -105,6 +105,19 @@ def test_the_same_sentence_about_another_thing_is_another_claim():
 
 
 @pytest.mark.parametrize(
+    ("answer", "holds"),
+    [
+        ("We have parking. It is near. It is free. Bye.", True),
+        ("We do repair. It is near. It is free.", False),
+        ("It is free.", False),
+    ],
+)
+def test_a_claim_with_a_pronoun_depends_on_the_text_before_it(answer, holds):
+    claim, was = bad("It is free."), output("We have parking. It is near. It is free.")
+    assert failing(was, [claim], output(answer), [claim]) == ([] if holds else [claim.text])
+
+
+@pytest.mark.parametrize(
     ("new", "expected"),
     [
         ([good("Parking costs nothing.", "is free"), good(HELMETS.text)], "Parking costs nothing."),

@@ -5,6 +5,7 @@ their sentence. In doubt the answer is no: an overrule that lapses is seen, and 
 another claim is not.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -21,6 +22,9 @@ _SMALL_WORDS = (
 )
 _IGNORED = frozenset(_SMALL_WORDS.split())
 _STEM = 5
+_POINTS_BACK = re.compile(
+    r"^that\b|\b(?:its?|they|them|their|he|him|his|she|her|this|these|those)\b", re.IGNORECASE
+)
 _NEGATIONS = {word[:_STEM] for word in NEGATIONS}
 _KEPT_FOR_EACH_ADDED = 3
 # Shares of a claim's words: in a chunk that may bear on it, and in a text that surely is its place.
@@ -72,6 +76,14 @@ class Claims:
         positions = range(len(self._chunks))
         return max(positions, key=lambda n: _share(claim, self._chunks[n]), default=None)
 
+    def _text_it_points_to(self, claim: Claim) -> list[str]:
+        """A judge may leave "It is free." as it is. The text before it then says what is free."""
+        if not _POINTS_BACK.search(claim.text):
+            return []
+        place = place_of(claim, self._source)
+        before = self._source[: place.start] if place else self._source
+        return [before.strip()] if before.strip() else []
+
     def place(self, index: int) -> ClaimPlace:
         claim, sentence = self.claims[index], self._sentences[index]
         # A claim that has no sentence may come from this one.
@@ -79,13 +91,14 @@ class Claims:
         borrowed = set(_stems(claim.text)) - {*_stems(sentence), *_stems(self._question)}
         # If nothing points to a chunk, the person may have relied on any of them.
         can_tell = claim.context is not None or any(_share(claim, c) > _MOST for c in self._chunks)
+        pointed_to = self._text_it_points_to(claim)
         return ClaimPlace(
-            text=hashed(claim.text),
+            text=hashed(claim.text, *pointed_to),
             source=hashed(self._source),
             sentence=hashed(sentence) if sentence else None,
             words=self._words(claim, sentence),
             others=tuple(self._words(self.claims[n], sentence) for n in others),
-            stands_alone=borrowed.isdisjoint(_stems(self._source)),
+            stands_alone=not pointed_to and borrowed.isdisjoint(_stems(self._source)),
             retrieved=tuple(sorted(set(self._hashes))),
             evidence=tuple(sorted(self._chunks_bearing_on(claim) if can_tell else {*self._hashes})),
         )
