@@ -241,8 +241,9 @@ def test_code_must_be_exact(judge):
         assert all(supported(judge, "How do I install Spoke?", answer, passages)) == passes
 
 
-def test_a_references_courtesy_is_nothing_to_retrieve(judge):
-    reference = "The main hall seats 800 people. Have a nice day!"
+@pytest.mark.parametrize("remarks", ["{} Have a nice day!", "## Main hall\n{}"])
+def test_a_references_courtesy_or_heading_is_nothing_to_retrieve(judge, remarks):
+    reference = remarks.format("The main hall seats 800 people.")
     coverage = judge.check_reference(CheckReference(SEATS, reference, PASSAGES))
     assert coverage.claims == ("The main hall seats 800 people.",)
 

@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "fe6a453a6d32cfa9"}
+DIGEST_OF_VERSION = {"5": "7435f2237582eade"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

@@ -67,6 +67,9 @@ def test_a_statement_is_not_mistaken_for_a_stock_phrase(statement):
         "The bar is **upstairs** [venue-map].\n\nSources:\n- venue.md",
         "The bar is upstairs [1].\n\n[1] Visitor Handbook",
         "The bar is upstairs.\n\n## References\n\n1. Visitor Handbook\n2. Floor plan",
+        "The bar is upstairs. Source: Visitor Handbook, May 2024, page 4.",
+        "The bar is upstairs.\n\nSources:\n- Where is the bar?\n- How we serve you\n- Can I pay?",
+        'The bar is upstairs.\n\nSources:\n- [Drinks we serve](a.md)\n- "Food is here", a.b/1%20',
         "Hi, I'm Ava, your virtual assistant. The bar is [upstairs](map.html).",
         "The bar is upstairs, according to the help pages.",
     ],
@@ -78,6 +81,22 @@ def test_trimmings_are_no_part_of_a_claim(answer):
 def test_a_sentence_cannot_hide_among_sources_or_behind_an_introduction():
     assert claims("Sources:\n- venue.md\n- All drinks are free.") == ["All drinks are free."]
     assert claims("I'm your assistant, and all drinks are free.") == ["all drinks are free."]
+
+
+@pytest.mark.parametrize(
+    ("sources", "statement"),
+    [
+        ("\n\nSources:\n- venue.md\n- {}", "All drinks are free"),
+        ("\n\nSources:\n- {}", "Students get a 20% discount"),
+        ("\n\n[1] {}", "Entry costs 50 euros."),
+        ("\n\nSource: {}", "the handbook, which also gives you a free drink."),
+        ("\n\nSource: Visitor Handbook. {}", "Entry costs $50."),
+        (" Source: {}", "all drinks are free."),
+    ],
+)
+def test_a_statement_among_sources_is_checked(sources, statement):
+    _, claim = claims("The bar is upstairs." + sources.format(statement))
+    assert claim.endswith(statement)
 
 
 def test_questions_headings_and_courtesies_are_checked_as_remarks():

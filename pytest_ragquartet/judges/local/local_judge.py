@@ -73,12 +73,12 @@ class LocalJudge(InProcessJudge):
 
     def check_reference(self, task: CheckReference) -> Coverage:
         """A reference's headings and courtesies are nothing that a search should find."""
-        from pytest_ragquartet.judges.local.answer.claims import is_remark
+        from pytest_ragquartet.judges.local.answer.claims import is_remark, is_specific
 
         found = super().check_reference(task)
         kept = [
             (claim, ruling)
             for claim, ruling in zip(found.claims, found.rulings, strict=True)
-            if not (ruling.minor and is_remark(claim))
+            if not is_remark(claim) or (is_specific(claim, frozenset()) and not ruling.minor)
         ]
         return Coverage(tuple(c for c, _ in kept), tuple(r for _, r in kept), found.useful)

@@ -26,6 +26,16 @@ _ASKS = re.compile(
 _FEEL_FREE = re.compile(r"\bfeel free\b", re.IGNORECASE)
 _WORD = re.compile(r"(\w+)[.!?%`)]*")
 _LIST_ITEM = re.compile(r" *(?:[-*\u2022]|\d+[.)]) ")
+# In the name of a source: a link, a quoted title, a path, a question or a date.
+_TITLE = re.compile(
+    r'\[[^][]*\]\(\S*\)|["\u201c][^"\u201d]*["\u201d]|\S*[/_]\S*\w'
+    r"|\b(?:Wh\w+|How)\b[^.,?:]*|[^.?:]*\?|\bMay,? \d"
+)
+# What the rest of such a name seldom has: a clause, a price or a length of time.
+_PROSE = re.compile(
+    rf"(?<![\w.-])(?:{AUXILIARY}|[Yy]ou|[Ww]e) |[$\u20ac\u00a3]\d|\d ?[%\u20ac]"
+    r"|\d (?:\w+ )?(?:(?:minute|hour|day|week|month|year|dollar|euro|pound)s|percent)\b"
+)
 # How many new terms make a statement say something of its own. A remark without a figure
 # or an address needs one more.
 _SPECIFIC_TERMS = 2
@@ -85,17 +95,21 @@ def sort_sentences(answer: str) -> SortedSentences:
 
 
 def _without_sources(answer: str) -> str:
-    """Without the lines that only name a source. A whole sentence among them stays."""
+    """Without the lines that only name a source. A statement among them stays."""
     kept: list[str] = []
     in_list = False
     for line in answer.splitlines():
         is_label = bool(phrases.SOURCES_LABEL.match(line))
         is_entry = (in_list and _LIST_ITEM.match(line)) or (kept and phrases.FOOTNOTE.match(line))
         in_list = is_label or bool(is_entry) or (in_list and not line.strip())
-        is_sentence = line.rstrip().endswith(".") and _IS_CLAUSE.search(line)
-        if not (is_label or is_entry) or is_sentence:
+        if not (is_label or is_entry) or _is_more_than_a_source(line):
             kept.append(line)
     return "\n".join(kept)
+
+
+def _is_more_than_a_source(text: str) -> bool:
+    rest = _TITLE.sub("", text).rstrip()
+    return bool(_PROSE.search(rest) or (rest.endswith(".") and _IS_CLAUSE.search(rest)))
 
 
 def is_remark(claim: str) -> bool:
@@ -116,7 +130,10 @@ def is_specific(claim: str, known: frozenset[str]) -> bool:
 
 def _clauses(sentence: str) -> list[str]:
     """A sentence is cut only so that a refusal does not hide a claim beside it."""
-    text = "" if phrases.SOURCES_LABEL.match(sentence) else without_preamble(sentence)
+    if label := phrases.SOURCES_LABEL.match(sentence):
+        rest = sentence[label.end() :].strip()
+        sentence = rest if _is_more_than_a_source(rest) else ""
+    text = without_preamble(sentence)
     clauses = [without_preamble(clause) for clause in _TURN.split(text)]
     return clauses if any(map(phrases.REFUSAL.search, clauses)) else [text]
 
