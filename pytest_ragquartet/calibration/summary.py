@@ -120,6 +120,6 @@ def _evidence(name: str, judged: Judged) -> Iterator[str]:
             f"labelled unsupported: {quoted(span)}" for span in answer.unsupported[:_MOST_CLAIMS]
         )
     else:
-        yield f"answer {quoted(answer.output.answer or '')}"
+        yield f"answer {quoted(answer.output.final_answer)}"
     if name != FAITHFULNESS and quartet.reason:
         yield f"judge: {quartet.reason}"

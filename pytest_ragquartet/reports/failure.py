@@ -100,11 +100,13 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     if output.searches is not None:
         yield from _search_evidence(output.searches)
     yield from _retrieval_evidence(row, output.contexts)
-    refused = row.quartet.stance == "declined" and bool((output.answer or "").strip())
+    refused = row.quartet.stance == "declined" and bool(output.final_answer.strip())
     honest = refused and RECALL in row.low and FAITHFULNESS not in row.low
     if output.answer is not None:
         note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
-        yield "answer", quoted(output.answer) + note
+        if output.final_answer != output.answer:
+            note += "  (without its reasoning block)"
+        yield "answer", quoted(output.final_answer) + note
         if RELEVANCE in row.low and row.quartet.reason and not honest:
             yield "judge", row.quartet.reason
     if must_pass(row.case) and row.low:

@@ -64,6 +64,12 @@ def test_a_reasoning_block_is_not_part_of_the_answer(project, judge, answer, rea
     assert project.column("answer") == {"a": answer}
 
 
+@pytest.mark.parametrize("answer", ["Parking is free.", ""])
+def test_a_failure_shows_the_answer_that_was_judged(project, answer):
+    project.golden(row("a", answer=f"<think>{'Let me see. ' * 40}</think>{answer}"))
+    project.gate().stdout.fnmatch_lines([f'  answer   "{answer}"  (without its reasoning block)'])
+
+
 @pytest.mark.parametrize(("asks_nothing", "outcome"), [(True, "passed"), (False, "error")])
 def test_only_a_turn_that_asks_nothing_needs_no_claim(project, judge, asks_nothing, outcome):
     judge.tamper = lambda value, prompt: value | {"claims": [], "asks_nothing": asks_nothing}
