@@ -10,7 +10,7 @@ from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.diagnosis import LOW, OWN_TEST, cause_of
 from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.means import decimal, figures, signed
-from pytest_ragquartet.reports.overrules import harmless_count
+from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
 from pytest_ragquartet.results import RowKey, RowResult
@@ -120,6 +120,12 @@ def _overrules(view: Overview) -> Iterator[str]:
         )
 
 
+def _harmless(view: Overview) -> Iterator[str]:
+    if lines := harmless_lines(view.run):
+        yield f"{harmless_count(view.run)}\n"
+        yield from _within(_ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "remark")
+
+
 def _group_means(view: Overview, group: tuple[str, str | None]) -> str:
     rows, since = view.groups[group], view.since_baseline(*group)
     lines = [f"{_code(group_title(*group))}: {outcome_tally(rows)}."]
@@ -161,7 +167,7 @@ def markdown_report(view: Overview) -> str:
         ["### Means\n", *_within(_ROOM_FOR_MEANS, means, len(view.groups), "group")]
         if view.groups
         else [],
-        [harmless_count(run) or ""],
+        _harmless(view),
         _moved(view, "Worse, but not blocking", [c for c in others if c.direction == "worse"]),
         _moved(view, "Fixed", [change for change in others if change.direction == "fixed"]),
         [] if run.complete or run.dry_run else ["This is a partial run: some rows did not run."],

@@ -52,3 +52,9 @@ def harmless_count(run: RunResult) -> str | None:
     if not (count := sum(claim.minor for row in run.rows for claim in row.quartet.claims)):
         return None
     return f"Not counted: {counted(count, 'harmless remark')}. `strict_claims` makes them count."
+
+
+def harmless_lines(run: RunResult) -> list[str]:
+    """They pass without support, so a reviewer must be able to read them."""
+    remarks = ((row, claim) for row in run.rows for claim in row.quartet.claims if claim.minor)
+    return [f"harmless: {shorten(row.id, 80)} {quoted(claim.text)}" for row, claim in remarks]

@@ -7,7 +7,7 @@ from pytest_ragquartet.gate.blame import unmatched_ids
 from pytest_ragquartet.gate.diagnosis import cause_of
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
-from pytest_ragquartet.reports.overrules import harmless_count
+from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult, SetPlan
@@ -97,6 +97,8 @@ def _overrules(view: Overview, verbosity: int) -> Iterator[Line]:
         yield Line(f"  and {more} more that lapsed: see -v or a report")
     if remarks := harmless_count(view.run):
         yield Line(remarks)
+        if verbosity > 0:
+            yield from _toned(f"  {line}" for line in harmless_lines(view.run))
 
 
 def _failures(rows: Sequence[RowResult]) -> Iterator[Line]:

@@ -222,6 +222,9 @@ def test_harmless_claims_are_shown_and_count_only_when_strict(project, harmless,
         ['*unsupported: "Bells*', '  remark   harmless: "Parking*', "*2 harmless remarks*"]
     )
     assert project.column("outcome") == {"a": "passed", "b": "failed"}
+    remark = 'harmless: a "Parking is free."'
+    project.gate("-v", "--rag-report=r.md").stdout.fnmatch_lines([f"  {remark}"])
+    assert remark in (project.path / "r.md").read_text("utf-8")
     ragquartet("calibrate", "labelled.jsonl").stdout.fnmatch_lines(["*0 of 1 faithful*"])
     project.settings("strict_claims = true")
     project.gate()
