@@ -13,7 +13,7 @@ if TYPE_CHECKING:
         SetupError,
     )
     from pytest_ragquartet.judges.in_process import InProcessJudge
-    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput, Search
+    from pytest_ragquartet.model import Case, Claim, Context, Finding, Quartet, RagOutput, Search
     from pytest_ragquartet.protocols import Estimate, Judge, JudgeTraits, Metric, Reply, Sample
     from pytest_ragquartet.tasks import (
         CheckClaims,
@@ -57,6 +57,7 @@ __all__ = [
     "Decision",
     "Estimate",
     "Evaluation",
+    "Finding",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",

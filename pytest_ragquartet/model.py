@@ -173,6 +173,18 @@ class OverruleUse:
     lapsed: bool = False
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A metric may return this in place of a bare score, to say why it gave it."""
+
+    # None if the metric turns out not to apply to this output.
+    score: Score | None
+    # Lines that a failure and the report show.
+    evidence: tuple[str, ...] = ()
+    # What a low score is diagnosed as, if not as `low_NAME`.
+    diagnosis: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Quartet:
     """A row's scores, with the judge's findings. A metric that was not scored is `None`."""
@@ -189,6 +201,8 @@ class Quartet:
     # By metric, the scores that a judge gave. `scores` and the claims have the overrules applied.
     judged: Mapping[str, JudgedScore] = field(default_factory=dict)
     overrules: tuple[OverruleUse, ...] = ()
+    # By metric, for those that said more than their score.
+    findings: Mapping[str, Finding] = field(default_factory=dict)
 
     @property
     def context_precision(self) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from pytest_ragquartet.model import Case, Claim, Component, RagOutput
+from pytest_ragquartet.model import Case, Claim, Component, Finding, RagOutput
 from pytest_ragquartet.tasks import (
     CORE_TASKS,
     CheckClaims,
@@ -146,16 +146,18 @@ class Metric:
 
     Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
-    setting names it.
+    setting names it. One that is `hidden_if_unused` is left out of rows and reports where it
+    does not apply.
     """
 
     name: str
     half: Component
     threshold: float
-    score: Callable[[Sample], float]
+    score: Callable[[Sample], float | Finding]
     needs: Need | None = None
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
+    hidden_if_unused: bool = False
     task: type[Task[Any]] | None = None
     asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
 
@@ -175,4 +177,6 @@ class Metric:
         return self.needs if self.needs in _TASKS_BY_NEED else None
 
     def is_judged(self, case: Case) -> bool:
+        if self.hidden_if_unused and not self.applies(case):
+            return False
         return self.asks is not None or self.judged_need(case) is not None

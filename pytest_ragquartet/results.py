@@ -184,6 +184,8 @@ class SetPlan:
     gone: tuple[str, ...] = ()
     judge_name: str = ""
     metrics: Mapping[str, Component] = field(default_factory=dict)
+    # Those of them that reports leave out, unless some row has a score.
+    hidden_if_unused: tuple[str, ...] = ()
     floors: Mapping[str, float] = field(default_factory=dict)
     tolerance: float = 0.0
     min_effect: float = 0.0

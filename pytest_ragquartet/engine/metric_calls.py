@@ -1,12 +1,13 @@
 """Calls a metric's functions, which may be the user's code, and checks what they return."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pytest_ragquartet.codec import decode, encode
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.hashing import portable
-from pytest_ragquartet.model import is_score
+from pytest_ragquartet.model import Finding, is_score
 from pytest_ragquartet.protocols import Metric, Sample
 from pytest_ragquartet.tasks import Task
 from pytest_ragquartet.text import shorten
@@ -22,12 +23,19 @@ def _call(name: str, function: Callable[[Sample], object], sample: Sample) -> ob
         raise RowError(raised(name, error)) from None
 
 
-def score_of(metric: Metric, sample: Sample) -> float:
-    score = _call(f"The metric {metric.name}", metric.score, sample)
+def score_of(metric: Metric, sample: Sample) -> Finding:
+    returned = _call(f"The metric {metric.name}", metric.score, sample)
+    score = returned.score if isinstance(returned, Finding) else returned
+    if isinstance(returned, Finding) and score is None:
+        return returned
     if not (is_score(score) or isinstance(score, bool)):
         given = shorten(repr(score), 40)
         raise RowError(f"The metric {metric.name} returned {given}, not a number from 0 to 1.")
-    return float(score)
+    return (
+        replace(returned, score=float(score))
+        if isinstance(returned, Finding)
+        else Finding(float(score))
+    )
 
 
 def tasks_of(metric: Metric, sample: Sample) -> list[Task[Any]]:

@@ -17,6 +17,7 @@ from pytest_ragquartet.model import (
     RECALL,
     Case,
     Claim,
+    Finding,
     JudgedScore,
     Quartet,
     RagOutput,
@@ -59,6 +60,7 @@ class RowScoring:
         self._own_tasks: dict[str, list[Task[Any]]] = {}
         self._reference_claims: tuple[Claim, ...] = ()
         self._scores: dict[str, float] = {}
+        self._findings: dict[str, Finding] = {}
         self._judged: dict[str, JudgedScore] = {}
 
     @property
@@ -96,7 +98,13 @@ class RowScoring:
 
     def _yet_to_score(self, metrics: Sequence[Metric]) -> list[Metric]:
         """The metrics that have tasks of their own and no score yet."""
-        return [metric for metric in metrics if metric.asks and metric.name not in self._scores]
+        return [metric for metric in metrics if metric.asks and not self._is_scored(metric)]
+
+    def _is_scored(self, metric: Metric) -> bool:
+        return metric.name in self._scores or metric.name in self._findings
+
+    def found_not_to_apply(self, metric: Metric) -> bool:
+        return metric.name in self._findings and metric.name not in self._scores
 
     def _has(self, need: Need | None) -> bool:
         found = {"labels": self._matches, "reading": self._reading, "claims": self._claims}
@@ -215,7 +223,7 @@ class RowScoring:
         sample = Sample(self._case, self.output, self._reading, self._claims or (), matches)
         faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
-            if metric.name in self._scores or not self._has(metric.judged_need(self._case)):
+            if self._is_scored(metric) or not self._has(metric.judged_need(self._case)):
                 continue
             own = self._own[metric.name] if metric.asks else ()
             if own_faults := [fault for asked in own if (fault := asked.exception())]:
@@ -230,19 +238,27 @@ class RowScoring:
             raise fault
         self._shared = {need: asked for need, asked in self._shared.items() if not self._has(need)}
 
-    def _keep_score(self, metric: Metric, score: float, output: RagOutput) -> None:
-        tasks = self._own_tasks.pop(metric.name, None)
+    def _keep_score(self, metric: Metric, finding: Finding, output: RagOutput) -> None:
+        tasks, score = self._own_tasks.pop(metric.name, None), finding.score
+        if score is None or finding.evidence or finding.diagnosis:
+            self._findings[metric.name] = finding
+        if score is None:
+            return
         if self._overrules and (tasks or metric.judged_need(self._case)):
             score, self._judged[metric.name] = self._overrules.settle_score(
                 metric, score, self._case, output, tasks and encode(tasks)
             )
         self._scores[metric.name] = score
 
+    def _is_shown(self, metric: Metric) -> bool:
+        return not metric.hidden_if_unused or metric.name in self._scores
+
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
         """What is known so far. After a fault, it has the scores that could still be computed."""
         reading, matches = self._reading, self._matches or _NO_MATCHES
         return Quartet(
-            scores={metric.name: self._scores.get(metric.name) for metric in metrics},
+            scores={m.name: self._scores.get(m.name) for m in metrics if self._is_shown(m)},
+            findings={m.name: self._findings[m.name] for m in metrics if m.name in self._findings},
             claims=self._claims or (),
             stance=reading.stance if reading else None,
             reason=reading.reason if reading else "",

@@ -27,9 +27,14 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
         ("no_search", PRECISION, no_search and RECALL not in low),
         ("noisy_context", PRECISION, not no_search),
-        *((LOW + name, name, True) for name in low if name not in QUARTET),
+        *((_own_diagnosis(row, name), name, True) for name in low if name not in QUARTET),
     ]
     return {name: metric for name, metric, fits in candidates if fits and metric in low}
+
+
+def _own_diagnosis(row: Measurement, metric: str) -> str:
+    finding = row.quartet.findings.get(metric)
+    return (finding and finding.diagnosis) or LOW + metric
 
 
 def causes(row: RowResult) -> list[tuple[str, str]]:

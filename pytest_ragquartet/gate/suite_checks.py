@@ -98,6 +98,8 @@ def _drops(
     tested = plan.tested_metrics(rows[0].key.variant)
     if why_not:
         for name in plan.metrics:
+            if name in plan.hidden_if_unused and not any(name in row.scores for row in rows):
+                continue
             fallback = "" if name in tested else f" {_FALLBACK}"
             yield name, ("skipped", f"The suite gate {why_not}.{fallback}")
         return

@@ -69,7 +69,7 @@ def xfail_reason(row: RowResult) -> str:
 
 def _score_lines(row: RowResult, components: Mapping[str, Component]) -> Iterator[str]:
     for half in ("retriever", "generator"):
-        names = [name for name in components if components[name] == half]
+        names = [name for name in components if components[name] == half and name in row.thresholds]
         names.sort(key=lambda name: name not in row.low)
         cells = [_score_cell(row, name) for name in names]
         for first, *second in (cells[at : at + 2] for at in range(0, len(cells), 2)):
@@ -117,6 +117,9 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
         yield "note", "A new unsupported claim blocks whatever the score."
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
+    for name in row.failing:
+        finding = row.quartet.findings.get(name)
+        yield from (("found", line) for line in (finding.evidence if finding else ()))
     yield from _score_overruling(row, is_honest_refusal=honest)
 
 

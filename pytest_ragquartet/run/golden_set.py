@@ -125,6 +125,7 @@ class GoldenSet:
             compared=self.baseline is not None,
             gone=tuple(sorted(stored_ids - position.keys())),
             metrics={metric.name: metric.half for metric in self.metrics},
+            hidden_if_unused=tuple(m.name for m in self.metrics if m.hidden_if_unused),
             floors=settings.suite,
             tolerance=settings.tolerance,
             min_effect=settings.min_effect,

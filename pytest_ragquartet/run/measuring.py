@@ -81,14 +81,17 @@ class RowWork:
         self, variant: str | None, error: RowError | None, thresholds: Thresholds | None = None
     ) -> Measurement:
         golden, case = self._golden, self._case
-        noisy = (m.name for m in self.applying if m.reads_answer or m.is_judged(case))
+        applying = [m for m in self.applying if not self.scoring.found_not_to_apply(m)]
+        quartet = self.scoring.quartet(golden.metrics)
+        thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
+        noisy = (m.name for m in applying if m.reads_answer or m.is_judged(case))
         return Measurement(
             key=RowKey(golden.name, case.id, variant),
             case=case,
             output=self.scoring.output,
-            quartet=self.scoring.quartet(golden.metrics),
-            thresholds=thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {}),
-            applies=_shared(*(metric.name for metric in self.applying)),
+            quartet=quartet,
+            thresholds={name: thresholds[name] for name in quartet.scores},
+            applies=_shared(*(metric.name for metric in applying)),
             noisy=_shared(*noisy),
             error=None if error is None else printable(str(error)),
             unrecorded=isinstance(error, CacheMiss),

@@ -60,7 +60,12 @@ def decide(
         judge=", ".join(dict.fromkeys(plan.judge_name for plan in plans)),
         complete=all(plan.is_whole for plan in plans) and not (missing or shard or dry_run),
         dry_run=dry_run,
-        metrics={name: half for plan in plans for name, half in plan.metrics.items()},
+        metrics={
+            name: half
+            for plan in plans
+            for name, half in plan.metrics.items()
+            if name not in plan.hidden_if_unused or any(name in row.scores for row in rows)
+        },
         sets=plans,
         rows=rows,
         missing=missing,

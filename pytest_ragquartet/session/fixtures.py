@@ -111,7 +111,6 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
     """Also with the gate off, so that tests which ask for them skip like the others."""
     from pytest_ragquartet.engine.registry import offered_metrics
     from pytest_ragquartet.errors import SetupError
-    from pytest_ragquartet.model import QUARTET, RANKING
 
     try:
         names = [metric.name for metric in offered_metrics(manager.hook)]
@@ -119,7 +118,8 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
         # Starting the gate reports it. A run without the gate must go on.
         return
     for name in names:
+        # The built-in metrics have their fixtures in this module.
         holder = ModuleType(f"ragquartet-fixture-{name}")
-        if name not in (*QUARTET, *RANKING) and not manager.has_plugin(holder.__name__):
+        if name not in globals() and not manager.has_plugin(holder.__name__):
             vars(holder)["fixture"] = _metric_fixture(name)
             manager.register(holder)

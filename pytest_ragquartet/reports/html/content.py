@@ -77,6 +77,7 @@ class Content:
                 name: tell_apart(quartet.scores[name] or 0.0, row.thresholds[name])
                 for name in row.low
             },
+            "findings": {name: each.evidence for name, each in quartet.findings.items()},
             "knownBad": case.known_bad,
             "error": row.error or row.failure,
             "answer": answer

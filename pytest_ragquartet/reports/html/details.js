@@ -82,6 +82,8 @@ function openRow(row, focused = "close") {
     Object.entries(row.knownBad).map(([name, why]) => el("p", { class: "quiet" }, `Known bad ${spaced(name)}: ${why}`)),
     row.error && el("pre", {}, row.error),
     scoresPart(row),
+    Object.entries(row.findings).flatMap(([name, lines]) =>
+      lines.map((line) => el("p", { class: "lines" }, el("strong", {}, `${spaced(name)}: `), el("bdi", {}, line)))),
     has(row.answer) && answerPart(row),
     row.claims.length > 0 && claimsPart("Claims", row.claims, row),
     row.referenceClaims.length > 0 && claimsPart("Claims of the reference", row.referenceClaims, row),

@@ -25,7 +25,10 @@ def _details(golden: PlacedSet) -> Iterator[str]:
     yield from (f"  {line}" for line in golden.notes)
     source = relative(settings.file, golden.root) if settings.file else "defaults"
     yield f"  settings: {source}"
-    thresholds = run_thresholds(golden.metrics, settings).items()
+    shown = [
+        m for m in golden.metrics if not m.hidden_if_unused or any(map(m.applies, golden.cases))
+    ]
+    thresholds = run_thresholds(shown, settings).items()
     yield f"  thresholds: {', '.join(f'{name} {value:g}' for name, value in thresholds)}"
     if golden.baseline or settings.gate != "rows":
         yield f"  gate: {settings.gate} (baseline: {relative(settings.baseline_path, golden.root)})"

@@ -1,6 +1,7 @@
 """One pytest item that runs on one golden row."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NoReturn
 
 import pytest
 
@@ -131,14 +132,16 @@ class RowTest:
     def score(self, name: str, pipeline: object) -> float:
         metric = self.row.golden.known_metrics.get(name)
         if metric is None or not metric.applies(self.row.case):
-            if self.plan:
-                self.quartet(pipeline)
-            self.not_applicable = True
-            pytest.skip(f"{name} does not apply to this row")
+            self._skip_for(name, pipeline)
         self._run(pipeline, [metric], to_score=[metric])
-        score = self._work.scoring.quartet([metric]).scores[name]
-        assert score is not None
-        return score
+        score = self._work.scoring.quartet([metric]).scores.get(name)
+        return self._skip_for(name, pipeline) if score is None else score
+
+    def _skip_for(self, metric: str, pipeline: object) -> NoReturn:
+        if self.plan:
+            self.quartet(pipeline)
+        self.not_applicable = True
+        pytest.skip(f"{metric} does not apply to this row")
 
     def quartet(self, pipeline: object) -> Quartet:
         if not (applying := self._work.applying):
