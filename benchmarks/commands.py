@@ -20,7 +20,10 @@ from make_rows import make_row
 from sandbox import HERE, LOG_FILE, enter_namespace, stub, timed
 from tables import markdown
 
+from pytest_ragquartet.model import QUARTET
+
 SETTINGS = '[tool.ragquartet]\ngolden = "golden.jsonl"\npipeline = "recorded"\nbudget = 1e6\n'
+SETTINGS += f"metrics = {list(QUARTET)}\n"
 PLAIN = "pytest -q --rag"
 # Each with the rows that it runs on and its exit code.
 STEPS = [

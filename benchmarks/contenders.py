@@ -15,6 +15,8 @@ from peers import promptfoo_io
 from peers.common import ROWS_FILE, SCORES_FILE
 from sandbox import HERE, LOG_FILE
 
+from pytest_ragquartet.model import QUARTET
+
 PIPELINE_SECONDS = 0.1
 METRICS = 4
 # An empty table stops pytest from looking for settings in the folders above.
@@ -77,7 +79,8 @@ class Ours(Contender):
 
     def prepare(self, job: Job, folder: Path, url: str) -> Launch:
         shutil.rmtree(folder / ".pytest_cache", ignore_errors=True)
-        settings = list(job.settings)
+        # The peers are timed on the same four metrics.
+        settings = [f"metrics = {list(QUARTET)}", *job.settings]
         if job.concurrency:
             settings.append(f"concurrency = {job.concurrency}")
         if job.priming:

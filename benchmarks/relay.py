@@ -39,7 +39,7 @@ class Relay:
     """A judge whose replies come from files."""
 
     name = "offline"
-    traits = JudgeTraits(uses_prompts=True, is_free=True)
+    traits = JudgeTraits(uses_prompts=True, is_free=True, can_answer=lambda task: bool(task.prompt))
 
     def __init__(self, folder: Path) -> None:
         files = sorted(folder.glob("replies-*.jsonl"), key=lambda file: file.stat().st_mtime)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from pytest_ragquartet.model import Case, Claim, Context, Finding, Quartet, RagOutput, Search
     from pytest_ragquartet.protocols import Estimate, Judge, JudgeTraits, Metric, Reply, Sample
     from pytest_ragquartet.tasks import (
+        Agreement,
         CheckClaims,
+        CheckCorrectness,
         CheckReference,
         Coverage,
         ReadAnswer,
@@ -47,9 +49,11 @@ else:
 
 
 __all__ = [
+    "Agreement",
     "BadReply",
     "Case",
     "CheckClaims",
+    "CheckCorrectness",
     "CheckReference",
     "Claim",
     "Context",

@@ -13,9 +13,14 @@ PRECISION = "context_precision"
 RECALL = "context_recall"
 FAITHFULNESS = "faithfulness"
 RELEVANCE = "answer_relevance"
+CORRECTNESS = "answer_correctness"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+# The diagnoses of a low correctness, by what the passages say of the reference.
+WRONG_ANSWER = "wrong_answer"
+REFERENCE_CONFLICT = "reference_conflict"
+REFERENCE_NOT_FOUND = "reference_not_found"
 
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
@@ -219,3 +224,7 @@ class Quartet:
     @property
     def answer_relevance(self) -> float | None:
         return self.scores.get(RELEVANCE)
+
+    @property
+    def answer_correctness(self) -> float | None:
+        return self.scores.get(CORRECTNESS)

@@ -7,7 +7,9 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from pytest_ragquartet.model import Case, Claim, Component, Finding, RagOutput
 from pytest_ragquartet.tasks import (
     CORE_TASKS,
+    Agreement,
     CheckClaims,
+    CheckCorrectness,
     CheckReference,
     ReadAnswer,
     Reading,
@@ -112,7 +114,7 @@ class Matches:
 
 @dataclass(frozen=True)
 class Sample:
-    """What a metric scores. `reading`, `claims` and `matches` are filled if it `needs` them."""
+    """What a metric scores. The fields after `output` are filled if it `needs` them."""
 
     case: Case
     output: RagOutput
@@ -121,6 +123,9 @@ class Sample:
     matches: Matches = field(default_factory=Matches)
     # One for each task that the metric `asks`.
     results: tuple[Any, ...] = ()
+    agreement: Agreement | None = None
+    # The rulings on the reference's claims, if the answer does not agree with it.
+    reference_claims: tuple[Claim, ...] = ()
 
     @property
     def result(self) -> Any:
@@ -128,11 +133,12 @@ class Sample:
         return self.results[0] if self.results else None
 
 
-Need = Literal["labels", "answer", "reading", "claims"]
+Need = Literal["labels", "answer", "reading", "claims", "agreement"]
 _TASKS_BY_NEED: Mapping[Need | None, tuple[type[Task[Any]], ...]] = {
     "labels": (CheckReference,),
     "reading": (ReadAnswer,),
     "claims": (ReadAnswer, CheckClaims),
+    "agreement": (CheckCorrectness,),
 }
 
 
@@ -142,7 +148,7 @@ class Metric:
 
     `needs` says what it uses besides the contexts: their matches with the row's `labels` (one
     request if the row has only a reference), the `answer`, the judge's `reading` of it (one
-    request), or also the verdicts on its `claims` (two).
+    request), also the verdicts on its `claims` (two), or its `agreement` with the reference (one).
 
     Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`

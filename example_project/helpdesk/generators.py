@@ -11,12 +11,21 @@ You are the help desk of a bike shop. Answer in one or two sentences, from the p
 If they do not hold the answer, reply: {NO_ANSWER}"""
 
 
-def extractive(question: str, pages: list[Page]) -> str:
-    """The sentence that shares the most keywords with the question, if it shares enough."""
+def fitting_sentences(question: str, pages: list[Page]) -> list[str]:
+    """Those that share enough keywords with the question, the one that shares most first."""
     asked = keywords(question)
     sentences = [part for page in pages for part in re.split(r"(?<=\.) ", page.text)]
-    best = max(sentences, key=lambda sentence: len(asked & keywords(sentence)), default="")
-    return best if len(asked & keywords(best)) >= 2 else NO_ANSWER
+    shared = {sentence: len(asked & keywords(sentence)) for sentence in sentences}
+    return sorted((each for each in shared if shared[each] >= 2), key=lambda each: -shared[each])
+
+
+def extractive(question: str, pages: list[Page]) -> str:
+    return next(iter(fitting_sentences(question, pages)), NO_ANSWER)
+
+
+def careless(question: str, pages: list[Page]) -> str:
+    """Quotes the second best sentence, which is true and is about something else."""
+    return [NO_ANSWER, *fitting_sentences(question, pages)[:2]][-1]
 
 
 def salesy(question: str, pages: list[Page]) -> str:
@@ -39,4 +48,4 @@ def claude(question: str, pages: list[Page]) -> str:
     return "".join(block.text for block in reply.content if block.type == "text")
 
 
-GENERATORS = {"extractive": extractive, "salesy": salesy, "claude": claude}
+GENERATORS = {"extractive": extractive, "careless": careless, "salesy": salesy, "claude": claude}

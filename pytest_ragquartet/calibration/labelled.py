@@ -1,4 +1,4 @@
-"""Reads answers that carry `faithful` or `relevant` labels, to measure a judge on."""
+"""Reads answers that carry `faithful`, `relevant` or `correct` labels, to measure a judge on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,10 +11,18 @@ from pytest_ragquartet.golden.mapping.contents import alternating, text_of
 from pytest_ragquartet.golden.raw import Fault, Unreadable, setup_error
 from pytest_ragquartet.golden.readers.json_files import read_jsonl
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE, Case, Context, Quartet, RagOutput
+from pytest_ragquartet.model import (
+    CORRECTNESS,
+    FAITHFULNESS,
+    RELEVANCE,
+    Case,
+    Context,
+    Quartet,
+    RagOutput,
+)
 
 # The field of a labelled answer that says whether it should pass each metric.
-LABELS = {FAITHFULNESS: "faithful", RELEVANCE: "relevant"}
+LABELS = {FAITHFULNESS: "faithful", RELEVANCE: "relevant", CORRECTNESS: "correct"}
 
 
 @dataclass(frozen=True)
@@ -55,14 +63,25 @@ def _history(row: Mapping[str, Any]) -> tuple[Mapping[str, str], ...]:
     return tuple({part: turn[part] for part in parts} for turn in turns)
 
 
+def _references(row: Mapping[str, Any]) -> tuple[str, ...]:
+    given = row.get("reference") or row.get("references") or []
+    texts = given if isinstance(given, list) else [given]
+    if not all(isinstance(text, str) and text.strip() for text in texts):
+        raise Unreadable('"reference" must be a string or a list of strings.')
+    return tuple(texts)
+
+
 def _answer(line: int, row: Mapping[str, Any]) -> LabelledAnswer:
     given = {metric: _field(row, word, bool, "true or false") for metric, word in LABELS.items()}
     labels = {metric: label for metric, label in given.items() if label is not None}
     question, answer = (_field(row, name, str, "a string") for name in ("question", "answer"))
     contexts = _field(row, "contexts", list, "a list of passages")
     texts = [text_of(chunk) for chunk in contexts or ()]
-    needed = {"answer": answer, "question": question or None} if RELEVANCE in labels else {}
-    needed |= {"answer": answer, "contexts": contexts} if labels.keys() - {RELEVANCE} else {}
+    references = _references(row) if CORRECTNESS in labels else ()
+    needed: dict[str, object] = {"answer": answer} if labels else {}
+    needed |= {"question": question or None} if labels.keys() - {FAITHFULNESS} else {}
+    needed |= {"contexts": contexts} if FAITHFULNESS in labels else {}
+    needed |= {"reference": references or None} if CORRECTNESS in labels else {}
     if missing := [name for name, value in needed.items() if value is None]:
         raise Unreadable(f'the row has no "{missing[0]}". Add it, as in {_EXAMPLE}')
     if None in texts:
@@ -72,6 +91,7 @@ def _answer(line: int, row: Mapping[str, Any]) -> LabelledAnswer:
         id="no id" if row.get("id") is None else str(row["id"]),
         question=question or SUMMARISE,
         line=line,
+        references=references,
         history=_history(row),
         answerable=_field(row, "answerable", bool, "true or false") is not False,
     )
@@ -102,5 +122,7 @@ def read_labelled(path: Path) -> tuple[list[LabelledAnswer], int]:
     if faults:
         raise setup_error(str(path), faults)
     if not (labelled := [answer for answer in answers if answer.labels]):
-        raise SetupError(f'{path}: no row is labelled "faithful" or "relevant", as in {_EXAMPLE}')
+        raise SetupError(
+            f'{path}: no row is labelled "faithful", "relevant" or "correct", as in {_EXAMPLE}'
+        )
     return labelled, len(answers) - len(labelled)

@@ -6,7 +6,7 @@ from statistics import fmean, pstdev
 from pytest_ragquartet.calibration import agreement
 from pytest_ragquartet.calibration.agreement import Measurement, Point
 from pytest_ragquartet.calibration.labelled import LABELS, Judged
-from pytest_ragquartet.model import FAITHFULNESS, meets
+from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE, meets
 from pytest_ragquartet.text import counted, quoted, shorten
 
 _MOST_CLAIMS = 2
@@ -121,5 +121,7 @@ def _evidence(name: str, judged: Judged) -> Iterator[str]:
         )
     else:
         yield f"answer {quoted(answer.output.answer or '')}"
-    if name != FAITHFULNESS and quartet.reason:
+    if name == RELEVANCE and quartet.reason:
         yield f"judge: {quartet.reason}"
+    elif finding := quartet.findings.get(name):
+        yield from finding.evidence[:2]

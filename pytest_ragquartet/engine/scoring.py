@@ -27,6 +27,7 @@ from pytest_ragquartet.pipelines.overlap_check import Produced
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
 from pytest_ragquartet.tasks.base import Task, TaskSteps
 from pytest_ragquartet.tasks.check_claims import check_claims
+from pytest_ragquartet.tasks.check_correctness import AGREES, Agreement, check_correctness
 from pytest_ragquartet.tasks.check_reference import check_reference
 from pytest_ragquartet.tasks.read_answer import Reading, read_answer
 
@@ -54,6 +55,9 @@ class RowScoring:
         self._reading: Reading | None = None
         self._claims: tuple[Claim, ...] | None = None
         self._matches: Matches | None = None
+        # How far the answer agrees with the reference, and what the passages say of that.
+        self._agreement: Agreement | None = None
+        self._disputed: tuple[Claim, ...] = ()
         # The requests that metrics share, and each metric's own, by its name.
         self._shared: dict[Need, Future[None]] = {}
         self._own: dict[str, list[Future[Any]]] = {}
@@ -107,7 +111,12 @@ class RowScoring:
         return metric.name in self._findings and metric.name not in self._scores
 
     def _has(self, need: Need | None) -> bool:
-        found = {"labels": self._matches, "reading": self._reading, "claims": self._claims}
+        found = {
+            "labels": self._matches,
+            "reading": self._reading,
+            "claims": self._claims,
+            "agreement": self._agreement,
+        }
         return need is None or found[need] is not None
 
     def _open_needs(self, metrics: Sequence[Metric]) -> list[Need]:
@@ -145,6 +154,13 @@ class RowScoring:
                 claims = self._reference_claims = self._settled(RECALL, claims, output)
             self._matches = match_reference(claims, useful, len(output.contexts))
             return
+        if need == "agreement":
+            agreement = yield from check_correctness(self._case, output)
+            # Only a wrong answer needs its cause. Recall may have asked the same already.
+            if agreement.score < AGREES:
+                self._disputed, _ = yield from check_reference(self._case, output)
+            self._agreement = agreement
+            return
         try:
             self._reading = self._reading or (yield from read_answer(self._case, output))
         except NotAsked:
@@ -177,6 +193,8 @@ class RowScoring:
             if not (asked.done() and isinstance(asked.exception(), NotAsked)):
                 return None
         sample = Sample(self._case, output)
+        if needs == "agreement":
+            return replace(sample, agreement=self._agreement or Agreement(1.0))
         if needs in ("reading", "claims"):
             reading = self._reading or _guessed_reading(output)
             guessed = tuple(Claim(text, "unsupported") for text in reading.claims)
@@ -196,8 +214,8 @@ class RowScoring:
             return [failed]
 
     def release(self) -> None:
-        self._call = self._reading = self._claims = self._matches = None
-        self._reference_claims, self._judged = (), {}
+        self._call = self._reading = self._claims = self._matches = self._agreement = None
+        self._reference_claims, self._disputed, self._judged = (), (), {}
 
     def forget_pipeline_fault(self) -> None:
         if isinstance(self._call, BaseException):
@@ -220,7 +238,15 @@ class RowScoring:
         assert self.output is not None
         self._match(metrics)
         matches = self._matches or _NO_MATCHES
-        sample = Sample(self._case, self.output, self._reading, self._claims or (), matches)
+        sample = Sample(
+            self._case,
+            self.output,
+            self._reading,
+            self._claims or (),
+            matches,
+            agreement=self._agreement,
+            reference_claims=self._disputed,
+        )
         faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
             if self._is_scored(metric) or not self._has(metric.judged_need(self._case)):

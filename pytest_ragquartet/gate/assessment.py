@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_ragquartet.gate import ratchet
 from pytest_ragquartet.gate.diagnosis import HEALTHY, patterns
-from pytest_ragquartet.model import RECALL, RELEVANCE, Case
+from pytest_ragquartet.model import CORRECTNESS, RECALL, RELEVANCE, Case
 from pytest_ragquartet.results import Measurement, RowResult, SetPlan
 from pytest_ragquartet.text import listing
 
@@ -55,6 +55,9 @@ def _excuses(
     # A refusal is the right answer to a known miss, so it is no second fault.
     if RECALL in known_bad and RECALL in row.low and row.quartet.stance == "declined":
         known_bad.add(RELEVANCE)
+    # An answer that does not address the question cannot be right either.
+    if RELEVANCE in known_bad and RELEVANCE in row.low:
+        known_bad.add(CORRECTNESS)
 
     def excuse(name: str) -> str | None:
         if name in known_bad and (name not in fallen or plan.update_baseline):

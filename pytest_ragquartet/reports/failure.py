@@ -6,6 +6,7 @@ from pytest_ragquartet.gate.assessment import KNOWN_BAD, must_pass
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.diagnosis import causes
 from pytest_ragquartet.model import (
+    CORRECTNESS,
     FAITHFULNESS,
     PRECISION,
     RECALL,
@@ -112,12 +113,12 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     elif set(row.fallen) & set(row.case.known_bad):
         yield "note", "known_bad does not excuse a fall below the baseline."
     elif row.excuses.get(causes(row)[0][1]) == KNOWN_BAD and RELEVANCE not in row.fallen:
-        yield "note", "known_bad excuses low relevance only where the answer is a refusal."
+        yield "note", "known_bad on recall excuses the answer only where it is a refusal."
     if FAITHFULNESS in row.blocking and FAITHFULNESS not in row.low:
         yield "note", "A new unsupported claim blocks whatever the score."
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
-    for name in row.failing:
+    for name in (each for each in row.failing if not (honest and each == CORRECTNESS)):
         finding = row.quartet.findings.get(name)
         yield from (("found", line) for line in (finding.evidence if finding else ()))
     yield from _score_overruling(row, is_honest_refusal=honest)
@@ -180,7 +181,7 @@ def _overruling(row: RowResult, judged: Claim | JudgedScore, verdict: str) -> It
 
 def _score_overruling(row: RowResult, *, is_honest_refusal: bool) -> Iterator[Evidence]:
     # The first two are settled claim by claim. An honest refusal follows from the search.
-    explained = (FAITHFULNESS, RECALL, *([RELEVANCE] if is_honest_refusal else []))
+    explained = (FAITHFULNESS, RECALL, *([RELEVANCE, CORRECTNESS] if is_honest_refusal else []))
     for name in row.failing:
         if (judged := row.quartet.judged.get(name)) and (judged.overrule or name not in explained):
             yield "score", f"the judge gave {name} {judged.score:.2f}"

@@ -3,7 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
-from pytest_ragquartet.model import Search
+from pytest_ragquartet.model import (
+    REFERENCE_CONFLICT,
+    REFERENCE_NOT_FOUND,
+    WRONG_ANSWER,
+    Search,
+)
 from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, shorten
 from pytest_ragquartet.usage import CAUTIOUS_PRICE, Usage
@@ -16,6 +21,9 @@ _WORDS = {
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
+    WRONG_ANSWER: ("Wrong answer", "the passage was there, so fix the prompt or the model"),
+    REFERENCE_CONFLICT: ("Reference conflict", "the documents and the reference disagree; fix one"),
+    REFERENCE_NOT_FOUND: ("Reference not found", "check the search, then the reference"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
 }
 # What a row is called when it has no fault, or has no scores.

@@ -22,14 +22,16 @@ from pytest_ragquartet.gate.suite_checks import testable
 from pytest_ragquartet.gate.thresholds import run_thresholds, unused_tags, unused_thresholds
 from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.metrics import correctness
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPlan, Snapshot
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import as_json
 from pytest_ragquartet.store.overrules import Overrule, read_overrules
+from pytest_ragquartet.tasks import CheckCorrectness
 from pytest_ragquartet.text import listing, relative
 
 
@@ -234,12 +236,22 @@ def _is_in_ci() -> bool:
     return any(value.strip().lower() not in ("", "0", "false") for value in values)
 
 
+def _without_correctness(contents: Contents, judge: Judge) -> Contents:
+    """A custom judge need not compare answers with references, unless `metrics` asks for that."""
+    left_out, notes = correctness.METRIC, list(contents.notes)
+    if any(map(left_out.applies, contents.cases)):
+        notes.append(f"{left_out.name} is not checked: {judge.name} has no check_correctness")
+    return contents._replace(notes=notes, metrics=[m for m in contents.metrics if m != left_out])
+
+
 def load_set(
     path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles
 ) -> GoldenSet:
     name = relative(path, baselines.root)
     contents = read_contents(path, name, settings, hooks)
     judge = find_judge(hooks, settings.judge)
+    if not (settings.metrics or traits_of(judge).can_answer(CheckCorrectness)):
+        contents = _without_correctness(contents, judge)
     version = judge_version(judge, settings, contents.metrics, contents.cases)
     baseline, problem = baselines.find(path, settings, version)
     stored = stored_name(path, settings)

@@ -4,6 +4,7 @@ from typing import Any
 
 from pytest_ragquartet.tasks.base import Task
 from pytest_ragquartet.tasks.check_claims import CheckClaims, Ruling, Rulings
+from pytest_ragquartet.tasks.check_correctness import Agreement, CheckCorrectness
 from pytest_ragquartet.tasks.check_reference import CheckReference, Coverage
 from pytest_ragquartet.tasks.read_answer import ReadAnswer, Reading
 
@@ -12,7 +13,9 @@ CORE_TASKS: tuple[type[Task[Any]], ...] = (ReadAnswer, CheckClaims, CheckReferen
 
 __all__ = [
     "CORE_TASKS",
+    "Agreement",
     "CheckClaims",
+    "CheckCorrectness",
     "CheckReference",
     "Coverage",
     "ReadAnswer",

@@ -89,7 +89,7 @@ def test_known_bad_excuses_its_metric_alone(project):
             "Hallucination: *golden.jsonl:2",
             "  also     Retrieval miss* (known bad)",
             "Retrieval miss* (known bad) *golden.jsonl:3",
-            "  note     known_bad excuses low relevance only*",
+            "  note     known_bad on recall excuses the answer only*",
             "  1 hallucination: *",
             "  Fixed, so remove known_bad from: fixed (context_recall), fixed-but-refuses (*",
             "XFAIL *refuses* known bad context_recall: no*",

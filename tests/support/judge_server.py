@@ -83,7 +83,16 @@ def coverage(reference, passages):
     }
 
 
+def agreement(references, answer):
+    """Right if it has the last word of a reference."""
+    if any(each.rstrip(".").split()[-1].lower() in answer.lower() for each in references):
+        return {"explanation": "They agree.", "level": "same"}
+    return {"explanation": "The answer gives something else.", "level": "contradicts"}
+
+
 def by_rule(prompt):
+    if (references := blocks(prompt, "reference")) and (answer := blocks(prompt, "answer")):
+        return agreement(references, *answer)
     if reference := blocks(prompt, "reference"):
         return coverage(*reference, blocks(prompt, "passage"))
     if passages := blocks(prompt, "passage"):

@@ -45,6 +45,8 @@ def _score_inputs(metric: Metric, case: Case, output: RagOutput, tasks: object) 
     texts = [*_conversation(case), str(case.answerable), answer]
     if metric.asks and metric.judged_need(case) is None:
         texts.append(digest(tasks))
+    elif metric.needs == "agreement":
+        texts += case.references
     elif metric.name != RELEVANCE:
         texts += (*case.references, "", *(chunk.text for chunk in output.contexts))
     return hashed(*texts)
