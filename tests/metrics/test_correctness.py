@@ -123,6 +123,9 @@ def test_a_judge_that_cannot_compare_says_so(project):
             def read_answer(self, task):
                 return Reading("answered", 1.0, ())
 
+            def check_claims(self, task):
+                raise AssertionError("No claim was listed.")
+
         def pytest_ragquartet_judge(name):
             return Mine()
     """)
