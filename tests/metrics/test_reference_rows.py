@@ -23,7 +23,7 @@ def test_one_extra_request_gives_both_metrics(project, judge, how):
     getattr(project, how)().stdout.fnmatch_lines(
         ["Retrieval miss*", '  wanted   "Frames last 5 years."', "  got      shipping, returns"]
     )
-    assert (retrieval(project), len(judge.requests)) == ({"a": (0.5, 0.5)}, 3)
+    assert (retrieval(project), len(judge.requests)) == ({"a": (0.5, 0.5)}, 4)
     rows = project.report["rows"]
     project.gate("--rag-cache=replay")
     assert project.report["rows"] == rows
@@ -84,7 +84,7 @@ def test_retrieval_is_scored_on_the_best_of_several_references(project, order):
     answers = [REFUSAL, BOTH, GOOD][::order]
     project.settings('metrics = ["context_precision", "context_recall"]')
     project.golden(row("a", wanted=None, references=answers, got=["shipping", "returns"]))
-    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])
+    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*4 misses*"])
     project.gate().assert_outcomes(passed=1)
     assert retrieval(project) == {"a": (0.5, 1)}
     assert project.column("labels")["a"]["references"] == answers
@@ -92,7 +92,7 @@ def test_retrieval_is_scored_on_the_best_of_several_references(project, order):
 
 def test_a_dry_run_counts_the_request(project):
     project.golden(unlabelled("a"))
-    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])
+    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*4 misses*"])
 
 
 def test_judged_recall_has_the_tolerance_of_a_judged_metric(project):
