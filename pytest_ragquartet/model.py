@@ -16,6 +16,8 @@ RELEVANCE = "answer_relevance"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+# Each is a field of a row, and the metric that holds the answer to it.
+RULES = MUST_CONTAIN, MUST_NOT_CONTAIN, CRITERIA = ("must_contain", "must_not_contain", "criteria")
 
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
@@ -108,6 +110,9 @@ class Case:
     reference: str | None = None
     references: tuple[str, ...] = ()
     answerable: bool = True
+    must_contain: tuple[str, ...] = ()
+    must_not_contain: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
     history: tuple[Mapping[str, str], ...] = ()
     tags: tuple[str, ...] = ()
     thresholds: Mapping[str, float] = field(default_factory=dict)
@@ -124,6 +129,11 @@ class Case:
     def labels(self) -> tuple[str, ...] | None:
         """What the retriever is scored on, unless the row has only a reference."""
         return self.evidence or self.relevant_ids or None
+
+    @property
+    def rules(self) -> dict[str, tuple[str, ...]]:
+        """Those of the fields in `RULES` that the row has."""
+        return {name: texts for name in RULES if (texts := getattr(self, name))}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ MARKERS = (
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
+    # Early, so that a fixture of the same name in the user's `pytest_plugins` replaces ours.
+    pluginmanager.register(fixtures, "ragquartet-fixtures")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -54,7 +56,6 @@ def pytest_cmdline_main(config: pytest.Config) -> int | pytest.ExitCode | None:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
-    config.pluginmanager.register(fixtures, "ragquartet-fixtures")
 
 
 def pytest_plugin_registered(plugin: Any, manager: pytest.PytestPluginManager) -> None:
@@ -76,6 +77,15 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         message = f"{flags[0]} does nothing while the gate is off. Add --rag or --rag-golden PATH."
         _report_no_verdict(session.config, message)
         raise pytest.UsageError(message)
+
+
+def pytest_collectstart(collector: pytest.Collector) -> None:
+    is_top, config = isinstance(collector, pytest.Session), collector.config
+    if (is_top or isinstance(collector, pytest.Directory)) and not options.gate_is_asked_for(
+        config
+    ):
+        for folder in (collector.path, *(collector.path.parents if is_top else ())):
+            fixtures.add_criteria_fixtures(collector, folder)
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:

@@ -148,6 +148,10 @@ class Metric:
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
     setting names it. One that is `hidden_if_unused` is left out of rows and reports where it
     does not apply.
+
+    An `exact` metric gets no tolerance against the baseline. A judged metric's scores are not
+    compared with those from another `version` of it. If it shares a task with other metrics,
+    `rests_on` gives its own part of that task, and an overrule lapses only when that changes.
     """
 
     name: str
@@ -160,6 +164,9 @@ class Metric:
     hidden_if_unused: bool = False
     task: type[Task[Any]] | None = None
     asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
+    exact: bool = False
+    version: str = ""
+    rests_on: Callable[[Sample], Task[Any]] | None = None
 
     @property
     def reads_answer(self) -> bool:

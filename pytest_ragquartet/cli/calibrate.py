@@ -70,7 +70,7 @@ def run(options: Namespace) -> Iterator[str]:
     hooks = plugin_manager(
         settings, Path.cwd() / (options.file.name if options.file else "overrules")
     ).hook
-    judge, metrics = find_judge(hooks, settings.judge), find_metrics(hooks)
+    judge, metrics = find_judge(hooks, settings.judge), find_metrics(hooks, settings)
     left_out = f" ({unlabelled} with no label left out)" if unlabelled else ""
     if from_file:
         yield f"{options.file}: {counted(len(from_file), 'labelled answer')}{left_out}"

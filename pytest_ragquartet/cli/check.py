@@ -58,7 +58,8 @@ def _repeats(cases: Sequence[Case]) -> Iterator[str]:
 
 def _coverage(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[str]:
     yield "metrics:"
-    width = max(len(metric.name) for metric in metrics)
+    metrics = [m for m in metrics if not m.hidden_if_unused or any(map(m.applies, cases))]
+    width = max((len(metric.name) for metric in metrics), default=0)
     for metric in metrics:
         scored = [case for case in cases if metric.applies(case)]
         judged = sum(map(metric.is_judged, scored))

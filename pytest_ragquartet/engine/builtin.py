@@ -7,7 +7,7 @@ from pytest_ragquartet.golden.readers import read_rows
 from pytest_ragquartet.hookspecs import hookimpl
 from pytest_ragquartet.judges.llm.judge import LlmJudge
 from pytest_ragquartet.judges.llm.providers import provider_and_model
-from pytest_ragquartet.metrics import generation, ranking, retrieval
+from pytest_ragquartet.metrics import generation, ranking, retrieval, text_rules
 from pytest_ragquartet.protocols import Judge, Metric
 
 
@@ -23,7 +23,7 @@ def pytest_ragquartet_judge(name: str) -> Judge | None:
 
 @hookimpl(trylast=True)
 def pytest_ragquartet_metrics() -> Sequence[Metric]:
-    return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS]
+    return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS, *text_rules.METRICS]
 
 
 @hookimpl(trylast=True)

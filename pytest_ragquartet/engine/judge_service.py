@@ -59,12 +59,14 @@ def judge_version(
 ) -> JudgeVersion | None:
     """None if no metric is judged on any case."""
 
-    def version(task_types: Iterable[type[Task[Any]]]) -> str:
+    def version(task_types: Iterable[type[Task[Any]]], own: str = "") -> str:
         recipes = {each.kind: _recipe_digest(judge, each) for each in task_types}
         options = _options_digest(judge, settings).values()
-        return digest([settings.judge_label, recipes, *options])[:8]
+        return digest([settings.judge_label, recipes, *options, *filter(None, [own])])[:8]
 
-    judged = {m.name: version(m.task_types) for m in metrics if any(map(m.is_judged, cases))}
+    judged = {
+        m.name: version(m.task_types, m.version) for m in metrics if any(map(m.is_judged, cases))
+    }
     return JudgeVersion(judge.name, version(CORE_TASKS), judged) if judged else None
 
 

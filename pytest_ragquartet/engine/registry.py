@@ -10,12 +10,15 @@ from pluggy import HookRelay
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.judges.llm.providers import BY_PREFIX
-from pytest_ragquartet.model import PASS_RATE, Case, Component, is_score
-from pytest_ragquartet.protocols import Judge, Metric, Need
+from pytest_ragquartet.metrics.criteria import criteria_metrics
+from pytest_ragquartet.model import CRITERIA, PASS_RATE, Case, Component, is_score
+from pytest_ragquartet.protocols import Judge, Metric, Need, traits_of
 from pytest_ragquartet.recording import recorder
-from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.settings import TABLE, Settings
 from pytest_ragquartet.store.cache import KEY_PARTS
 from pytest_ragquartet.tasks import CORE_TASKS, Task
+from pytest_ragquartet.tasks.check_criteria import CheckCriteria
+from pytest_ragquartet.text import listing
 from pytest_ragquartet.tracebacks import raised
 
 
@@ -51,10 +54,19 @@ def offered_metrics(hooks: HookRelay) -> list[Metric]:
     return [_checked(metric) for offer in reversed(offers) for metric in offer]
 
 
-def find_metrics(hooks: HookRelay) -> dict[str, Metric]:
+def metrics_of_criteria(settings: Settings) -> list[Metric]:
+    try:
+        if CRITERIA in settings.criteria:
+            raise SetupError(f'"{CRITERIA}" is the metric of a row\'s own criteria. Rename yours.')
+        return list(map(_checked, criteria_metrics(settings.criteria, settings.metrics)))
+    except SetupError as fault:
+        raise SetupError(f"{settings.file or 'settings'}: tool.{TABLE}.criteria: {fault}") from None
+
+
+def find_metrics(hooks: HookRelay, settings: Settings) -> dict[str, Metric]:
     metrics: dict[str, Metric] = {}
     kinds = {task.kind: task for task in CORE_TASKS}
-    for metric in offered_metrics(hooks):
+    for metric in (*offered_metrics(hooks), *metrics_of_criteria(settings)):
         if metrics.setdefault(metric.name, metric) is not metric:
             raise SetupError(f'Two metrics are named "{metric.name}". Rename yours.')
         if (task := metric.task) and kinds.setdefault(task.kind, task) is not task:
@@ -74,6 +86,18 @@ def check_applies(name: str, cases: Sequence[Case], metrics: Iterable[Metric]) -
         except Exception as error:
             culprit = f"{name}:{case.line}: `applies` of the metric {metric.name}"
             raise SetupError(raised(culprit, error)) from None
+
+
+def check_judge_takes_criteria(
+    judge: Judge, cases: Sequence[Case], metrics: Iterable[Metric]
+) -> None:
+    names = [m.name for m in metrics if m.task is CheckCriteria and any(map(m.applies, cases))]
+    if names and not traits_of(judge).can_answer(CheckCriteria):
+        raise SetupError(
+            f"The judge {judge.name} cannot rule on criteria in plain words: {listing(names)}.\n"
+            'Set "judge" to an LLM, such as "claude-haiku-4-5", or list only the other metrics in '
+            'the "metrics" setting. must_contain and must_not_contain need no judge.'
+        )
 
 
 def _checked(metric: Metric) -> Metric:

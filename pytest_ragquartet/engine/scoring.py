@@ -244,6 +244,8 @@ class RowScoring:
             self._findings[metric.name] = finding
         if score is None:
             return
+        if tasks and metric.rests_on:
+            tasks = [metric.rests_on(Sample(self._case, output))]
         if self._overrules and (tasks or metric.judged_need(self._case)):
             score, self._judged[metric.name] = self._overrules.settle_score(
                 metric, score, self._case, output, tasks and encode(tasks)

@@ -36,6 +36,7 @@ def inputs_hash(case: Case) -> str:
         "grades": case.grades,
         "reference": answers[0] if len(answers) == 1 else answers or None,
         "answerable": case.answerable,
+        **{name: sorted(set(map(portable, texts))) for name, texts in case.rules.items()},
     }
     # Absent fields are left out, so that a new kind of label does not change stored hashes.
     return _hash({name: value for name, value in inputs.items() if value is not None})

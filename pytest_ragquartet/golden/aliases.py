@@ -40,6 +40,8 @@ _ACTUAL = "actual generated predicted bot llm rag ai system chatbot assistant"
 _BY_PEOPLE = "human expert sme annotated annotator approved verified"
 _SHOULD = "should must expect expects"
 _ANSWER = "answer response output"
+_MUST = "must should answermust answershould"
+_CONTAIN = "contain contains include mention"
 _PLURALS = "answers responses outputs"
 _ANSWERS = f"{_ANSWER} {_PLURALS}"
 _PASSAGES = _any_number("context passage quote snippet excerpt")
@@ -121,6 +123,11 @@ _TABLE: dict[str, tuple[str, ...]] = {
         "unanswerable isunanswerable isimpossible shouldrefuse",
         _each(f"{_SHOULD} expected", "refusal abstain abstention decline") + " mustrefuse",
     ),
+    "must_contain": (_each(_MUST, _CONTAIN) + " " + _each(_ANSWER, "contains"),),
+    "must_not_contain": (
+        _each(_MUST, _each("not", _CONTAIN)) + " " + _each(_ANSWER, "notcontains doesnotcontain"),
+    ),
+    "criteria": ("criteria criterion",),
     "history": ("history", "chathistory conversationhistory previousturns"),
     "tags": ("tags", "tag", "category categories", "topic topics"),
     "thresholds": ("thresholds",),

@@ -21,6 +21,7 @@ def _row(case: Case) -> dict[str, Any]:
         "reference": case.reference if len(case.references) == 1 else None,
         "references": list(case.references) if len(case.references) > 1 else None,
         "answerable": None if case.answerable else False,
+        **case.rules,
         "tags": case.tags or None,
         "thresholds": case.thresholds or None,
         "known_bad": case.known_bad or None,

@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from pytest_ragquartet.golden.raw import Fault, Fields
 from pytest_ragquartet.hashing import digest
-from pytest_ragquartet.model import canonical_id
+from pytest_ragquartet.model import RULES, canonical_id
 
 
 def grades_of(row: Fields) -> dict[str, float] | None:
@@ -30,6 +31,11 @@ def references_of(row: Fields) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text for text in given if text and text.strip()))
 
 
+def rules_of(row: Fields) -> dict[str, Any]:
+    """The distinct texts of each rule that the row has."""
+    return {name: tuple(dict.fromkeys(row[name])) for name in RULES if row.get(name)}
+
+
 def _labels(row: Fields) -> list[object]:
     grades = [sorted(found.items())] if (found := grades_of(row)) else []
     return [
@@ -41,7 +47,8 @@ def _labels(row: Fields) -> list[object]:
 
 
 def _all_labels(row: Fields) -> list[object]:
-    return [*_labels(row), *([sorted(row["evidence"])] if row.get("evidence") else [])]
+    rules = {name: sorted(texts) for name, texts in rules_of(row).items()}
+    return [*_labels(row), *filter(None, [sorted(row.get("evidence") or ()), rules])]
 
 
 def _make_id(row: Fields, labels: Sequence[object] = ()) -> str:

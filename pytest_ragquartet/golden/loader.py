@@ -8,7 +8,13 @@ from typing import NamedTuple
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, fold, role_of
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
-from pytest_ragquartet.golden.ids import grades_of, references_of, relevant_ids_of, row_ids
+from pytest_ragquartet.golden.ids import (
+    grades_of,
+    references_of,
+    relevant_ids_of,
+    row_ids,
+    rules_of,
+)
 from pytest_ragquartet.golden.linked_files import LinkedFiles
 from pytest_ragquartet.golden.mapping.columns import Columns, Layout, name_faults
 from pytest_ragquartet.golden.mapping.conversion import RowConverter
@@ -153,4 +159,5 @@ def _case(id_: str, row: RawRow, fields: Fields, layout: Layout) -> Case:
         known_bad=given.get("known_bad", {}),
         recorded={name: given[name] for name in ("answer", "contexts") if name in given},
         metadata={name: row.fields[name] for name in layout.metadata},
+        **rules_of(given),
     )

@@ -59,7 +59,7 @@ def _flat_row(run: RunResult, row: RowResult, change: Change | None) -> Json:
     return {
         **row.key._asdict(),
         **{name: case_fields[name] for name in _CASE_FIELDS},
-        "labels": {name: case_fields[name] for name in _LABEL_FIELDS},
+        "labels": {name: case_fields[name] for name in (*_LABEL_FIELDS, *case.rules)},
         "diagnosis": row.diagnosis,
         **fields,
         **(output or {"answer": None, "contexts": None, "metadata": {}, "searches": None}),

@@ -11,6 +11,8 @@ from pytest_ragquartet.usage import CAUTIOUS_PRICE, Usage
 _WORDS = {
     OWN_TEST: ("Your own test", "it failed in the test's own body"),
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
+    "missing_text": ("Missing text", "the answer lacks a text that the row requires"),
+    "forbidden_text": ("Forbidden text", "the answer has a text that the row forbids"),
     "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),

@@ -13,6 +13,7 @@ from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.overruling.row import OverrulesByRow, RowOverrules
 from pytest_ragquartet.engine.registry import (
     check_applies,
+    check_judge_takes_criteria,
     chosen_metrics,
     find_judge,
     find_metrics,
@@ -43,10 +44,13 @@ class Contents(NamedTuple):
 
 
 def read_contents(path: Path, name: str, settings: Settings, hooks: HookRelay) -> Contents:
-    known = find_metrics(hooks)
+    known = find_metrics(hooks, settings)
     settings.check_metric_names(known)
     cases, notes = load_golden(path, name, known, settings, hooks.pytest_ragquartet_golden_rows)
     check_applies(name, cases, known.values())
+    rules = dict.fromkeys([*(rule for case in cases for rule in case.rules), *settings.criteria])
+    if left_out := [rule for rule in rules if settings.metrics and rule not in settings.metrics]:
+        notes += (f'not checked, since the "metrics" setting leaves it out: {listing(left_out)}',)
     return Contents(cases, notes, known, chosen_metrics(known, settings))
 
 
@@ -240,6 +244,7 @@ def load_set(
     name = relative(path, baselines.root)
     contents = read_contents(path, name, settings, hooks)
     judge = find_judge(hooks, settings.judge)
+    check_judge_takes_criteria(judge, contents.cases, contents.metrics)
     version = judge_version(judge, settings, contents.metrics, contents.cases)
     baseline, problem = baselines.find(path, settings, version)
     stored = stored_name(path, settings)

@@ -84,7 +84,7 @@ class RowWork:
         applying = [m for m in self.applying if not self.scoring.found_not_to_apply(m)]
         quartet = self.scoring.quartet(golden.metrics)
         thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
-        noisy = (m.name for m in applying if m.reads_answer or m.is_judged(case))
+        noisy = (m.name for m in applying if not m.exact and (m.reads_answer or m.is_judged(case)))
         return Measurement(
             key=RowKey(golden.name, case.id, variant),
             case=case,

@@ -233,3 +233,7 @@ def make_thread_safe(channel: Any) -> None:
             send(*message)
 
     channel.gateway._send = send_alone
+
+
+def sees_fixture(collector: pytest.Collector, name: str) -> bool:
+    return bool(collector.session._fixturemanager.getfixturedefs(name, collector))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Collection, Iterable
+    from pathlib import Path
     from typing import Any, Protocol, TypeVar
 
     from pytest_ragquartet.model import Case, Quartet, RagOutput
@@ -105,6 +107,9 @@ hit_rate = _metric_fixture("hit_rate")
 mrr = _metric_fixture("mrr")
 ndcg = _metric_fixture("ndcg")
 average_precision = _metric_fixture("average_precision")
+must_contain = _metric_fixture("must_contain")
+must_not_contain = _metric_fixture("must_not_contain")
+criteria = _metric_fixture("criteria")
 
 
 def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
@@ -117,6 +122,29 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
     except SetupError:
         # Starting the gate reports it. A run without the gate must go on.
         return
+    add_metric_fixtures(manager, names)
+
+
+def add_criteria_fixtures(collector: pytest.Collector, folder: Path) -> None:
+    """For a run with the gate off. Most projects have no criteria, and then nothing is imported."""
+    try:
+        text = (folder / "pyproject.toml").read_bytes()
+    except OSError:
+        return
+    if b"ragquartet" in text and b"criteria" in text:
+        from pytest_ragquartet.engine.registry import metrics_of_criteria
+        from pytest_ragquartet.errors import SetupError
+        from pytest_ragquartet.session.compat import sees_fixture
+        from pytest_ragquartet.settings.pyproject import nearest_settings
+
+        with suppress(SetupError):
+            if settings := nearest_settings(folder):
+                names = (metric.name for metric in metrics_of_criteria(settings))
+                free = [name for name in names if not sees_fixture(collector, name)]
+                add_metric_fixtures(collector.config.pluginmanager, free)
+
+
+def add_metric_fixtures(manager: pytest.PytestPluginManager, names: Iterable[str]) -> None:
     for name in names:
         # The built-in metrics have their fixtures in this module.
         holder = ModuleType(f"ragquartet-fixture-{name}")

@@ -24,7 +24,7 @@ from pytest_ragquartet.session.collect.tags import TagMarkers
 from pytest_ragquartet.session.finish.collector import ReportCollector
 from pytest_ragquartet.session.finish.controller import Controller
 from pytest_ragquartet.session.finish.screen import ShortFailureLists
-from pytest_ragquartet.session.fixtures import RECORDING
+from pytest_ragquartet.session.fixtures import RECORDING, add_metric_fixtures
 from pytest_ragquartet.session.gc_freeze import frozen_gc
 from pytest_ragquartet.session.runtest.hooks import Runner
 from pytest_ragquartet.session.runtest.item import RunContext
@@ -49,6 +49,8 @@ def start_gate(session: pytest.Session) -> None:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None
 
+    for golden in sets:
+        add_metric_fixtures(config.pluginmanager, golden.settings.criteria)
     loop, tags = BackgroundLoop(), TagMarkers(config, sets)
     caller = PipelineCaller(workers.lock_among_workers(config))
     config.add_cleanup(loop.close)

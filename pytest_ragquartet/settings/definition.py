@@ -36,6 +36,7 @@ class Settings:
     strict_claims: bool = False
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
+    criteria: Mapping[str, str] = field(default_factory=dict)
     pipeline: str | Target | Endpoint = FIXTURE
     doc_id_field: str = DOC_ID_FIELD
     fields: Mapping[str, str] = field(default_factory=dict)

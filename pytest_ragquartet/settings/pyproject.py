@@ -29,7 +29,7 @@ from pytest_ragquartet.settings.values import (
 )
 
 
-def _fields(where: str, value: object) -> dict[str, str]:
+def _named_texts(where: str, value: object) -> dict[str, str]:
     return {
         name: read_text(f"{where}.{name}", each) for name, each in read_table(where, value).items()
     }
@@ -49,9 +49,10 @@ _READERS: Readers = {
     "strict_claims": read_switch,
     "cache_dir": read_text,
     "metrics": read_texts,
+    "criteria": _named_texts,
     "pipeline": read_pipeline,
     "doc_id_field": read_text,
-    "fields": _fields,
+    "fields": _named_texts,
     "budget": read_budget,
     "concurrency": read_count,
     "judge_timeout": read_seconds,

@@ -83,7 +83,25 @@ def coverage(reference, passages):
     }
 
 
+def criteria_verdicts(criteria, answer):
+    """The answer must have the quoted words, or lack them after "never". With none, who knows."""
+
+    def verdict(criterion):
+        if not (words := re.search(r"'(.+)'", criterion)):
+            return "undecidable"
+        return "met" if (words[1] in answer) != ("never" in criterion.lower()) else "unmet"
+
+    return {
+        "verdicts": [
+            {"criterion": number, "explanation": "By rule.", "verdict": verdict(criterion)}
+            for number, criterion in enumerate(criteria, 1)
+        ]
+    }
+
+
 def by_rule(prompt):
+    if criteria := blocks(prompt, "criterion"):
+        return criteria_verdicts(criteria, "".join(blocks(prompt, "answer")))
     if reference := blocks(prompt, "reference"):
         return coverage(*reference, blocks(prompt, "passage"))
     if passages := blocks(prompt, "passage"):

@@ -116,6 +116,15 @@ def split_tags(text: str, *, several: bool) -> list[str]:
     return _pieces(text.strip("[]"), r"[|,;\n]" if several else r"[|;\n]")
 
 
+def split_rules(text: str, note: Note, *, by_line: bool) -> list[str]:
+    """Commas and semicolons are part of a text."""
+    pieces = _pieces(text, r"[|\n]" if by_line else r"\|")
+    if len(pieces) == 1:
+        return pieces
+    note('split into several texts (a list, as in ["a|b"], keeps a text whole)')
+    return [piece[found.end() :] if (found := _BULLET.match(piece)) else piece for piece in pieces]
+
+
 def split_passages(text: str, separator: str | None, note: Note) -> list[str]:
     if separator:
         return _split_at(text, separator)

@@ -34,6 +34,7 @@ from pytest_ragquartet.golden.mapping.contents import (
 from pytest_ragquartet.golden.mapping.joins import apply_grade
 from pytest_ragquartet.golden.raw import UNNAMED, Fault, Fields, RawRow, Unreadable
 from pytest_ragquartet.golden.schema import FIELDS
+from pytest_ragquartet.model import CRITERIA, RULES
 from pytest_ragquartet.text import counted
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|SPILL!)")
@@ -84,6 +85,7 @@ class _CellConverter:
             "contexts": self._contexts,
             "answerable": self._boolean,
             UNANSWERABLE: self._boolean,
+            **dict.fromkeys(RULES, self._rules),
             "tags": self._tags,
             "history": self._turns,
             MESSAGES: self._turns,
@@ -226,6 +228,18 @@ class _CellConverter:
             return cells.split_tags(value, several=self._is_plural)
         return [text_of(each) or each for each in members(value)]
 
+    def _rules(self, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        # "[1]" is a citation, and not a list.
+        if not re.fullmatch(r"\[\d+\]", value) and isinstance(found := self._parsed(value), list):
+            return found
+        is_sentence = self._role == CRITERIA
+        if not is_sentence and re.search(r";|,(?!\d)", value):
+            self.note('a comma or semicolon was kept as text (put "|" between several texts)')
+        # In YAML, one sentence often runs over several lines.
+        return cells.split_rules(value, self.note, by_line=not (is_sentence and self._is_typed))
+
     def _turns(self, value: object) -> object:
         return turns_of(self._parsed(value))
 
@@ -305,7 +319,15 @@ class RowConverter:
 
 
 def _normalized(fields: Fields) -> Fields:
-    """Accept a history of plain strings and a numeric reference, even in our own shape."""
+    """Accept a history of plain strings, and numbers as texts, even in our own shape."""
+    for name in RULES:
+        if not isinstance(given := fields.get(name), dict | None):
+            texts = given if isinstance(given, list | tuple) else [given]
+            fields[name] = [
+                text_of(each) if type(each) in (int, float) else each
+                for each in texts
+                if not is_blank(each)
+            ]
     if "history" in fields:
         fields["history"] = alternating(fields["history"])
     if type(fields.get("reference")) in (int, float):

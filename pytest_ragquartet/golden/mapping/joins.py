@@ -16,7 +16,7 @@ from pytest_ragquartet.golden.aliases import (
 from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.mapping.contents import is_blank, is_empty, parse_grade
 from pytest_ragquartet.golden.raw import Fault, Fields, RawRow, Unreadable
-from pytest_ragquartet.model import canonical_id
+from pytest_ragquartet.model import RULES, canonical_id
 from pytest_ragquartet.text import counted, listing
 
 _NUMBERED = re.compile(r"(?P<stem>.{0,80}[^\W\d_])[ _#.-]{0,2}(?P<number>[0-9]{1,3})")
@@ -32,7 +32,7 @@ def join_numbered_columns(rows: list[RawRow], field_map: FieldMapping) -> list[s
         groups: dict[str, list[str]] = {}
         matches = [_NUMBERED.fullmatch(name) for name in names if not field_map.role(name)]
         for found in sorted(filter(None, matches), key=lambda each: int(each["number"])):
-            if found["stem"] not in names and field_map.role(found["stem"]) in _LISTS:
+            if found["stem"] not in names and field_map.role(found["stem"]) in (*_LISTS, *RULES):
                 groups.setdefault(found["stem"], []).append(found[0])
                 joined.setdefault(found["stem"], {})[found[0]] = None
         return groups

@@ -21,6 +21,12 @@ _WORD = re.compile(
     rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+|(?:(?<![\w)%.-])(?:-\.?|\.))?\d+(?:[.,:/]\d+)*"
     rf"|{HAN_NUMBER}|[{_UNSPACED}]|{SIGN}"
 )
+# A citation such as "[3]", a word, a number or any other character.
+_TOKEN = re.compile(
+    rf"\[\^?\d{{1,3}}(?:, ?\d{{1,3}})*\]|(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+|\d+(?:[.,]\d+)*|\S"
+)
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
+_PLAIN_MARKS = str.maketrans("\u2010\u2012\u2014\u2018\u201c\u201d\u201e", '---\'"""')
 NEGATIONS = frozenset(
     ("no", "not", "never", "cannot", "without", "non", "neither", "nor", "不", "没", "非", "未")
 )
@@ -43,7 +49,11 @@ BETWEEN_NUMBERS = "#"
 
 
 def _plain(text: str) -> str:
-    text = html.unescape(_MARKUP.sub(" ", text))
+    return _folded(_MARKUP.sub(" ", text))
+
+
+def _folded(text: str) -> str:
+    text = html.unescape(text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _NEEDS_SPACE.sub(" ", text).translate(_REPLACEMENTS))
     return _THOUSANDS.sub("", text.casefold().replace("\u2044", "/").replace("n't", " not"))
@@ -51,6 +61,11 @@ def _plain(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(_plain(text))
+
+
+def tokens_of(text: str) -> list[str]:
+    """Unlike `words_of`, this keeps punctuation and markup, as in "C#" or a link's address."""
+    return _TOKEN.findall(_folded(_INVISIBLE.sub("", text)).translate(_PLAIN_MARKS))
 
 
 def _marked(words: list[str]) -> list[str]:
