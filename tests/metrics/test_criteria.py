@@ -43,9 +43,9 @@ def test_all_criteria_of_a_row_take_one_request(project, judge):
 def test_a_criterion_that_cannot_be_decided_is_an_error(project):
     settings(project)
     project.golden(row("a", criteria="Follows the guide.", known_bad={"criteria": "later"}))
-    result = project.gate()
+    result = project.gate("--rag-report=r.html", "--rag-report=r.md")
     result.stdout.fnmatch_lines(['*cannot decide a criterion: "Follows the guide." By rule.'])
-    assert (result.ret, project.column("outcome")) == (3, {"a": "error"})
+    assert (result.ret, project.column("outcome")) == (1, {"a": "error"})
 
 
 def test_a_reply_that_skips_a_criterion_is_asked_again(project, judge):
@@ -150,8 +150,11 @@ def test_an_overrule_lapses_only_with_its_own_criterion(project, ragquartet):
 def test_a_dry_run_and_the_budget(project, judge):
     settings(project, f"{RULES_ONLY}budget = 0")
     project.golden(*distinct(2))
-    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*2 misses*"])
-    assert project.gate().ret != 0
+    dry_run = project.gate("--rag-dry-run")
+    dry_run.stdout.fnmatch_lines(["*2 misses*"])
+    stopped = project.gate()
+    stopped.stdout.fnmatch_lines(["*budget*"])
+    assert (dry_run.ret, stopped.ret) == (0, 1)
     assert judge.requests == []
 
 
