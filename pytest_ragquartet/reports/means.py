@@ -50,7 +50,7 @@ def signed(value: float) -> str:
 
 
 def mean_lines(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
-    width = max(map(len, run.metrics), default=0)
+    width = max(map(len, run.metrics))
     for name in run.metrics:
         found = figures(name, rows)
         interval = "[{:.2f}, {:.2f}]".format(*found.interval) if found.interval else ""

@@ -65,7 +65,9 @@ def decide(
             for plan in plans
             for name, half in plan.metrics.items()
             if name not in plan.hidden_if_unused or any(name in row.scores for row in rows)
-        },
+        }
+        # Every view needs a metric, even if no row got a score.
+        or {name: half for plan in plans for name, half in plan.metrics.items()},
         sets=plans,
         rows=rows,
         missing=missing,

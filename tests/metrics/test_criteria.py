@@ -46,6 +46,7 @@ def test_a_criterion_that_cannot_be_decided_is_an_error(project):
     result = project.gate("--rag-report=r.html", "--rag-report=r.md")
     result.stdout.fnmatch_lines(['*cannot decide a criterion: "Follows the guide." By rule.'])
     assert (result.ret, project.column("outcome")) == (1, {"a": "error"})
+    assert project.mean("criteria") == (None, 0)
 
 
 def test_a_reply_that_skips_a_criterion_is_asked_again(project, judge):
