@@ -17,6 +17,8 @@ CORRECTNESS = "answer_correctness"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+# Each is a field of a row, and the metric that holds the answer to it.
+RULES = MUST_CONTAIN, MUST_NOT_CONTAIN, CRITERIA = ("must_contain", "must_not_contain", "criteria")
 # The diagnoses of a low correctness, by what the passages say of the reference.
 WRONG_ANSWER = "wrong_answer"
 REFERENCE_CONFLICT = "reference_conflict"
@@ -113,6 +115,9 @@ class Case:
     reference: str | None = None
     references: tuple[str, ...] = ()
     answerable: bool = True
+    must_contain: tuple[str, ...] = ()
+    must_not_contain: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
     history: tuple[Mapping[str, str], ...] = ()
     tags: tuple[str, ...] = ()
     thresholds: Mapping[str, float] = field(default_factory=dict)
@@ -129,6 +134,11 @@ class Case:
     def labels(self) -> tuple[str, ...] | None:
         """What the retriever is scored on, unless the row has only a reference."""
         return self.evidence or self.relevant_ids or None
+
+    @property
+    def rules(self) -> dict[str, tuple[str, ...]]:
+        """Those of the fields in `RULES` that the row has."""
+        return {name: texts for name in RULES if (texts := getattr(self, name))}
 
 
 @dataclass(frozen=True)

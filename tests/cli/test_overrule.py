@@ -144,6 +144,7 @@ def test_a_metric_of_the_users_lapses_when_its_question_changes(project, settle,
 
 
 def test_a_claim_of_the_reference(project, settle, ragquartet):
+    project.settings('metrics = ["context_precision", "context_recall"]')
     project.golden(row("a", wanted=None, reference=f"{GOOD} Bring proof. Ask first."))
     proof, ask = printed(project.gate().stdout)
     settle(*proof)

@@ -47,6 +47,7 @@ def one_row(project):
 
 
 def test_the_two_requests(project, judge):
+    project.settings('metrics = ["faithfulness", "answer_relevance"]')
     project.golden(row("a", got=["returns", "shipping"], reference="SECRET REFERENCE"))
     project.gate().assert_outcomes(passed=1)
     for request in judge.requests:
