@@ -16,10 +16,13 @@ RELEVANCE = "answer_relevance"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+CITATIONS = "citation_accuracy"
 
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Component = Literal["retriever", "generator"]
+# Whether an answer must cite. It must if it did in the baseline, whatever the setting says.
+Citing = Literal["checked", "required", "as in the baseline"]
 Score = Annotated[float, Meta(ge=0, le=1)]
 
 # A reasoning block at the start of an answer. It may be cut off, and some chat templates put its

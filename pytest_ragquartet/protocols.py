@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from pytest_ragquartet.model import Case, Claim, Component, Finding, RagOutput
+from pytest_ragquartet.model import Case, Citing, Claim, Component, Finding, RagOutput
 from pytest_ragquartet.tasks import (
     CORE_TASKS,
     CheckClaims,
@@ -121,6 +121,7 @@ class Sample:
     matches: Matches = field(default_factory=Matches)
     # One for each task that the metric `asks`.
     results: tuple[Any, ...] = ()
+    citing: Citing = "checked"
 
     @property
     def result(self) -> Any:
@@ -147,7 +148,7 @@ class Metric:
     Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
     setting names it. One that is `hidden_if_unused` is left out of rows and reports where it
-    does not apply.
+    does not apply. If it `applies_by_output`, only the output tells where that is.
     """
 
     name: str
@@ -158,6 +159,7 @@ class Metric:
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
     hidden_if_unused: bool = False
+    applies_by_output: bool = False
     task: type[Task[Any]] | None = None
     asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
 

@@ -169,6 +169,14 @@ class BaselinePlace:
     knows_all_variants: bool
 
 
+class GivenThreshold(NamedTuple):
+    """A threshold that the user set. `ids` are the rows that it is for."""
+
+    where: str
+    metric: str
+    ids: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SetPlan:
     """What a run must check of one golden set, and by which rules. It is fixed before any row runs.
@@ -196,6 +204,8 @@ class SetPlan:
     tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
     # The checks that fail whatever the rows score, as for a threshold that applies to no row.
     failed_checks: Mapping[str, str] = field(default_factory=dict)
+    # The thresholds of which only the outputs can tell whether they check any row.
+    thresholds_in_doubt: tuple[GivenThreshold, ...] = ()
     # The judged metrics that the baseline has from another version of the judge.
     outdated: tuple[str, ...] = ()
     # Whether a row that got better fails the run until the baseline has it.

@@ -71,7 +71,8 @@ def run(options: Namespace) -> Iterator[str]:
     recorded = settings.pipeline == RECORDED
     pipeline = "recorded output" if recorded else "a live pipeline"
     yield f"{options.file}: {counted(len(cases), 'row')}, read for {pipeline}"
-    lines = [*notes, *_contents(cases), *_repeats(cases), *_coverage(cases, metrics)]
+    shown = [m for m in metrics if not m.applies_by_output or settings.asks_for(m.name)]
+    lines = [*notes, *_contents(cases), *_repeats(cases), *_coverage(cases, shown)]
     yield from (f"  {line}" for line in lines)
 
     # What would keep a run from being green, whatever the pipeline gives.

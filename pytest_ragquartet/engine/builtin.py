@@ -8,6 +8,7 @@ from pytest_ragquartet.hookspecs import hookimpl
 from pytest_ragquartet.judges.llm.judge import LlmJudge
 from pytest_ragquartet.judges.llm.providers import provider_and_model
 from pytest_ragquartet.metrics import generation, ranking, retrieval
+from pytest_ragquartet.metrics.citations.metric import METRIC as CITATION_ACCURACY
 from pytest_ragquartet.protocols import Judge, Metric
 
 
@@ -23,7 +24,7 @@ def pytest_ragquartet_judge(name: str) -> Judge | None:
 
 @hookimpl(trylast=True)
 def pytest_ragquartet_metrics() -> Sequence[Metric]:
-    return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS]
+    return [*retrieval.METRICS, *generation.METRICS, *ranking.METRICS, CITATION_ACCURACY]
 
 
 @hookimpl(trylast=True)

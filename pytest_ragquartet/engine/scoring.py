@@ -16,6 +16,7 @@ from pytest_ragquartet.model import (
     FAITHFULNESS,
     RECALL,
     Case,
+    Citing,
     Claim,
     Finding,
     JudgedScore,
@@ -44,10 +45,12 @@ class RowScoring:
         *,
         strict_claims: bool = False,
         overrules: RowOverrules | None = None,
+        citing: Citing = "checked",
     ) -> None:
         """Without `overrules`, the verdicts are the judge's own and have no ids."""
         self._strict_claims = strict_claims
         self._overrules = overrules
+        self._citing = citing
         self._case = case
         self._task_runner = task_runner
         self._call: Call | None = None
@@ -220,7 +223,8 @@ class RowScoring:
         assert self.output is not None
         self._match(metrics)
         matches = self._matches or _NO_MATCHES
-        sample = Sample(self._case, self.output, self._reading, self._claims or (), matches)
+        claims, citing = self._claims or (), self._citing
+        sample = Sample(self._case, self.output, self._reading, claims, matches, citing=citing)
         faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
             if self._is_scored(metric) or not self._has(metric.judged_need(self._case)):
@@ -258,7 +262,11 @@ class RowScoring:
         reading, matches = self._reading, self._matches or _NO_MATCHES
         return Quartet(
             scores={m.name: self._scores.get(m.name) for m in metrics if self._is_shown(m)},
-            findings={m.name: self._findings[m.name] for m in metrics if m.name in self._findings},
+            findings={
+                m.name: found
+                for m in metrics
+                if (found := self._findings.get(m.name)) and (found.evidence or found.diagnosis)
+            },
             claims=self._claims or (),
             stance=reading.stance if reading else None,
             reason=reading.reason if reading else "",

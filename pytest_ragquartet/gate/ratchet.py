@@ -5,8 +5,13 @@ from dataclasses import replace
 
 from pytest_ragquartet.gate.snapshots import snapshot_of
 from pytest_ragquartet.gate.stats.intervals import change_interval
-from pytest_ragquartet.model import FAITHFULNESS, meets
+from pytest_ragquartet.model import CITATIONS, FAITHFULNESS, meets
 from pytest_ragquartet.results import Measurement, RowResult, SetPlan, Snapshot
+
+
+def must_go_on_citing(before: Snapshot | None) -> bool:
+    """If so, an answer that cites nothing scores 0, and so falls like any other score."""
+    return before is not None and CITATIONS in before.scores
 
 
 def has_failed_claims(row: Measurement) -> bool:

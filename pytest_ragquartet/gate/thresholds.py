@@ -4,8 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Metric
+from pytest_ragquartet.results import GivenThreshold, RowResult, SetPlan
 from pytest_ragquartet.settings import Settings, Thresholds
 from pytest_ragquartet.text import listing
+
+# Where some thresholds were set, those thresholds, and the rows that they are for.
+Given = tuple[str, Thresholds, Sequence[Case]]
 
 
 def _strictest_of_tags(case: Case, settings: Settings) -> dict[str, float]:
@@ -57,18 +61,44 @@ def unused_among(
         yield f"The {name} threshold of {where} applies to no row. {cure}, or remove the threshold."
 
 
+def thresholds_in_settings_and_rows(cases: Sequence[Case], settings: Settings) -> Iterator[Given]:
+    yield "pyproject.toml", settings.thresholds, cases
+    yield "--rag-threshold", settings.flag_thresholds, cases
+    for tag, thresholds in settings.tags.items():
+        if tagged := [case for case in cases if tag in case.tags]:
+            yield f'the tag "{tag}"', thresholds, tagged
+    yield from ((f"line {case.line}", case.thresholds, [case]) for case in cases if case.thresholds)
+
+
 def unused_thresholds(
     cases: Sequence[Case], metrics: Sequence[Metric], settings: Settings
 ) -> Iterator[str]:
     """Describe each threshold, from settings, flags or rows, that applies to no row of a set."""
-    yield from unused_among("pyproject.toml", settings.thresholds, cases, metrics)
-    yield from unused_among("--rag-threshold", settings.flag_thresholds, cases, metrics)
-    for tag, thresholds in settings.tags.items():
-        if tagged := [case for case in cases if tag in case.tags]:
-            yield from unused_among(f'the tag "{tag}"', thresholds, tagged, metrics)
-    for case in cases:
-        if case.thresholds:
-            yield from unused_among(f"line {case.line}", case.thresholds, [case], metrics)
+    for given in thresholds_in_settings_and_rows(cases, settings):
+        yield from unused_among(*given, metrics)
+
+
+def thresholds_in_doubt(
+    given: Iterable[Given], metrics: Sequence[Metric]
+) -> Iterator[GivenThreshold]:
+    """Those above 0 on a metric that only some outputs get."""
+    by_output = {metric.name for metric in metrics if metric.applies_by_output}
+    for where, thresholds, cases in given:
+        for name in thresholds:
+            if name in by_output and thresholds[name] > 0:
+                yield GivenThreshold(where, name, tuple(dict.fromkeys(case.id for case in cases)))
+
+
+def unchecked_thresholds(plan: SetPlan, rows: Sequence[RowResult]) -> Iterator[str]:
+    """Describe each threshold in doubt whose rows have all run, and got no score for it."""
+    for where, name, ids in plan.thresholds_in_doubt:
+        settled = {row.id for row in rows if row.outcome != "error"}
+        scored = {row.id for row in rows if row.scores.get(name) is not None}
+        if settled.issuperset(ids) and scored.isdisjoint(ids):
+            yield (
+                f"The {name} threshold of {where} checked no row, since no answer was scored on "
+                "it. Fix the answers, or remove the threshold."
+            )
 
 
 def unused_tags(cases: Iterable[Case], settings: Settings) -> Iterator[str]:

@@ -14,6 +14,7 @@ _WORDS = {
     "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
+    "bad_citation": ("Bad citation", "fix the prompt, or how the passages are numbered"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),

@@ -10,6 +10,8 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
 from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
+from pytest_ragquartet.metrics.citations.metric import STOPPED_CITING
+from pytest_ragquartet.model import CITATIONS
 from pytest_ragquartet.results import JudgeVersion, RowKey, RowResult, RunResult, SetPlan, Snapshot
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
@@ -124,8 +126,20 @@ def _fresh_rows(run: RunResult, plan: SetPlan) -> Rows:
         for row in rows:
             key = row.key._replace(set=place.set_name)
             snapshot = snapshot_of(row, plan.judge, keep_text=place.keeps_text)
-            fresh[key] = replace(snapshot, key=key, held_to=scores_to_hold(row, undecided))
+            snapshot = replace(snapshot, key=key, held_to=scores_to_hold(row, undecided))
+            fresh[key] = _without_unused_citations(snapshot, row)
     return fresh
+
+
+def _without_unused_citations(snapshot: Snapshot, row: RowResult) -> Snapshot:
+    """The line of an answer that does not cite has no trace of the metric, so it need not cite."""
+    finding = row.quartet.findings.get(CITATIONS)
+    if finding and STOPPED_CITING in finding.evidence and CITATIONS not in snapshot.held_to:
+        snapshot = snapshot.without([CITATIONS])
+    if CITATIONS in snapshot.scores or not (judge := snapshot.judge):
+        return snapshot
+    others = {name: each for name, each in judge.metrics.items() if name != CITATIONS}
+    return replace(snapshot, judge=replace(judge, metrics=others))
 
 
 def _undecided(plan: SetPlan, rows: Sequence[RowResult]) -> list[str]:

@@ -19,7 +19,15 @@ from pytest_ragquartet.engine.registry import (
 )
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.gate.suite_checks import testable
-from pytest_ragquartet.gate.thresholds import run_thresholds, unused_tags, unused_thresholds
+from pytest_ragquartet.gate.thresholds import (
+    Given,
+    run_thresholds,
+    thresholds_in_doubt,
+    thresholds_in_settings_and_rows,
+    unused_among,
+    unused_tags,
+    unused_thresholds,
+)
 from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import Case
@@ -98,7 +106,7 @@ class GoldenSet:
         selected: Collection[RowKey],
         *,
         knows_all_variants: bool = False,
-        unused_markers: Iterable[str] = (),
+        markers: Sequence[Given] = (),
         skipped_variants: Iterable[str] = (),
     ) -> SetPlan:
         """`sets` are all those of the run. `existing` and `selected` may hold their rows too."""
@@ -110,6 +118,8 @@ class GoldenSet:
         is_whole = len(expected) == len(rows) and {key.id for key in rows} == position.keys()
         has_test = is_whole and settings.gate == "suite"
         stored_ids = {id_ for id_, _ in self.baseline.rows} if self.baseline else set()
+        unused_markers = [line for each in markers for line in unused_among(*each, self.metrics)]
+        given = [*thresholds_in_settings_and_rows(self.cases, settings), *markers]
         failures = {
             "judge": [self.baseline_problem or ""] if self.needs_new_baseline else [],
             "thresholds": [*self._unused_thresholds(sets), *unused_markers],
@@ -141,6 +151,7 @@ class GoldenSet:
             ),
             tested=tuple((v, self._testable(v, rows)) for v in variants if has_test),
             failed_checks={name: "\n".join(lines) for name, lines in failures.items() if lines},
+            thresholds_in_doubt=tuple(thresholds_in_doubt(given, self.metrics)),
             outdated=self.baseline.outdated if self.baseline and self.needs_new_baseline else (),
             keeps_fixes=settings.gate == "baseline" and not settings.baseline_is_a_copy,
             needs_every_row=_is_in_ci(),
@@ -224,6 +235,7 @@ class GoldenSet:
                 settings.fields,
                 settings.doc_id_field,
                 settings.strict_claims,
+                settings.citations,
             ]
         )
 

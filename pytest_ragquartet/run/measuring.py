@@ -9,8 +9,9 @@ from pytest_ragquartet.engine.overlap import Job, Window
 from pytest_ragquartet.engine.requests.sender import ceiling_of
 from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
+from pytest_ragquartet.gate.ratchet import must_go_on_citing
 from pytest_ragquartet.gate.thresholds import row_thresholds
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import Case, Citing
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
 from pytest_ragquartet.protocols import Metric
@@ -32,11 +33,15 @@ class RowWork:
         caller: PipelineCaller,
         variant: str | None = None,
     ) -> None:
+        citing: Citing = golden.settings.citations
+        if citing == "checked" and must_go_on_citing(golden.before(case, variant)):
+            citing = "as in the baseline"
         self.scoring = RowScoring(
             case,
             task_runner,
             strict_claims=golden.settings.strict_claims,
             overrules=golden.overrules_of(case, variant),
+            citing=citing,
         )
         self.applying = [metric for metric in golden.metrics if metric.applies(case)]
         self._golden = golden
@@ -83,6 +88,7 @@ class RowWork:
         golden, case = self._golden, self._case
         applying = [m for m in self.applying if not self.scoring.found_not_to_apply(m)]
         quartet = self.scoring.quartet(golden.metrics)
+        applying = [m for m in applying if not m.applies_by_output or m.name in quartet.scores]
         thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
         noisy = (m.name for m in applying if m.reads_answer or m.is_judged(case))
         return Measurement(

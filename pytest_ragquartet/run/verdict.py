@@ -6,6 +6,7 @@ from dataclasses import replace
 from pytest_ragquartet.gate.assessment import assess
 from pytest_ragquartet.gate.ratchet import improved, with_held_scores
 from pytest_ragquartet.gate.suite_checks import suite_checks
+from pytest_ragquartet.gate.thresholds import unchecked_thresholds
 from pytest_ragquartet.results import (
     Check,
     Measurement,
@@ -15,6 +16,7 @@ from pytest_ragquartet.results import (
     SetPlan,
     Shard,
 )
+from pytest_ragquartet.run.citation_checks import citation_checks
 from pytest_ragquartet.text import counted, listing
 from pytest_ragquartet.usage import Usage
 
@@ -48,6 +50,9 @@ def decide(
         of_set += [row for key, row in results.items() if key.set == plan.name]
         checks += _suite_checks(plan, of_set, shard, is_whole=plan.is_whole and not absent)
         failed = {**plan.failed_checks, **_unsaved_fixes(plan, of_set)}
+        if unchecked := list(unchecked_thresholds(plan, of_set)):
+            failed["thresholds"] = "\n".join([failed.get("thresholds", ""), *unchecked]).strip()
+        checks += citation_checks(plan, of_set, is_whole=plan.is_whole and not (absent or shard))
         checks += (Check(plan.name, name, "failed", message) for name, message in failed.items())
         if not stopped_early:
             may_be_empty = bool(shard) or plan.name in scored_by_tests

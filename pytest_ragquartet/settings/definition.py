@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import PASS_RATE
+from pytest_ragquartet.model import CITATIONS, PASS_RATE
 from pytest_ragquartet.results import Shard
 from pytest_ragquartet.settings.pipeline import FIXTURE, Endpoint, Target
 from pytest_ragquartet.text import suggestion
@@ -34,6 +34,7 @@ class Settings:
     judge_options: Mapping[str, Any] = field(default_factory=dict)
     judge_notes: str | None = None
     strict_claims: bool = False
+    citations: Literal["checked", "required"] = "checked"
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
     pipeline: str | Target | Endpoint = FIXTURE
@@ -109,6 +110,11 @@ class Settings:
                 "with every request, so shorten it."
             )
         return text.strip()
+
+    def asks_for(self, metric: str) -> bool:
+        """Whether a setting or a flag names the metric, or requires it."""
+        named = {*(self.metrics or ()), *self.thresholds, *self.flag_thresholds, *self.suite}
+        return metric in named or (metric == CITATIONS and self.citations == "required")
 
     def with_baseline(self, path: Path) -> "Settings":
         """With a baseline that is named for this run only."""

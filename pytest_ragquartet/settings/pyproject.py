@@ -47,6 +47,7 @@ _READERS: Readers = {
     "judge_notes": read_text,
     "judge_options": read_judge_options,
     "strict_claims": read_switch,
+    "citations": lambda where, value: read_choice(where, value, ("checked", "required")),
     "cache_dir": read_text,
     "metrics": read_texts,
     "pipeline": read_pipeline,

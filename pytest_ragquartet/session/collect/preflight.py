@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.gate.thresholds import unused_among
+from pytest_ragquartet.gate.thresholds import Given
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.session.fixtures import QUARTET_FIXTURE
 from pytest_ragquartet.session.markers import marker_place, threshold_markers
@@ -63,8 +63,8 @@ def refuse_unused_markers(items: Sequence[pytest.Item], *, whole_files: bool) ->
             )
 
 
-def unused_marker_thresholds(tests: Sequence[RowTest]) -> list[tuple[str, str]]:
-    """Describe each marker threshold that applies to no row, after the name of its set."""
+def marker_thresholds(tests: Sequence[RowTest]) -> list[tuple[str, Given]]:
+    """Each threshold of a marker with its rows, after the name of its set."""
     uses: dict[tuple[str, str, float], tuple[PlacedSet, list[Case]]] = {}
     for test in tests:
         golden, case = test.row
@@ -72,7 +72,6 @@ def unused_marker_thresholds(tests: Sequence[RowTest]) -> list[tuple[str, str]]:
             for name, threshold in marker.thresholds.items():
                 uses.setdefault((marker.where, name, threshold), (golden, []))[1].append(case)
     return [
-        (golden.name, message)
+        (golden.name, (where, {name: threshold}, cases))
         for (where, name, threshold), (golden, cases) in uses.items()
-        for message in unused_among(where, {name: threshold}, cases, golden.metrics)
     ]

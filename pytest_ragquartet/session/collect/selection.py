@@ -164,7 +164,7 @@ class Selection:
         existing: dict[RowKey, list[RowTest]],
         selected: dict[RowKey, list[RowTest]],
     ) -> dict[str, SetPlan]:
-        unused = preflight.unused_marker_thresholds(self._parametrizer.tests)
+        markers = preflight.marker_thresholds(self._parametrizer.tests)
         return {
             golden.name: golden.plan(
                 self._sets,
@@ -172,7 +172,7 @@ class Selection:
                 selected,
                 knows_all_variants=self._left_out.saw_every_test(golden),
                 skipped_variants=self._left_out.skipped_variants(golden),
-                unused_markers=[message for name, message in unused if name == golden.name],
+                markers=[given for name, given in markers if name == golden.name],
             )
             for golden in self._sets
         }

@@ -28,6 +28,7 @@ def _details(golden: PlacedSet) -> Iterator[str]:
     shown = [
         m for m in golden.metrics if not m.hidden_if_unused or any(map(m.applies, golden.cases))
     ]
+    shown = [m for m in shown if not m.applies_by_output or settings.asks_for(m.name)]
     thresholds = run_thresholds(shown, settings).items()
     yield f"  thresholds: {', '.join(f'{name} {value:g}' for name, value in thresholds)}"
     if golden.baseline or settings.gate != "rows":

@@ -1,0 +1,1 @@
+"""`citation_accuracy`: whether each citation points at a passage that supports its sentence."""
