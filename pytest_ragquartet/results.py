@@ -25,6 +25,7 @@ from pytest_ragquartet.model import (
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
+CITATION_CHECK = "citations"
 
 
 class RowKey(NamedTuple):

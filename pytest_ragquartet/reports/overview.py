@@ -13,7 +13,7 @@ from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.overrules import Overrules
-from pytest_ragquartet.results import RowKey, RowResult, RunResult
+from pytest_ragquartet.results import CITATION_CHECK, RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]
@@ -34,6 +34,9 @@ class Overview:
         self.plans = {plan.name: plan for plan in run.sets}
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
+        self.unscored_citations = [
+            c for c in run.checks if c.outcome == "skipped" and c.name.startswith(CITATION_CHECK)
+        ]
         self.failed = [row for row in run.rows if row.outcome == "failed"]
         self.errors = [row for row in run.rows if row.outcome == "error"]
 
@@ -116,6 +119,7 @@ class Overview:
             "removed": sum(len(golden.gone) for golden in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
+        parts += ["some citations not scored"] if self.unscored_citations else []
         passed = ", ".join([f"Passed: {counted(scored, 'row')} checked", *parts])
         return "; ".join([passed, *self.unchecked_halves])
 

@@ -44,6 +44,9 @@ def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
             yield from _suite_gate(run, golden)
+        else:
+            notes = (c.message for c in view.unscored_citations if c.set == golden.name)
+            yield from _toned((line for note in notes for line in note.splitlines()), "warning")
     yield from _overrules(view, verbosity)
     if not view.errors:
         yield from _toned((f"{text.capitalize()}." for text in view.unchecked_halves), "warning")

@@ -6,7 +6,7 @@ from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.metrics.citations.metric import MAY_BE_FROM_ZERO, NOT_MATCHED
 from pytest_ragquartet.metrics.citations.numbering import FROM_ONE, FROM_ZERO
 from pytest_ragquartet.model import CITATIONS
-from pytest_ragquartet.results import Check, RowResult, SetPlan
+from pytest_ragquartet.results import CITATION_CHECK, Check, RowResult, SetPlan
 from pytest_ragquartet.text import listing
 
 
@@ -36,7 +36,7 @@ def citation_checks(plan: SetPlan, rows: Sequence[RowResult], *, is_whole: bool)
         wrong = [row.id for row in unclear if is_known and not _is_excused(row, plan)]
         if wrong:
             lines.append(
-                f"Bad citation: these rows cite the passage before the right one: {listing(wrong)}. "
+                f"These rows cite the passage before the right one: {listing(wrong)}. "
                 "The other rows show that the app numbers its passages from 1."
             )
         elif unclear:
@@ -47,9 +47,9 @@ def citation_checks(plan: SetPlan, rows: Sequence[RowResult], *, is_whole: bool)
             )
         if unmatched := _saying(NOT_MATCHED, group):
             lines.append(
-                f"Some citations of these rows were not scored: {listing(r.id for r in unmatched)}. "
+                f"These rows have citations that were not scored: {listing(r.id for r in unmatched)}. "
                 'To have them scored, give each chunk the "id" or "doc_id" that the answer cites.'
             )
         if lines:
-            name = "citations" if variant is None else f"citations-{variant}"
+            name = CITATION_CHECK if variant is None else f"{CITATION_CHECK}-{variant}"
             yield Check(plan.name, name, "failed" if wrong else "skipped", "\n".join(lines))

@@ -59,6 +59,7 @@ HEALTHY = [
     f"{C}[^1]. {A}[^b].\n\n[^1]: warranty.md\n[^b]: returns.md",
     f"{C} [1].\n\n[1] Our warranty (kb/warranty.md)",
     f"{A}. {B}.\nSources: returns.md, shipping.md",
+    f"{A} [1]. {C} [3].\nSources:\n1. returns.md\n2. warranty.md",
     f"{A}. {B}. Sources: [1], [2]",
 ]
 
@@ -92,7 +93,12 @@ def test_wrong_citations(project, answer, score):
 
 def test_other_brackets_are_no_citations(project):
     others = [
-        *("Use arr[0] or m[1][2].", "Use `items[1]`.", "```\nrows = [1]\n```", "Since [2019]."),
+        *(
+            "Use arr[0] or m[1][2] or data[0].",
+            "Use `items[1]`.",
+            "```\nrows = [1]\n```",
+            "Since [2019].",
+        ),
         *("It was [sic] so.", "\n- [x] Done\n- [ ] Open", "See [our shop](https://shop.example)."),
         *("It is in the range [0, 1].", "Ask us (2) times (shipping).", "![1](a.png)"),
     ]
@@ -105,7 +111,7 @@ def test_other_brackets_are_no_citations(project):
     [
         ([1], 1),
         (["returns.md"], 1),
-        ([{"id": "returns"}, {"source": "warranty.md"}], 0.5),
+        ([{"id": "returns"}, {"id": "warranty"}], 0.5),
         ([9], 0),
     ],
 )
@@ -136,7 +142,8 @@ def test_a_second_passage_is_asked_about_and_may_be_needed(project, judge):
         judge.tamper = tamper
 
     needs("four weeks")
-    assert score_of(f"{A} [2].", ["Thirty days.", "Some days: four weeks."]) == 1
+    history = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+    assert score_of(f"{A} [2].", ["Thirty days.", "Some days: four weeks."], history=history) == 1
     assert len(judge.requests) == 3
     needs("one week", "three weeks")
     assert score_of(f"{A} [1][2].", ["Some days: one week.", "More days: three weeks."]) == 1

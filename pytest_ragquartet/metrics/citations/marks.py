@@ -31,6 +31,8 @@ _LISTED_LINE = re.compile(r" *(?:(\d{1,2})[.)]|[-*\u2022]) +(\S.*)")
 _VARIABLE = re.compile(
     r"(?:\b(?:arr|array|list|lst|args|argv|nums|matrix|[a-z])|[a-z]_\w+|[a-z]{2}\.[a-z_]\w+)$"
 )
+# Ordinary words too, so they count as code only before `[0]`.
+_COLLECTION = re.compile(r"\b(?:data|items|values|results?|rows?|choices|parts|[a-z]+[A-Z]\w*)$")
 _BEFORE_VALUES = re.compile(r"(?:\b(?:range|interval|list|array|vector|shape|is|in)|=) ?$")
 _AFTER_INDEX = re.compile(r" ?=|\.[a-z_]|\(")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|No|approx|U\.S)\.(?= )")
@@ -194,10 +196,9 @@ def _is_not_a_mark(match: re.Match[str]) -> bool:
         return True
     if inner.startswith("^") or not re.search(r"[A-Za-z_]$", before):
         return False
-    is_mid_sentence = re.match(r" \w", after)
-    return bool(
-        _VARIABLE.search(before) or _AFTER_INDEX.match(after) or (inner == "0" and is_mid_sentence)
-    )
+    if inner == "0" and (re.match(r" \w", after) or _COLLECTION.search(before)):
+        return True
+    return bool(_VARIABLE.search(before) or _AFTER_INDEX.match(after))
 
 
 def _part(part: str, sources: Sources, is_labelled: bool) -> Iterator[Mark]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pytest_ragquartet.hashing import portable
 from pytest_ragquartet.metrics.citations.marks import Statement, citations_in
 from pytest_ragquartet.metrics.citations.numbering import (
     FROM_ONE,
@@ -11,9 +12,10 @@ from pytest_ragquartet.metrics.citations.numbering import (
     numberings,
 )
 from pytest_ragquartet.metrics.citations.sources import Mark
-from pytest_ragquartet.metrics.citations.support import Support, claims_of
+from pytest_ragquartet.metrics.citations.support import Question, Support, claims_of
 from pytest_ragquartet.model import CITATIONS, Claim, Finding
 from pytest_ragquartet.protocols import Metric, Sample
+from pytest_ragquartet.tasks import parts
 from pytest_ragquartet.tasks.check_claims import CheckClaims
 from pytest_ragquartet.text import counted, listing, quoted, shorten
 
@@ -52,8 +54,8 @@ class _Citations:
             for target in [self.numbering.target_of(mark)]
         ]
 
-    def tasks(self) -> list[CheckClaims]:
-        return list(dict.fromkeys(task for _, each in self.supports() for task in each.tasks()))
+    def questions(self) -> list[Question]:
+        return list(dict.fromkeys(q for _, each in self.supports() for q in each.questions()))
 
 
 def _read(sample: Sample) -> _Citations | None:
@@ -66,8 +68,10 @@ def _read(sample: Sample) -> _Citations | None:
 
 
 def _open_questions(sample: Sample) -> list[CheckClaims] | None:
-    citations = _read(sample)
-    return citations.tasks() if citations else None
+    if (citations := _read(sample)) is None:
+        return None
+    asked = portable(sample.case.question), parts.history_of(sample.case)
+    return [CheckClaims(*question, *asked) for question in citations.questions()]
 
 
 def _without_citations(sample: Sample) -> Finding:
@@ -96,7 +100,7 @@ def citation_accuracy(sample: Sample) -> Finding:
     if (citations := _read(sample)) is None:
         return _without_citations(sample)
     contexts, numbering = sample.output.contexts, citations.numbering
-    replies = dict(zip(citations.tasks(), sample.results, strict=True))
+    replies = dict(zip(citations.questions(), sample.results, strict=True))
     faults, unknown, right = [], [], 0
     for statement, support in citations.supports():
         for mark in statement.marks:

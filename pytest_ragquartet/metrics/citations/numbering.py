@@ -28,8 +28,9 @@ def by_position(contexts: Sequence[Context], first: int) -> Numbering:
 def numberings(cited: Cited, contexts: Sequence[Context]) -> list[Numbering]:
     """Those that the output allows, the most usual first."""
     used = {mark.number for each in cited.statements for mark in each.marks}
-    if cited.listed:
-        return [Numbering("The numbers were read by the answer's source list.", cited.listed)]
+    by_list = Numbering("The numbers were read by the answer's source list.", cited.listed)
+    if cited.listed and used - {None} <= cited.listed.keys():
+        return [by_list]
     first = 0 if 0 in used else 1
     documents: dict[object, set[int]] = {}
     for position, chunk in enumerate(contexts):
@@ -39,9 +40,10 @@ def numberings(cited: Cited, contexts: Sequence[Context]) -> list[Numbering]:
     ids = [str(chunk.id) for chunk in contexts]
     by_id = {int(id_): frozenset([n]) for n, id_ in enumerate(ids) if id_.isdecimal()}
     found = [
+        by_list,
         by_position(contexts, first),
         Numbering(f"The numbers were read as the distinct documents, from {first}.", by_document),
         Numbering("The numbers were read as the ids of the chunks.", by_id),
         Numbering('The numbers were read by the "citations" field.', cited.in_field),
     ]
-    return [found[0], *(each for each in found[1:] if each.targets)]
+    return [each for each in found if each.targets] or [by_position(contexts, first)]

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_ragquartet.hashing import portable
 from pytest_ragquartet.metrics.citations.marks import Cited, Statement
 from pytest_ragquartet.metrics.matching.places import place_of
 from pytest_ragquartet.metrics.matching.plain_text import words_of
 from pytest_ragquartet.model import Claim
 from pytest_ragquartet.protocols import Sample
 from pytest_ragquartet.tasks import parts
-from pytest_ragquartet.tasks.check_claims import CheckClaims, Rulings
+from pytest_ragquartet.tasks.check_claims import Rulings
 
 Passages = frozenset[int]
+# The texts of some claims, and of the passages to check them against.
+Question = tuple[tuple[str, ...], tuple[str, ...]]
+Replies = Mapping[Question, Rulings]
 # A judge lists a repeated fact once. A sentence with this share of a claim's words makes it too.
 _REPEATS = 0.7
 
@@ -75,14 +77,13 @@ class Support:
         """Whether the claim check has already found a claim in these passages."""
         return any(self._was_found(claim, passages) for claim in self._true_claims)
 
-    def _task(self, passages: Passages) -> CheckClaims | None:
-        case, texts = self.sample.case, parts.passages_of(self.sample.output)
+    def _question(self, passages: Passages) -> Question | None:
+        texts = parts.passages_of(self.sample.output)
         shown = tuple(texts[n] for n in sorted(passages) if n in texts)
         claims = tuple(claim.text for claim in self._true_claims)
-        asked = portable(case.question), parts.history_of(case)
-        return CheckClaims(claims, shown, *asked) if claims and shown else None
+        return (claims, shown) if claims and shown else None
 
-    def tasks(self) -> list[CheckClaims]:
+    def questions(self) -> list[Question]:
         """The questions that the claim check leaves open."""
         claims, together = self._true_claims, self._together
         open_ = [each for each in self.cited if not self.is_plain(each)]
@@ -96,17 +97,17 @@ class Support:
             ]
         if elsewhere and (self.needs_all or not any(map(self.is_plain, self.cited))):
             open_.append(together)
-        return [task for each in open_ if (task := self._task(each))]
+        return [question for each in open_ if (question := self._question(each))]
 
-    def _supported(self, passages: Passages, replies: Mapping[CheckClaims, Rulings]) -> set[str]:
+    def _supported(self, passages: Passages, replies: Replies) -> set[str]:
         """The claims that these passages support with no others."""
-        claims, task = self._true_claims, self._task(passages)
-        if task is None or task not in replies:
+        claims, question = self._true_claims, self._question(passages)
+        if question is None or question not in replies:
             return {claim.text for claim in claims if self._was_found(claim, passages)}
-        ruled = zip(claims, replies[task].rulings, strict=True)
+        ruled = zip(claims, replies[question].rulings, strict=True)
         return {claim.text for claim, ruling in ruled if ruling.verdict == "supported"}
 
-    def lacking(self, passages: Passages, replies: Mapping[CheckClaims, Rulings]) -> Claim | None:
+    def lacking(self, passages: Passages, replies: Replies) -> Claim | None:
         """None if this citation is right. Else a claim that it fails to support."""
         alone = set[str]().union(*(self._supported(each, replies) for each in self.cited))
         found = {c.text for c in self._true_claims if self._was_found(c, self._together)}
