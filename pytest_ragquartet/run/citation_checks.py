@@ -46,8 +46,9 @@ def citation_checks(plan: SetPlan, rows: Sequence[RowResult], *, is_whole: bool)
                 "To have them scored, number from 1 or cite ids."
             )
         if unmatched := _saying(NOT_MATCHED, group):
+            ids = listing(row.id for row in unmatched)
             lines.append(
-                f"These rows have citations that were not scored: {listing(r.id for r in unmatched)}. "
+                f"These rows have citations that were not scored: {ids}. "
                 'To have them scored, give each chunk the "id" or "doc_id" that the answer cites.'
             )
         if lines:
