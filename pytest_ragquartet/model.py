@@ -17,6 +17,7 @@ CORRECTNESS = "answer_correctness"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+CITATIONS = "citation_accuracy"
 # Each is a field of a row, and the metric that holds the answer to it.
 RULES = MUST_CONTAIN, MUST_NOT_CONTAIN, CRITERIA = ("must_contain", "must_not_contain", "criteria")
 # The diagnoses of a low correctness, by what the passages say of the reference.
@@ -27,6 +28,8 @@ REFERENCE_NOT_FOUND = "reference_not_found"
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Component = Literal["retriever", "generator"]
+# Whether an answer must cite. It must if it did in the baseline, whatever the setting says.
+Citing = Literal["checked", "required", "as in the baseline"]
 Score = Annotated[float, Meta(ge=0, le=1)]
 
 # A reasoning block at the start of an answer. It may be cut off, and some chat templates put its

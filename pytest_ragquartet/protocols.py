@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from pytest_ragquartet.model import Case, Claim, Component, Finding, RagOutput
+from pytest_ragquartet.model import Case, Citing, Claim, Component, Finding, RagOutput
 from pytest_ragquartet.tasks import (
     CORE_TASKS,
     Agreement,
@@ -123,6 +123,7 @@ class Sample:
     matches: Matches = field(default_factory=Matches)
     # One for each task that the metric `asks`.
     results: tuple[Any, ...] = ()
+    citing: Citing = "checked"
     agreement: Agreement | None = None
     # The rulings on the reference's claims, if the answer does not agree with it.
     reference_claims: tuple[Claim, ...] = ()
@@ -153,7 +154,7 @@ class Metric:
     Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
     setting names it. One that is `hidden_if_unused` is left out of rows and reports where it
-    does not apply.
+    does not apply. If it `applies_by_output`, only the output tells where that is.
 
     An `exact` metric gets no tolerance against the baseline. A judged metric's scores are not
     compared with those from another `version` of it. If it shares a task with other metrics,
@@ -168,6 +169,7 @@ class Metric:
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
     hidden_if_unused: bool = False
+    applies_by_output: bool = False
     task: type[Task[Any]] | None = None
     asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
     exact: bool = False

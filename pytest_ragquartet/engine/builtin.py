@@ -8,6 +8,7 @@ from pytest_ragquartet.hookspecs import hookimpl
 from pytest_ragquartet.judges.llm.judge import LlmJudge
 from pytest_ragquartet.judges.llm.providers import provider_and_model
 from pytest_ragquartet.metrics import correctness, generation, ranking, retrieval, text_rules
+from pytest_ragquartet.metrics.citations.metric import METRIC as CITATION_ACCURACY
 from pytest_ragquartet.protocols import Judge, Metric
 
 
@@ -27,6 +28,7 @@ def pytest_ragquartet_metrics() -> Sequence[Metric]:
         *retrieval.METRICS,
         *generation.METRICS,
         correctness.METRIC,
+        CITATION_ACCURACY,
         *ranking.METRICS,
         *text_rules.METRICS,
     ]
