@@ -23,7 +23,15 @@ from pytest_ragquartet.reports.files import check_report_path, write_report
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.reports.terminal import standalone_lines
-from pytest_ragquartet.results import Check, Measurement, RowKey, RowResult, RunResult
+from pytest_ragquartet.reports.time_and_size import size_figures
+from pytest_ragquartet.results import (
+    TIME_AND_SIZE,
+    Check,
+    Measurement,
+    RowKey,
+    RowResult,
+    RunResult,
+)
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
 from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
 from pytest_ragquartet.run.golden_set import GoldenSet, load_set
@@ -62,6 +70,11 @@ class Evaluation:
     def means(self) -> dict[str, float | None]:
         return {name: figures(name, self.rows).mean for name in self._view.run.metrics}
 
+    @property
+    def time_and_size(self) -> dict[str, dict[str, Any]]:
+        """For each figure that a row has: `median`, `p95`, `rows`, and the same in `baseline`."""
+        return size_figures(self.rows)
+
     def records(self) -> list[dict[str, Any]]:
         """One flat dict for each row, as `pandas.DataFrame` takes them."""
         return [
@@ -73,6 +86,11 @@ class Evaluation:
                 "outcome": row.outcome,
                 "diagnosis": row.diagnosis,
                 **{name: row.scores.get(name) for name in self._view.run.metrics},
+                **{
+                    name: getattr(row, name)
+                    for name in TIME_AND_SIZE
+                    if name not in self._view.run.metrics
+                },
                 "error": row.error,
                 "tags": ", ".join(row.case.tags),
             }

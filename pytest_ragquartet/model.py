@@ -85,6 +85,8 @@ class RagOutput:
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
     # None unless the pipeline is an agent. Empty if the agent called no tool.
     searches: Sequence[Search] | None = None
+    # How long the call took. We set it, and only if no part of the answer was replayed.
+    seconds: float | None = field(default=None, compare=False, repr=False)
 
     @property
     def final_answer(self) -> str:

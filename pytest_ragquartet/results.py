@@ -25,6 +25,9 @@ from pytest_ragquartet.model import (
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
+SECONDS, CONTEXT_WORDS, TOKENS = "seconds", "context_words", "tokens"
+# What `limits` can name. Each is an attribute of `Measurement` and of `Snapshot`.
+TIME_AND_SIZE = (SECONDS, CONTEXT_WORDS, TOKENS)
 
 
 class RowKey(NamedTuple):
@@ -107,6 +110,10 @@ class Snapshot:
     judge: JudgeVersion | None
     # Earlier scores that the gate still compares with, in place of those in `scores`.
     held_to: Mapping[str, Score] = field(default_factory=dict)
+    # Rounded, and perhaps from an earlier run: see `gate.limits.seconds_to_store`.
+    seconds: float | None = None
+    context_words: int | None = None
+    tokens: int | None = None
 
     @property
     def held_scores(self) -> Mapping[str, float]:
@@ -187,6 +194,9 @@ class SetPlan:
     # Those of them that reports leave out, unless some row has a score.
     hidden_if_unused: tuple[str, ...] = ()
     floors: Mapping[str, float] = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
+    # Whether seconds have a limit, in a run that may not call a model that rag_record wraps.
+    only_replays: bool = False
     tolerance: float = 0.0
     min_effect: float = 0.0
     dry_run: bool = False
@@ -238,6 +248,13 @@ class Measurement:
     failure: str | None = None
     # The row in the baseline, unless it is new.
     before: Snapshot | None = None
+    context_words: int | None = None
+    # None unless the pipeline returned its usage.
+    tokens: int | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return self.output.seconds if self.output else None
 
     @property
     def id(self) -> str:

@@ -1,12 +1,11 @@
 import asyncio
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas
 import pytest
-from project import GOOD, MIXED_ROWS, distinct, examples, invention, miss, row
+from project import GOOD, MIXED_ROWS, distinct, examples, invention, miss, row, without_times
 
 from pytest_ragquartet import (
     InProcessJudge,
@@ -25,7 +24,7 @@ def ask(question, case):
 
 def saved(run):
     run.save("api.json")
-    return json.loads(Path("api.json").read_bytes())
+    return without_times(Path("api.json").read_bytes())
 
 
 @pytest.mark.parametrize("gate", ["rows", "baseline", "suite"])
@@ -43,7 +42,7 @@ def test_the_verdict_is_that_of_pytest_and_the_cache_is_shared(project, judge, g
 def test_rows_as_dicts_and_as_a_data_frame_give_those_of_the_file(project):
     project.golden(*MIXED_ROWS)
     runs = [evaluate(rows, ask) for rows in (None, MIXED_ROWS, pandas.DataFrame(MIXED_ROWS))]
-    tables = [pandas.DataFrame(run.records()).drop(columns="set") for run in runs]
+    tables = [pandas.DataFrame(run.records()).drop(columns=["set", "seconds"]) for run in runs]
     assert list(tables[0]["outcome"]) == ["passed", "failed", "failed", "error", "xfailed"]
     assert runs[0].rows[2].scores["faithfulness"] == tables[0]["faithfulness"][2] == 0.5
     assert all(table.equals(tables[0]) for table in tables)

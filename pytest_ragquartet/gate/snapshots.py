@@ -52,6 +52,8 @@ def snapshot_of(
         judge=judge,
         scores={name: score for name, score in row.quartet.scores.items() if score is not None},
         low=tuple(row.low),
+        context_words=row.context_words,
+        tokens=row.tokens,
         relevant=row.quartet.relevant,
         retrieved=tuple(
             HashedChunk(id=chunk.id, doc_id=chunk.doc_id, hash=_hash(portable(chunk.text)))

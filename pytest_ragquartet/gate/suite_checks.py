@@ -1,9 +1,10 @@
-"""The checks on a whole golden set: floors under its means, and the test for a real drop."""
+"""The checks on a whole golden set: floors, limits, and the test for a real drop."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 from pytest_ragquartet.gate.assessment import KNOWN_BAD
+from pytest_ragquartet.gate.limits import against_limit
 from pytest_ragquartet.gate.stats.drops import FEWEST_PAIRS, Drop, Pair, Sample, find_drops
 from pytest_ragquartet.gate.stats.intervals import change_interval
 from pytest_ragquartet.model import PASS_RATE, Case, meets
@@ -61,6 +62,8 @@ def suite_checks(plan: SetPlan, rows: Sequence[RowResult], why_not: str | None) 
         for name, floor in plan.floors.items():
             skipped: Finding = "skipped", f"A suite floor {why_not}."
             findings[name] = [skipped if why_not else _against_floor(name, floor, group)]
+        for name in plan.limits:
+            findings.setdefault(name, []).append(_limit(name, plan, group, why_not))
         if plan.has_suite_gate and group:
             for name, finding in _drops(plan, group, why_not):
                 findings.setdefault(name, []).append(finding)
@@ -90,6 +93,14 @@ def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> Findin
     if meets(fmean(values), floor):
         return "passed", f"{finding}, which meets the floor of {wanted}."
     return "failed", f"{finding}, under the floor of {wanted}."
+
+
+def _limit(name: str, plan: SetPlan, rows: Sequence[RowResult], why_not: str | None) -> Finding:
+    if why_not:
+        return "skipped", f"A limit {why_not}."
+    if unscored := _unscored(rows):
+        return "error", f"The 95th percentile of {name} is unknown, since {unscored}."
+    return against_limit(name, plan, rows)
 
 
 def _drops(

@@ -17,12 +17,20 @@ class PipelineCall:
     # Whether it is made only to see if a fault comes back.
     is_trial: bool = False
     overlapped: bool = False
+    is_open: bool = True
+    seconds: float = 0.0
+    # Whether the cache answered for its model. Then its seconds say nothing.
+    was_replayed: bool = False
     # The very object that the pipeline returned as its contexts.
     chunk_list: object = None
     model_calls: Counter[str] = field(default_factory=Counter)
 
 
 _current: ContextVar[PipelineCall | None] = ContextVar("ragquartet_call", default=None)
+
+
+def call_of_context() -> PipelineCall | None:
+    return _current.get()
 
 
 class OpenCalls:
@@ -43,6 +51,7 @@ class OpenCalls:
 
     def end(self, call: PipelineCall) -> RowError | None:
         self._open.discard(call)
+        call.is_open = False
         return call.error and call.error.again()
 
     @property
@@ -67,10 +76,17 @@ class OpenCalls:
         call.model_calls[request] += 1
         return call.model_calls[request] - 1
 
+    def _affected(self) -> list[PipelineCall]:
+        """The current call, or all open calls if it is unknown."""
+        return [current] if (current := self._current_call()) else list(self._open)
+
+    def mark_replayed(self) -> None:
+        for call in self._affected():
+            call.was_replayed = True
+
     def mark_failed(self, error: RowError) -> None:
         """Fails the current call, or all open calls if it is unknown, or else all later calls."""
-        current = self._current_call()
-        affected = [current] if current else list(self._open)
+        affected = self._affected()
         for call in affected:
             call.error = call.error or error
         if not affected:

@@ -7,13 +7,14 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 from pytest_ragquartet.errors import RowError, RunStopped, SetupError
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.asking import ask_once, read_result
+from pytest_ragquartet.pipelines.call_clock import CallClock
 from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall, ServiceBusy
 from pytest_ragquartet.pipelines.frameworks import Ask, as_function
 from pytest_ragquartet.pipelines.loading import NamedPipelines
@@ -33,6 +34,7 @@ from pytest_ragquartet.pipelines.time_limits import (
     real_time,
     timer_paused,
 )
+from pytest_ragquartet.results import SECONDS
 from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.tracebacks import raised, users_frames
 
@@ -72,6 +74,7 @@ class PipelineCaller:
         self._tasks: dict[asyncio.Task[Attempt], float] = {}
         self._threads: set[threading.Thread] = set()
         self._running: set[PipelineCall] = set()
+        self._clock = CallClock(self._running)
         self._limits: dict[PipelineCall, asyncio.Timeout] = {}
         self._peak = 0
         self._is_async = False
@@ -149,6 +152,10 @@ class PipelineCaller:
         self._started += 1
         result: Future[Produced] = Future()
         begun.add_done_callback(partial(self._deliver, self._started, call, check, result))
+        if SECONDS in settings.limits and not _uses_threads(function, settings):
+            # A reply may arrive while the call's clock is stopped, so it would seem too fast.
+            with timer_paused(timing == "early"):
+                self.finish_calls()
         return result
 
     def _deliver(
@@ -216,13 +223,13 @@ class PipelineCaller:
             (_, timeout), began = settings.time_limit, real_time()
             ask = partial(ask_once, function, case, call, settings.doc_id_field)
             as_task = partial(self._task, case=case, call=call, early=early, alone=alone)
-            if settings.pipeline_workers > 1 and not is_coroutine:
-                return call, as_task(self._in_a_thread(ask))
+            if _uses_threads(function, settings):
+                return call, as_task(self._in_a_thread(ask, call))
             if not is_coroutine:
                 # A plain function does part of its work now, even if it returns an awaitable.
                 self._note_running(call)
             try:
-                with alarm(timeout, for_another_row=early):
+                with alarm(timeout, for_another_row=early), self._clock.timing([call]):
                     returned = ask()
             except BaseException as error:
                 was_delayed = early and isinstance(error, CallTimeout)
@@ -243,6 +250,9 @@ class PipelineCaller:
 
     def _end(self, case: Case, call: PipelineCall, produced: Produced) -> Attempt:
         self._has_answered |= isinstance(produced, RagOutput)
+        if isinstance(produced, RagOutput) and not call.was_replayed:
+            self._clock.catch_up()
+            produced = replace(produced, seconds=round(call.seconds, 4))
         self._running.discard(call)
         self._limits.pop(call, None)
         if not self._tasks:
@@ -288,18 +298,27 @@ class PipelineCaller:
                 # If cancelled before it starts, it would warn that it was never awaited.
                 pending.close()
 
-        task = (self._target.loop or self._own_loop).create_task(produce())
+        loop = self._target.loop or self._own_loop
+        with self._clock.watching(loop):
+            task = loop.create_task(produce())
         self._tasks[task] = timeout
         task.add_done_callback(forget)
         return task
 
-    async def _in_a_thread(self, ask: Callable[[], RagOutput | Awaitable[object]]) -> object:
+    async def _in_a_thread(
+        self, ask: Callable[[], RagOutput | Awaitable[object]], call: PipelineCall
+    ) -> object:
         result: Future[RagOutput | Awaitable[object]] = Future()
         result.set_running_or_notify_cancel()
 
+        seconds = 0.0
+
         def run() -> None:
+            nonlocal seconds
             try:
-                result.set_result(ask())
+                began, returned = real_time(), ask()
+                seconds = real_time() - began
+                result.set_result(returned)
             except BaseException as error:
                 # An asyncio future cannot hold a StopIteration.
                 is_stop = isinstance(error, StopIteration)
@@ -311,6 +330,8 @@ class PipelineCaller:
         self._threads.add(thread)
         thread.start()
         returned = await asyncio.wrap_future(result)
+        # A thread goes on while the loop is paused, so it has timed itself.
+        call.seconds = seconds
         return returned if isinstance(returned, RagOutput) else await returned
 
     def _row_error(
@@ -376,6 +397,8 @@ class PipelineCaller:
             alarm(timeout + 1),
             _ignoring_running_loop(),
             on_real_time(loop),
+            self._clock.watching(loop),
+            self._clock.timing(self._running),
         ):
             self._paused += real_time() - self._paused_at
             loop.run_until_complete(until(loop))
@@ -385,6 +408,10 @@ class PipelineCaller:
         self._lock.close()
         with _ignoring_running_loop(), self._runner:
             self._own_loop.run_until_complete(self._named.close())
+
+
+def _uses_threads(function: Ask, settings: Settings) -> bool:
+    return settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(function)
 
 
 @contextlib.contextmanager

@@ -47,6 +47,8 @@ class RecordedCall:
                 if inspect.isawaitable(result):
                     return self._store_later(recorder, request, result)
                 found = self._store(recorder, request, result, awaited=False)
+            else:
+                self.calls.mark_replayed()
             return _ready(self._restore(found)) if found.awaited else self._restore(found)
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:

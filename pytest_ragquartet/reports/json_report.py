@@ -12,6 +12,7 @@ from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.reports.changes import evidence
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.reports.time_and_size import size_figures
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.store import baseline
 
@@ -39,7 +40,12 @@ def json_report(view: Overview) -> Json:
             )
         },
         "groups": [
-            {"set": set_name, "variant": variant, "summary": _summary(run, rows)}
+            {
+                "set": set_name,
+                "variant": variant,
+                "summary": _summary(run, rows),
+                "time_and_size": size_figures(rows),
+            }
             for (set_name, variant), rows in view.groups.items()
         ],
     }
@@ -62,6 +68,7 @@ def _flat_row(run: RunResult, row: RowResult, change: Change | None) -> Json:
         "labels": {name: case_fields[name] for name in _LABEL_FIELDS},
         "diagnosis": row.diagnosis,
         **fields,
+        "seconds": None,
         **(output or {"answer": None, "contexts": None, "metadata": {}, "searches": None}),
         **quartet,
         "scores": {name: row.scores.get(name) for name in run.metrics},

@@ -12,6 +12,7 @@ from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
+from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
 from pytest_ragquartet.results import RowKey, RowResult
 from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
@@ -132,6 +133,7 @@ def _group_means(view: Overview, group: tuple[str, str | None]) -> str:
         change = ["" if found.change is None else signed(found.change)] if since else []
         cells = [_code(name), decimal(found.mean), interval, *change, str(found.scored)]
         lines.append(_table_row(cells))
+    lines += (f"\n{line}." for line in size_lines(view.plans[group[0]], rows))
     return "\n".join(lines) + "\n"
 
 

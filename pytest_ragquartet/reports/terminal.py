@@ -9,6 +9,7 @@ from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
 from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
+from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult, SetPlan
 from pytest_ragquartet.text import counted, group_title, listing, quoted
@@ -73,6 +74,7 @@ def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Ite
     rows = view.groups[group]
     yield Line(f"{group_title(*group)}: {outcome_tally(rows)}", "title")
     yield from _toned(mean_lines(view.run, rows))
+    yield from _toned(f"  {line}" for line in size_lines(view.plans[group[0]], rows))
     yield from _failures(rows)
     yield from _toned(error_lines(rows), "bad")
     yield from _toned(_fixed(rows), "good")

@@ -7,6 +7,7 @@ from os.path import normpath
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.limits import seconds_to_store
 from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
 from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
@@ -120,17 +121,22 @@ def _fresh_rows(run: RunResult, plan: SetPlan) -> Rows:
     assert place is not None
     fresh = {}
     for rows in by_group(r for r in run.rows if r.key.set == plan.name and r.is_scored).values():
-        undecided = _undecided(plan, rows)
+        undecided, seconds = _undecided(plan, rows), seconds_to_store(rows)
         for row in rows:
             key = row.key._replace(set=place.set_name)
             snapshot = snapshot_of(row, plan.judge, keep_text=place.keeps_text)
-            fresh[key] = replace(snapshot, key=key, held_to=scores_to_hold(row, undecided))
+            fresh[key] = replace(
+                snapshot,
+                key=key,
+                held_to=scores_to_hold(row, undecided),
+                seconds=seconds.get(row.key),
+            )
     return fresh
 
 
 def _undecided(plan: SetPlan, rows: Sequence[RowResult]) -> list[str]:
     """The metrics on which the suite gate finds neither a drop nor a rise. One variant's `rows`."""
-    gating = replace(plan, update_baseline=False, floors={})
+    gating = replace(plan, update_baseline=False, floors={}, limits={})
     if not (tested := gating.tested_metrics(rows[0].key.variant)):
         return []
     if any(c.outcome == "failed" for c in suite_checks(gating, with_held_scores(rows), None)):

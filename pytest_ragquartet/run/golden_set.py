@@ -25,9 +25,16 @@ from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, Metric
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPlan, Snapshot
+from pytest_ragquartet.results import (
+    SECONDS,
+    BaselinePlace,
+    JudgeVersion,
+    RowKey,
+    SetPlan,
+    Snapshot,
+)
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
-from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.settings import RECORDED, Settings
 from pytest_ragquartet.store.baseline import as_json
 from pytest_ragquartet.store.overrules import Overrule, read_overrules
 from pytest_ragquartet.text import listing, relative
@@ -127,6 +134,10 @@ class GoldenSet:
             metrics={metric.name: metric.half for metric in self.metrics},
             hidden_if_unused=tuple(m.name for m in self.metrics if m.hidden_if_unused),
             floors=settings.suite,
+            limits=settings.limits,
+            only_replays=SECONDS in settings.limits
+            and settings.cache_mode == "replay"
+            and settings.pipeline != RECORDED,
             tolerance=settings.tolerance,
             min_effect=settings.min_effect,
             dry_run=settings.dry_run,

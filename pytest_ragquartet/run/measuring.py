@@ -13,6 +13,7 @@ from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
+from pytest_ragquartet.pipelines.size import context_words, tokens_used
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.results import Measurement, RowKey
 from pytest_ragquartet.run.golden_set import GoldenSet
@@ -80,7 +81,7 @@ class RowWork:
     def measurement(
         self, variant: str | None, error: RowError | None, thresholds: Thresholds | None = None
     ) -> Measurement:
-        golden, case = self._golden, self._case
+        golden, case, output = self._golden, self._case, self.scoring.output
         applying = [m for m in self.applying if not self.scoring.found_not_to_apply(m)]
         quartet = self.scoring.quartet(golden.metrics)
         thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
@@ -88,7 +89,7 @@ class RowWork:
         return Measurement(
             key=RowKey(golden.name, case.id, variant),
             case=case,
-            output=self.scoring.output,
+            output=output,
             quartet=quartet,
             thresholds={name: thresholds[name] for name in quartet.scores},
             applies=_shared(*(metric.name for metric in applying)),
@@ -96,6 +97,8 @@ class RowWork:
             error=None if error is None else printable(str(error)),
             unrecorded=isinstance(error, CacheMiss),
             before=golden.before(case, variant),
+            context_words=context_words(output) if output else None,
+            tokens=tokens_used(output) if output else None,
         )
 
 

@@ -47,6 +47,7 @@ class Settings:
     thresholds: Thresholds = field(default_factory=dict)
     tags: Mapping[str, Thresholds] = field(default_factory=dict)
     suite: Thresholds = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
     gate: str = "rows"
     baseline: str = ".ragquartet/baseline.jsonl"
     baseline_text: bool = True

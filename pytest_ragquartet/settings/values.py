@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import is_score
+from pytest_ragquartet.results import SECONDS, TIME_AND_SIZE
 from pytest_ragquartet.text import shorten, suggestion
 
 Readers = Mapping[str, Callable[[str, object], Any]]
@@ -82,6 +83,14 @@ def read_thresholds(where: str, value: object) -> dict[str, float]:
     return {
         name: read_share(f"{where}.{name}", each) for name, each in read_table(where, value).items()
     }
+
+
+def read_limits(where: str, value: object) -> dict[str, float]:
+    def read_size(where: str, value: object) -> float:
+        return _number(where, value, "a number from 1 to 1000000000", 1, 1e9)
+
+    readers = dict.fromkeys(TIME_AND_SIZE, read_size) | {SECONDS: read_seconds}
+    return {name: float(most) for name, most in read_keys(where, value, readers).items()}
 
 
 def read_keys(where: str, table: object, readers: Readers) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import RowKey, Snapshot
+from pytest_ragquartet.results import TIME_AND_SIZE, RowKey, Snapshot
 from pytest_ragquartet.store.writing import write_json_lines
 
 FORMAT = 1
@@ -20,6 +20,9 @@ def as_json(row: Snapshot) -> dict[str, Any]:
     del fields["key"]
     if not row.held_to:
         del fields["held_to"]
+    for name in TIME_AND_SIZE:
+        if fields[name] is None:
+            del fields[name]
     return {"format": FORMAT, **row.key._asdict(), **fields}
 
 

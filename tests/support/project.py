@@ -97,6 +97,16 @@ MIXED_ROWS = [
 ]
 
 
+def without_times(report):
+    """Reads a JSON report without its time and seconds, so that two runs can be compared."""
+
+    def timeless(fields):
+        return {name: value for name, value in fields.items() if name != "seconds"}
+
+    fields = json.loads(report, object_hook=timeless)
+    return {name: value for name, value in fields.items() if name != "time"}
+
+
 class Project:
     def __init__(self, pytester):
         self.pytester = pytester
@@ -143,9 +153,7 @@ class Project:
 
     @property
     def report(self):
-        """Without its time, so that two runs can be compared."""
-        report = json.loads((self.path / "report.json").read_text("utf-8"))
-        return {name: value for name, value in report.items() if name != "time"}
+        return without_times((self.path / "report.json").read_text("utf-8"))
 
     def column(self, field):
         return {row["id"]: row[field] for row in self.report["rows"]}

@@ -12,6 +12,7 @@ from pytest_ragquartet.reports.html.highlight import marked
 from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overrules import harmless_count
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
+from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import advice, error_groups, search_line, title, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import group_title, tell_apart
@@ -113,6 +114,7 @@ class Content:
             "set": group[0],
             "tally": outcome_tally(rows),
             "since": self._view.since_baseline(*group),
+            "timeAndSize": size_lines(self._view.plans[group[0]], rows),
             "thresholds": {metric: _usual_threshold(metric, rows) for metric in run.metrics},
             "tags": [_slice(run, tag, tagged) for tag, tagged in sorted(by_tag.items())],
             "items": [self._row(row) for row in rows],

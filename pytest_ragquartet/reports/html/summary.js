@@ -62,7 +62,8 @@ function sliceTable(card, heading, slices, choose) {
 
 function showMeans(group) {
   show(one("#tally"), el("b", {}, group.name), ` ${group.tally.replace("xfailed", "excused")}.`,
-    group.since && el("span", { class: "since" }, `Since the baseline: ${group.since}.`));
+    group.since && el("span", { class: "since" }, `Since the baseline: ${group.since}.`),
+    group.timeAndSize.map((line) => el("span", { class: "since" }, `${line}.`)));
   show(one("#means"), metrics.map((name) => meanCard(group, name)));
   sliceTable(one("#tags"), "tag", group.tags, (index) => filterRows("tag", group.tags[index].name));
 }
