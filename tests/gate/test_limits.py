@@ -19,7 +19,7 @@ def model(question):
 
 @pytest.fixture(scope="session")
 def rag_pipeline(rag_record):
-    generate = rag_record(model)
+    generate = rag_record(model, depends_on=["model-a"])
     return lambda question, case: {**case.metadata["gives"], "answer": generate(question)}
 """
 
