@@ -137,6 +137,7 @@ def test_variants_stand_side_by_side_and_the_failing_one_is_shown(project, opene
     project.gate("--rag-report=report.html")
     page = opened()
     assert page.inner_text("#tally") == "golden.jsonl [other] 1 row, 1 failed."
+    assert "2 / 2 context words" in page.inner_text("#time-and-size")
     page.click("#variants button:has-text('returns')")
     assert page.inner_text("#tally") == "golden.jsonl [returns] 1 row, 1 passed."
 

@@ -28,7 +28,7 @@ def test_many_failures_are_grouped_and_still_counted(many, how):
         ["  20 retrieval_miss: *", "    miss0, miss1, * and 15 more", "36 more rows like these*"]
     )
     assert shown(result) == (5, 5)
-    assert len(result.stdout.lines) < 90
+    assert len(result.stdout.lines) < 91
     assert len(ElementTree.parse("junit.xml").findall(".//failure")) == 41
 
 

@@ -62,8 +62,8 @@ function sliceTable(card, heading, slices, choose) {
 
 function showMeans(group) {
   show(one("#tally"), el("b", {}, group.name), ` ${group.tally.replace("xfailed", "excused")}.`,
-    group.since && el("span", { class: "since" }, `Since the baseline: ${group.since}.`),
-    group.timeAndSize.map((line) => el("span", { class: "since" }, `${line}.`)));
+    group.since && el("span", { class: "since" }, `Since the baseline: ${group.since}.`));
   show(one("#means"), metrics.map((name) => meanCard(group, name)));
+  show(one("#time-and-size"), group.timeAndSize.map((line) => el("span", { class: "since" }, `${line}.`)));
   sliceTable(one("#tags"), "tag", group.tags, (index) => filterRows("tag", group.tags[index].name));
 }
