@@ -26,7 +26,7 @@ from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.results import Check, Measurement, RowKey, RowResult, RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
 from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
-from pytest_ragquartet.run.golden_set import GoldenSet, load_set
+from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
 from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.run.verdict import decide
@@ -129,12 +129,12 @@ def evaluate(
     paths = _paths(golden, plugin)
     found = {path: settings_for(path, Path.cwd()) for path in paths}
     root = Path(os.path.commonpath([each.folder for each in found.values()]))
-    baselines, sets = BaselineFiles(root, _UPDATE), []
+    baselines, corpora, sets = BaselineFiles(root, _UPDATE), Corpora(), []
     for path in found:
         chosen = _settings(found[path], pipeline, values, options)
         manager = plugin_manager(chosen, path)
         manager.register(plugin)
-        sets.append(load_set(path, chosen, manager.hook, baselines))
+        sets.append(load_set(path, chosen, manager.hook, baselines, corpora))
 
     run, advice = _run(sets, pipeline, progress)
     if any(row.unrecorded for row in run.rows):

@@ -65,6 +65,8 @@ class HashedChunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str | int | None = None
     doc_id: str | int | None = None
     hash: str
+    # The first and last words of a chunk that has no id to tell it by.
+    snippet: str | None = None
 
 
 class HashedText(Struct, frozen=True, omit_defaults=True):

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pytest_ragquartet.cli.golden_file import open_golden
+from pytest_ragquartet.documents import read_documents
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.thresholds import unused_thresholds
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.settings import RECORDED
+from pytest_ragquartet.settings import RECORDED, Settings
 from pytest_ragquartet.text import counted, listing, shorten
 
-_MOST_REPEATS = 10
+_MOST_REPEATS, _MOST_SKIPPED = 10, 20
 
 
 def _label(case: Case) -> str:
@@ -66,13 +67,20 @@ def _coverage(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[str]
         yield f"  {metric.name:{width}}  applies to {len(scored)} of {len(cases)}{by}"
 
 
+def _documents(settings: Settings) -> Iterator[str]:
+    if path := settings.docs_path:
+        pages, skipped = read_documents(path, settings.golden_paths)
+        yield f"docs: {counted(len(pages), 'page')}, {counted(len(skipped), 'file')} skipped"
+        yield from (f"  {name}: {why}" for name, why in list(skipped.items())[:_MOST_SKIPPED])
+
+
 def run(options: Namespace) -> Iterator[str]:
     (cases, notes, _, metrics), settings = open_golden(options)
     recorded = settings.pipeline == RECORDED
     pipeline = "recorded output" if recorded else "a live pipeline"
     yield f"{options.file}: {counted(len(cases), 'row')}, read for {pipeline}"
     lines = [*notes, *_contents(cases), *_repeats(cases), *_coverage(cases, metrics)]
-    yield from (f"  {line}" for line in lines)
+    yield from (f"  {line}" for line in (*lines, *_documents(settings)))
 
     # What would keep a run from being green, whatever the pipeline gives.
     faults = list(unused_thresholds(cases, metrics, settings))

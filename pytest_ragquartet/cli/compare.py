@@ -11,21 +11,22 @@ from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import MOST_ROWS
 from pytest_ragquartet.reports.comparison import Rows, comparison_lines
 from pytest_ragquartet.reports.json_report import read_report
-from pytest_ragquartet.results import RowKey, Snapshot
+from pytest_ragquartet.results import RowKey, RowResult
 from pytest_ragquartet.store.baseline import read_baseline
 from pytest_ragquartet.text import counted, listing
 
 
-def _load(path: Path, components: dict[str, Component]) -> dict[RowKey, Snapshot]:
+def _load(path: Path, components: dict[str, Component]) -> tuple[Rows, dict[RowKey, RowResult]]:
+    """The snapshots, and from a report the rows behind them too."""
     if path.suffix.lower() == ".json":
         run = read_report(path)
         components.update(run.metrics)
         judges = {golden.name: golden.judge for golden in run.sets}
-        scored = [row for row in run.rows if row.is_scored]
-        return {row.key: snapshot_of(row, judges.get(row.key.set)) for row in scored}
+        scored = {row.key: row for row in run.rows if row.is_scored}
+        return {key: snapshot_of(row, judges.get(key.set)) for key, row in scored.items()}, scored
     if not path.exists():
         raise SetupError(f"There is no file {path}. Name a JSON report or a baseline.")
-    return read_baseline(path, str(path))
+    return read_baseline(path, str(path)), {}
 
 
 def _named_alike(old: Rows, new: Rows) -> Rows:
@@ -47,7 +48,7 @@ def _named_alike(old: Rows, new: Rows) -> Rows:
 
 def run(options: Namespace) -> Iterator[str]:
     components = {metric.name: metric.half for metric in pytest_ragquartet_metrics()}
-    old, new = _load(options.old, components), _load(options.new, components)
+    (old, _), (new, results) = _load(options.old, components), _load(options.new, components)
     for side, path, rows in (("A", options.old, old), ("B", options.new, new)):
         judges = {f"{row.judge.name} ({row.judge.version})" for row in rows.values() if row.judge}
         by = f"judged by {listing(sorted(judges))}" if judges else "no judge"
@@ -56,5 +57,5 @@ def run(options: Namespace) -> Iterator[str]:
     if renamed.keys().isdisjoint(new):
         raise SetupError("A and B share no row. Compare runs of the same set, ids and variants.")
     yield from comparison_lines(
-        renamed, new, components, most=None if options.verbose else MOST_ROWS
+        renamed, new, components, results, most=None if options.verbose else MOST_ROWS
     )

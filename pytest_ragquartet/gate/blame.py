@@ -1,19 +1,27 @@
 """How a row moved between two runs, and which stage moved it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from pytest_ragquartet.gate.ratchet import has_failed_claims
-from pytest_ragquartet.gate.snapshots import snapshot_of
-from pytest_ragquartet.model import RECALL, Component, meets
-from pytest_ragquartet.results import HashedChunk, HashedClaim, RowResult, Snapshot
+from pytest_ragquartet.gate.snapshots import snapshot_of, text_hash
+from pytest_ragquartet.model import FAITHFULNESS, RECALL, Component, meets
+from pytest_ragquartet.results import HashedChunk, HashedClaim, Measurement, RowResult, Snapshot
 
 Direction = Literal["worse", "fixed", "better"]
-Stage = Literal["retrieval", "generation", "either", "scoring"]
+Stage = Literal["retrieval", "generation", "either", "scoring", "labels", "retrieval_or_labels"]
 Scores = Mapping[str, float | None]
-_FEWEST_TO_SHOW_STEADINESS = 5
+# The diagnoses of low recall that do not blame the search alone.
+STALE_LABEL, LONG_LABEL, MISS_OR_STALE = "stale_label", "long_label", "miss_or_stale_label"
+_LABEL_STAGES: Mapping[str | None, Stage] = {
+    STALE_LABEL: "labels",
+    LONG_LABEL: "labels",
+    MISS_OR_STALE: "retrieval_or_labels",
+}
+# A judge's score of an answer moves by less than this when only the wording changes.
+_NOISE = 0.05
 
 
 def moved_scores(before: Scores, after: Scores) -> dict[str, tuple[float, float]]:
@@ -31,16 +39,33 @@ class Change:
     before: Snapshot
     after: Snapshot
     components: Mapping[str, Component]
-    # Whether the other rows show that the generator gives the same answer to the same contexts.
-    steady_generator: bool = False
+    # The row behind `after`. A baseline alone does not say what kind its labels are.
+    row: Measurement | None = None
 
     @cached_property
     def moved(self) -> dict[str, tuple[float, float]]:
-        return moved_scores(self.before.scores, self.after.scores)
+        moves = moved_scores(self.before.scores, self.after.scores)
+        return {name: move for name, move in moves.items() if not self._is_noise(name, *move)}
+
+    def _is_noise(self, name: str, was: float, now: float) -> bool:
+        claims_differ = self.newly_unsupported or self.no_longer_unsupported
+        return not (
+            meets(abs(now - was), _NOISE)
+            or self.components.get(name) == "retriever"
+            or (name in self.before.low) != (name in self.after.low)
+            or (name == FAITHFULNESS and claims_differ)
+            or (isinstance(self.row, RowResult) and name in self.row.fallen)
+        )
 
     @cached_property
     def _fell(self) -> set[str]:
         return {name for name, (was, now) in self.moved.items() if now < was}
+
+    @cached_property
+    def worsened(self) -> set[str]:
+        """The metrics that fell, with faithfulness if a claim is newly unsupported."""
+        has_new_claim = self._has_other_output and self.newly_unsupported
+        return self._fell | ({FAITHFULNESS} if has_new_claim else set())
 
     @cached_property
     def _has_other_output(self) -> bool:
@@ -70,18 +95,55 @@ class Change:
         was, now = self.before.answer, self.after.answer
         return (was and was.hash) == (now and now.hash)
 
+    @property
+    def same_chunks(self) -> bool:
+        was, now = (
+            [(c.id, c.doc_id, c.hash) for c in row.retrieved] for row in (self.before, self.after)
+        )
+        return was == now
+
+    @cached_property
+    def _deciding(self) -> set[str]:
+        """The metrics whose move is to be explained. Those that fail the row come first."""
+        if self.direction != "worse":
+            return self.moved.keys() - self._fell
+        failing = {*self.after.low, *([FAITHFULNESS] if self.newly_unsupported else [])}
+        return (self.worsened & failing) or self.worsened
+
     @cached_property
     def stage(self) -> Stage:
-        if self.same_answer:
-            return "scoring" if self.before.retrieved == self.after.retrieved else "retrieval"
-        deciding = self._fell if self.direction == "worse" else self.moved.keys() - self._fell
-        components = {self.components.get(name, "generator") for name in deciding}
+        if self.same_answer and self.same_chunks:
+            return "scoring"
+        if RECALL in self._fell and self.row and (found := self.row.quartet.findings.get(RECALL)):
+            return _LABEL_STAGES.get(found.diagnosis, "retrieval")
+        components = {self.components.get(name, "generator") for name in self._deciding}
         # If recall moved, the change in the answer follows from it.
-        if RECALL in deciding or components == {"retriever"}:
+        follows_recall = RECALL in (self._fell if self.direction == "worse" else self._deciding)
+        if self.same_answer or follows_recall or components == {"retriever"}:
             return "retrieval"
-        if self.same_text_retrieved:
+        return "generation" if self.same_text_retrieved else self._stage_when_both_changed()
+
+    def _stage_when_both_changed(self) -> Stage:
+        """The answer and the contexts both changed, and recall does not explain the move."""
+        if self.direction == "worse" and FAITHFULNESS in self._deciding:
+            held = {claim.hash for claim in self.before.claims if claim.verdict == "supported"}
+            lost_support = [claim.hash in held for claim in self.newly_unsupported]
+            # No context excuses an invention.
+            return "retrieval" if lost_support and all(lost_support) else "generation"
+        if self.row and not self.row.case.answerable:
             return "generation"
-        return "retrieval" if self.steady_generator else "either"
+        if RECALL not in self.after.scores:
+            return "either"
+        if RECALL in self.after.low:
+            return "retrieval" if self.direction == "worse" else "either"
+        good, bad = (self.before, self.after)[:: 1 if self.direction == "worse" else -1]
+        if {good.retrieved[n].hash for n in good.relevant} <= set(_hashes(bad.retrieved)):
+            return "generation"
+        if self.row is None:
+            return "either"
+        # Quotes and claims show that the wanted words came. An id is found by any of its text.
+        by_id = self.row.case.relevant_ids and not self.row.case.evidence
+        return "retrieval" if by_id else "generation"
 
     @property
     def left(self) -> list[HashedChunk]:
@@ -108,33 +170,21 @@ class Change:
 
 def change_of(row: RowResult, components: Mapping[str, Component]) -> Change | None:
     """None unless the row has moved since the baseline."""
-    if not (row.before and row.is_scored):
+    return measured_change(row, components) if row.is_scored else None
+
+
+def measured_change(row: Measurement, components: Mapping[str, Component]) -> Change | None:
+    if not (row.before and row.output):
         return None
     if not (moved_scores(row.before.scores, row.scores) or has_failed_claims(row)):
         return None
-    change = Change(row.before, snapshot_of(row), components)
+    change = Change(row.before, snapshot_of(row), components, row)
     return change if change.has_moved else None
 
 
-def those_that_moved(pairs: Iterable[Change]) -> list[Change]:
-    """`pairs` are all the rows of a set and variant. Together they show a steady generator."""
-    moved, repeated = [], []
-    for pair in pairs:
-        moved += [pair] if pair.has_moved else []
-        repeated += [pair.same_answer] if pair.same_text_retrieved else []
-    is_steady = len(repeated) >= _FEWEST_TO_SHOW_STEADINESS and all(repeated)
-    return [replace(pair, steady_generator=is_steady) for pair in moved]
-
-
-def changes_among(rows: Collection[RowResult], components: Mapping[str, Component]) -> list[Change]:
-    """The rows of one set and variant that moved since the baseline."""
-    alone = [change for row in rows if (change := change_of(row, components))]
-    if all(change.stage != "either" for change in alone):
-        return alone
-    known = (row for row in rows if row.is_scored)
-    return those_that_moved(
-        Change(row.before, snapshot_of(row), components) for row in known if row.before
-    )
+def has_another_answer(row: Measurement) -> bool:
+    was, now = row.before and row.before.answer, row.output and row.output.answer
+    return was is not None and now is not None and was.hash != text_hash(now)
 
 
 def _hashes(chunks: Iterable[HashedChunk]) -> list[str]:

@@ -2,7 +2,16 @@
 
 from collections.abc import Sequence
 
-from pytest_ragquartet.model import FAITHFULNESS, PRECISION, QUARTET, RECALL, RELEVANCE
+from pytest_ragquartet.gate.blame import measured_change
+from pytest_ragquartet.model import (
+    FAITHFULNESS,
+    PRECISION,
+    QUARTET,
+    RANKING,
+    RECALL,
+    RELEVANCE,
+    Component,
+)
 from pytest_ragquartet.results import Measurement, RowResult
 
 HEALTHY = "healthy"
@@ -10,6 +19,9 @@ HEALTHY = "healthy"
 LOW = "low_"
 # The cause of a row that failed in the body of the user's test, and not by its scores.
 OWN_TEST = "own_test"
+_RETRIEVER: dict[str, Component] = dict.fromkeys((PRECISION, RECALL, *RANKING), "retriever")
+# The diagnoses whose advice clears the search.
+_OF_THE_GENERATOR = ("hallucination", "evasive", "wrong_answer")
 
 
 def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
@@ -21,7 +33,7 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         ("should_refuse", RELEVANCE, not answerable),
         ("no_search", RECALL, no_search),
         ("no_search", RELEVANCE, no_search and answerable and not has_recall),
-        ("retrieval_miss", RECALL, not no_search),
+        (_recall_diagnosis(row), RECALL, not no_search),
         ("hallucination", FAITHFULNESS, True),
         ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
         ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
@@ -29,7 +41,33 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         ("noisy_context", PRECISION, not no_search),
         *((_own_diagnosis(row, name), name, True) for name in low if name not in QUARTET),
     ]
-    return {name: metric for name, metric, fits in candidates if fits and metric in low}
+    found = {name: metric for name, metric, fits in candidates if fits and metric in low}
+    return _in_line_with_blame(row, found)
+
+
+def _recall_diagnosis(row: Measurement) -> str:
+    finding = row.quartet.findings.get(RECALL)
+    return (finding and finding.diagnosis) or "retrieval_miss"
+
+
+def _in_line_with_blame(row: Measurement, found: dict[str, str]) -> dict[str, str]:
+    """A baseline shows what changed, so a row that got worse is diagnosed by that."""
+    change = measured_change(row, _RETRIEVER) if found else None
+    if not change or change.direction != "worse":
+        return found
+    blames_search = change.stage == "retrieval" and not (
+        RECALL in change.worsened and RECALL in found.values()
+    )
+
+    def rank(pattern: tuple[str, str]) -> tuple[bool, bool]:
+        metric = pattern[1]
+        return metric not in change.worsened, change.stage == "generation" and metric in _RETRIEVER
+
+    agreed: dict[str, str] = {}
+    for name, metric in sorted(found.items(), key=rank):
+        is_a_symptom = blames_search and name in _OF_THE_GENERATOR and metric in change.worsened
+        agreed.setdefault("lost_context" if is_a_symptom else name, metric)
+    return agreed
 
 
 def _own_diagnosis(row: Measurement, metric: str) -> str:

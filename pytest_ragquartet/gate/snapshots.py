@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_ragquartet.hashing import digest, portable
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import Case, Context
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import (
     HashedChunk,
@@ -14,10 +14,30 @@ from pytest_ragquartet.results import (
     Measurement,
     Snapshot,
 )
+from pytest_ragquartet.text import shorten
+
+_FIRST_WORDS, _LAST_WORDS = 6, 4
 
 
 def _hash(value: object) -> str:
     return digest(value)[:12]
+
+
+def text_hash(text: str) -> str:
+    return _hash(portable(text))
+
+
+def _hashed_chunk(chunk: Context, *, keep_text: bool) -> HashedChunk:
+    snippet = None
+    if keep_text and chunk.id is None:
+        # Secrets go first: one that is cut in two is no longer recognised.
+        words = redacted(chunk.text).split()
+        if len(words) > _FIRST_WORDS + _LAST_WORDS:
+            words[_FIRST_WORDS:-_LAST_WORDS] = ["..."]
+        snippet = shorten(" ".join(words), 100)
+    return HashedChunk(
+        id=chunk.id, doc_id=chunk.doc_id, hash=text_hash(chunk.text), snippet=snippet
+    )
 
 
 def _hash_and_text(text: str, *, keep_text: bool) -> tuple[str, str | None]:
@@ -53,10 +73,7 @@ def snapshot_of(
         scores={name: score for name, score in row.quartet.scores.items() if score is not None},
         low=tuple(row.low),
         relevant=row.quartet.relevant,
-        retrieved=tuple(
-            HashedChunk(id=chunk.id, doc_id=chunk.doc_id, hash=_hash(portable(chunk.text)))
-            for chunk in row.output.contexts
-        ),
+        retrieved=tuple(_hashed_chunk(chunk, keep_text=keep_text) for chunk in row.output.contexts),
         answer=None if answer is None else HashedText(*_hash_and_text(answer, keep_text=keep_text)),
         claims=tuple(
             HashedClaim(

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, fold, role_of
+from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, RETRIEVAL_LABELS, fold, role_of
+from pytest_ragquartet.golden.declining import all_decline
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
 from pytest_ragquartet.golden.ids import grades_of, references_of, relevant_ids_of, row_ids
 from pytest_ragquartet.golden.linked_files import LinkedFiles
@@ -101,8 +102,22 @@ def load_golden(
         ids, faults = row_ids(converted, lines, from_labels=bool(field_map.id_from))
     if faults:
         raise setup_error(name, faults)
+    joined += _mark_declining(rows, converted)
     cases = list(map(_case, ids, rows, converted, layouts))
     return Golden(cases, (*description, *joined, *missing, *converter.notes(), *linked.notes()))
+
+
+def _mark_declining(rows: Sequence[RawRow], converted: Sequence[Fields]) -> list[str]:
+    """Makes a row unanswerable if its reference declines, unless it says that it is answerable."""
+    lines = []
+    for row, fields in zip(rows, converted, strict=True):
+        if fields.get("answerable") is None and all_decline(references_of(fields)):
+            for label in RETRIEVAL_LABELS:
+                fields.pop(label, None)
+            fields["answerable"] = False
+            lines.append(str(row.line))
+    note = f'the reference declines on line {listing(lines)}: read as "answerable": false'
+    return [note] if lines else []
 
 
 def _missing_columns(columns: Columns, field_map: FieldMapping, *, may_lack: bool) -> Iterator[str]:

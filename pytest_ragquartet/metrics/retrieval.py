@@ -2,28 +2,29 @@
 
 from functools import partial
 
-from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.model import PRECISION, RECALL, Case
+from pytest_ragquartet.model import PRECISION, RECALL, Case, Finding
 from pytest_ragquartet.protocols import Metric, Sample
+
+# The judge found no claim in the reference, so there is nothing to look for.
+_DECLINES = Finding(None, ('The reference gives no answer. Mark the row "answerable": false.',))
 
 
 def _has_labels(case: Case) -> bool:
     return case.answerable and (case.labels is not None or case.reference is not None)
 
 
-def precision(sample: Sample) -> float:
+def precision(sample: Sample) -> float | Finding:
     """Relevant chunks / retrieved chunks. Rank plays no part."""
+    if not sample.matches.labels:
+        return _DECLINES
     retrieved = len(sample.output.contexts)
     return len(sample.matches.relevant) / retrieved if retrieved else 0.0
 
 
-def recall(sample: Sample) -> float:
+def recall(sample: Sample) -> float | Finding:
     """Distinct labels retrieved / distinct labels."""
     if not (wanted := len(sample.matches.labels)):
-        raise RowError(
-            'The row\'s "reference" states no fact, so there is nothing to look for.\n'
-            'If the right answer is to decline, set "answerable": false. If not, add labels.'
-        )
+        return _DECLINES
     return (wanted - len(sample.matches.missing)) / wanted
 
 

@@ -12,10 +12,12 @@ STAGES = {
     "generation": "generation",
     "either": "retrieval or generation",
     "scoring": "the judge or the metric",
+    "labels": "the labels",
+    "retrieval_or_labels": "retrieval or the labels",
 }
 # How many rows of each direction are shown, unless all are asked for.
 MOST_ROWS = 3
-_MOST_CLAIMS = 5
+_MOST_CLAIMS = _MOST_CHUNKS = 5
 # Comparing takes quadratic time.
 _MOST_WORDS = 2000
 _WORDS_AROUND = 4
@@ -64,24 +66,37 @@ def row_history(row: RowResult, change: Change | None) -> list[str]:
     """For a scored row of a set that has a baseline."""
     if row.before is None:
         return ["the row is new, or its question or labels changed"]
-    return [headline(change), *evidence(change)] if change else ["no score has moved"]
+    if not change:
+        return ["no score has moved"]
+    old = [name for name in row.low if name in row.before.low and name not in change.worsened]
+    apart = [f"not from this change: {listing(old)} was already low"] if old else []
+    return [headline(change), *evidence(change), *apart]
 
 
 def _names(chunks: Sequence[HashedChunk], side: Snapshot) -> str:
     wanted = [side.retrieved[position] for position in side.relevant]
-    named = [chunk for chunk in chunks if chunk.id or chunk.doc_id]
-    names = {str(chunk.id or chunk.doc_id): chunk in wanted for chunk in named}
+    named = [chunk for chunk in chunks if _name(chunk)]
+    names = {_name(chunk): chunk in wanted for chunk in named}
     shown = [f"{name} (wanted)" for name, is_wanted in names.items() if is_wanted]
     shown += [name for name, is_wanted in names.items() if not is_wanted]
     if nameless := len(chunks) - len(named):
         relevant = sum(chunk in wanted for chunk in chunks if chunk not in named)
         note = f" ({relevant} wanted)" if relevant else ""
         shown.append(f"{counted(nameless, 'chunk')} with no id{note}")
-    return listing(shown, 5)
+    more = f" and {len(shown) - _MOST_CHUNKS} more" if len(shown) > _MOST_CHUNKS else ""
+    return ", ".join(shown[:_MOST_CHUNKS]) + more
+
+
+def _name(chunk: HashedChunk) -> str:
+    """Chunks of one document are told apart by their words, or else by their hashes."""
+    name = shorten(str(chunk.id or chunk.doc_id or ""), 80)
+    if chunk.snippet:
+        return f"{name} {quoted(chunk.snippet)}".lstrip()
+    return f"{name} (text {chunk.hash[:6]})" if name and chunk.id is None else name
 
 
 def _retrieval(change: Change) -> Iterator[str]:
-    if change.before.retrieved == change.after.retrieved:
+    if change.same_chunks:
         return
     findings = [
         ("{} fell out of the results", change.left, change.before),
@@ -147,11 +162,14 @@ def severity(change: Change) -> tuple[bool, float]:
     return crossed, max((abs(now - was) for was, now in change.moved.values()), default=0.0)
 
 
-def tally(changes: Sequence[Change], **others: int) -> str:
+def tally(changes: Sequence[Change], rewritten: int, **others: int) -> str:
+    """`rewritten` counts the rows that have another answer, and did not move."""
     parts = []
     for direction in ("worse", "fixed", "better"):
         if stages := [STAGES[change.stage] for change in changes if change.direction == direction]:
             by_stage = [f"{stages.count(stage)} by {stage}" for stage in dict.fromkeys(stages)]
             parts.append(f"{len(stages)} {direction} ({', '.join(by_stage)})")
+    if rewritten:
+        parts.append(f"{counted(rewritten, 'answer')} changed, scores equal")
     parts += [f"{count} {name}" for name, count in others.items() if count]
     return ", ".join(parts)

@@ -3,31 +3,39 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from pytest_ragquartet.gate.blame import Change, those_that_moved
+from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import change_lines, kept_text, score_moves, tally
 from pytest_ragquartet.reports.means import Figures, decimal, signed
-from pytest_ragquartet.results import RowKey, Snapshot
+from pytest_ragquartet.results import RowKey, RowResult, Snapshot
 from pytest_ragquartet.text import counted, group_title, shorten
 
 Rows = Mapping[RowKey, Snapshot]
 
 
 def comparison_lines(
-    old: Rows, new: Rows, components: Mapping[str, Component], *, most: int | None
+    old: Rows,
+    new: Rows,
+    components: Mapping[str, Component],
+    results: Mapping[RowKey, RowResult],
+    *,
+    most: int | None,
 ) -> Iterator[str]:
+    """`results` are the rows behind `new`, if they are known."""
     groups: dict[tuple[str, str | None], list[Change]] = {}
     for key, row in new.items():
         if key in old and old[key].inputs == row.inputs:
-            groups.setdefault((key.set, key.variant), []).append(Change(old[key], row, components))
+            pair = Change(old[key], row, components, results.get(key))
+            groups.setdefault((key.set, key.variant), []).append(pair)
     for group, pairs in groups.items():
         yield f"{group_title(*group)}: {counted(len(pairs), 'row')} in both"
         if any(pair.after.is_by_another(pair.before.judge) for pair in pairs):
             yield from _between_judges(pairs, most)
         else:
-            moved = those_that_moved(pairs)
+            moved = [pair for pair in pairs if pair.has_moved]
+            rewritten = sum(not (pair.has_moved or pair.same_answer) for pair in pairs)
             yield from _means(pairs)
-            yield f"  {tally(moved, unmoved=len(pairs) - len(moved))}"
+            yield f"  {tally(moved, rewritten, unmoved=len(pairs) - len(moved) - rewritten)}"
             yield from change_lines(moved, most=most)
     shared = sum(map(len, groups.values()))
     if shared < max(len(old), len(new)):

@@ -118,7 +118,7 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
     for name in row.failing:
-        finding = row.quartet.findings.get(name)
+        finding = row.quartet.findings.get(name) if name != RECALL else None
         yield from (("found", line) for line in (finding.evidence if finding else ()))
     yield from _score_overruling(row, is_honest_refusal=honest)
 
@@ -150,6 +150,8 @@ def _retrieval_evidence(row: RowResult, chunks: Sequence[Context]) -> Iterator[E
         yield "got", listing(names) or "nothing"
         if by_id and quartet.relevant:
             yield "missing", listing(quartet.missing)
+        if finding := quartet.findings.get(RECALL):
+            yield from (("label", line) for line in finding.evidence)
     if PRECISION in row.low:
         junk = [name for index, name in enumerate(names) if index not in quartet.relevant]
         yield ("junk", listing(junk)) if junk else ("junk", "none, but nothing was retrieved")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal, get_args
 
-from pytest_ragquartet.gate.blame import Change, changes_among
+from pytest_ragquartet.gate.blame import Change, change_of, has_another_answer
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.model import Component
@@ -39,8 +39,8 @@ class Overview:
 
     @cached_property
     def changes(self) -> dict[RowKey, Change]:
-        by_rows = (changes_among(rows, self.run.metrics) for rows in self.groups.values())
-        return {change.after.key: change for changes in by_rows for change in changes}
+        changes = (change_of(row, self.run.metrics) for row in self.run.rows)
+        return {change.after.key: change for change in changes if change}
 
     @cached_property
     def overrules(self) -> Overrules:
@@ -85,9 +85,9 @@ class Overview:
             return None
         moved = [self.changes[row.key] for row in scored if row.key in self.changes]
         new = sum(row.before is None for row in scored)
-        return tally(
-            moved, unmoved=len(scored) - len(moved) - new, new=new, removed=len(golden.gone)
-        )
+        rewritten = sum(has_another_answer(row) for row in scored if row.key not in self.changes)
+        unmoved = len(scored) - len(moved) - new - rewritten
+        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(golden.gone))
 
     @property
     def state(self) -> State:

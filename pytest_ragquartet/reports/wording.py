@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from pytest_ragquartet.gate.blame import LONG_LABEL, MISS_OR_STALE, STALE_LABEL
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
 from pytest_ragquartet.model import Search
 from pytest_ragquartet.results import RowResult
@@ -13,6 +14,10 @@ _WORDS = {
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
     "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
+    STALE_LABEL: ("Stale label", "the documents changed, so update the label"),
+    MISS_OR_STALE: ("Miss or stale label", "check the label, then the search"),
+    LONG_LABEL: ("Label longer than a chunk", "quote only the words that answer"),
+    "lost_context": ("Lost context", "the retrieved text changed, so fix the search or chunking"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pluggy import HookRelay
 
@@ -31,6 +31,12 @@ from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import as_json
 from pytest_ragquartet.store.overrules import Overrule, read_overrules
 from pytest_ragquartet.text import listing, relative
+
+if TYPE_CHECKING:
+    from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+
+# The sets of a run share one, so that the documents are read once.
+Corpora = dict[Path, "Corpus"]
 
 
 class Contents(NamedTuple):
@@ -71,6 +77,8 @@ class GoldenSet:
     stored_name: str
     overrules: Sequence[Overrule]
     overrules_by_row: OverrulesByRow
+    # The documents of the "docs" setting.
+    corpus: "Corpus | None"
 
     def overrules_of(self, case: Case, variant: str | None) -> RowOverrules:
         return self.overrules_by_row.of(RowKey(self.stored_name, case.id, variant))
@@ -234,8 +242,17 @@ def _is_in_ci() -> bool:
     return any(value.strip().lower() not in ("", "0", "false") for value in values)
 
 
+def _corpus(golden: Path, settings: Settings, corpora: Corpora) -> "Corpus | None":
+    if (docs := settings.docs_path) is None:
+        return None
+    # Imported late: its patterns are slow to compile.
+    from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+
+    return corpora.setdefault(docs, Corpus(docs, [golden, *settings.golden_paths]))
+
+
 def load_set(
-    path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles
+    path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles, corpora: Corpora
 ) -> GoldenSet:
     name = relative(path, baselines.root)
     contents = read_contents(path, name, settings, hooks)
@@ -257,6 +274,7 @@ def load_set(
         stored_name=stored,
         overrules=overrules,
         overrules_by_row=OverrulesByRow(overrules),
+        corpus=_corpus(path, settings, corpora),
         **contents._asdict(),
     )
 

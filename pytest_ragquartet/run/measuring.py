@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from pytest_ragquartet.engine.judge_service import TaskRunner
@@ -10,7 +11,7 @@ from pytest_ragquartet.engine.requests.sender import ceiling_of
 from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.thresholds import row_thresholds
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import RECALL, Case
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
 from pytest_ragquartet.protocols import Metric
@@ -85,7 +86,7 @@ class RowWork:
         quartet = self.scoring.quartet(golden.metrics)
         thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
         noisy = (m.name for m in applying if m.reads_answer or m.is_judged(case))
-        return Measurement(
+        row = Measurement(
             key=RowKey(golden.name, case.id, variant),
             case=case,
             output=self.scoring.output,
@@ -97,6 +98,16 @@ class RowWork:
             unrecorded=isinstance(error, CacheMiss),
             before=golden.before(case, variant),
         )
+        return self._with_cause_of_miss(row) if RECALL in row.low else row
+
+    def _with_cause_of_miss(self, row: Measurement) -> Measurement:
+        # Imported late: its patterns are slow to compile, and most runs have no miss.
+        from pytest_ragquartet.engine.stale_labels.causes import explain_miss
+
+        if not (finding := explain_miss(row, self._golden.corpus, self._golden.cases)):
+            return row
+        findings = {**row.quartet.findings, RECALL: finding}
+        return replace(row, quartet=replace(row.quartet, findings=findings))
 
 
 @cache

@@ -10,7 +10,7 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.run import conftests
 from pytest_ragquartet.run.baselines import BaselineFiles
-from pytest_ragquartet.run.golden_set import GoldenSet, load_set
+from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.flag_settings import golden_files, same_command
 from pytest_ragquartet.session.gc_freeze import frozen_gc
@@ -49,10 +49,10 @@ def load_sets(session: pytest.Session) -> list[PlacedSet]:
     """The faults of all the sets are raised together."""
     config, sets, faults = session.config, [], []
     update = same_command(config, "--rag-update-baseline", on_all_rows=True)
-    baselines = BaselineFiles(config.rootpath, update)
+    baselines, corpora = BaselineFiles(config.rootpath, update), Corpora()
     for path, settings in golden_files(config).items():
         try:
-            sets.append(_load(session, path, settings, baselines))
+            sets.append(_load(session, path, settings, baselines, corpora))
         except SetupError as fault:
             faults.append(str(fault))
     if faults:
@@ -61,7 +61,11 @@ def load_sets(session: pytest.Session) -> list[PlacedSet]:
 
 
 def _load(
-    session: pytest.Session, path: Path, settings: Settings, baselines: BaselineFiles
+    session: pytest.Session,
+    path: Path,
+    settings: Settings,
+    baselines: BaselineFiles,
+    corpora: Corpora,
 ) -> PlacedSet:
     config, root = session.config, session.config.rootpath
     project = settings.folder if settings.folder.is_relative_to(root) else root
@@ -77,7 +81,7 @@ def _load(
         cause = getattr(error, "cause", error)
         raise SetupError(raised(f"Loading the conftest.py for {fixture_dir}", cause)) from None
     with frozen_gc(config):
-        golden = load_set(path, settings, session.gethookproxy(fixture_dir), baselines)
+        golden = load_set(path, settings, session.gethookproxy(fixture_dir), baselines, corpora)
     return PlacedSet(
         **vars(golden),
         project_dir=project,

@@ -29,6 +29,7 @@ class Settings:
     folder: Path
     file: Path | None = None
     golden: tuple[str, ...] = ()
+    docs: str | None = None
     judge: str = "claude-haiku-4-5"
     judge_label: str | None = None
     judge_options: Mapping[str, Any] = field(default_factory=dict)
@@ -65,6 +66,17 @@ class Settings:
     @property
     def golden_paths(self) -> list[Path]:
         return [Path(abspath(self.folder / name)) for name in self.golden]  # noqa: PTH100
+
+    @property
+    def docs_path(self) -> Path | None:
+        if self.docs is None:
+            return None
+        if not (path := self.folder / self.docs).exists():
+            raise SetupError(
+                f'The "docs" setting names {path}, which does not exist. '
+                "Name the folder or file of your documents."
+            )
+        return path
 
     @property
     def cache_path(self) -> Path:

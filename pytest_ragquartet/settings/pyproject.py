@@ -42,6 +42,7 @@ def _tags(where: str, value: object) -> dict[str, Thresholds]:
 
 _READERS: Readers = {
     "golden": read_texts,
+    "docs": read_text,
     "judge": read_text,
     "judge_label": read_text,
     "judge_notes": read_text,

@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from project import GOOD, PAGES, distinct, invention, miss, row
+from project import GOOD, PAGES, REFUSAL, invention, miss, row
 
-from pytest_ragquartet.reports.changes import word_diff, word_edits
+from pytest_ragquartet.reports.changes import STAGES, word_diff, word_edits
 
 
 def with_text(text, **fields):
@@ -51,14 +51,14 @@ def with_text(text, **fields):
             row("a"),
             invention("a", got=["returns", "x"]),
             "worse",
-            "either",
+            "generation",
             "x came into the results",
         ),
         (
             row("a", got=["returns", "x"]),
             invention("a", got=["returns", "y"]),
             "worse",
-            "either",
+            "generation",
             'new unsupported claim: "Parking is free."',
         ),
         (
@@ -89,15 +89,81 @@ def test_the_same_text_under_another_id_is_no_new_chunk(project):
     assert project.column("change")["a"]["evidence"] == ["the same texts came under other ids"]
 
 
-def test_the_other_rows_show_whether_the_generator_changed(project):
-    def stage(*others):
-        project.golden(invention("a", got=["returns", "y"]), *others)
-        project.gate()
-        return project.column("change")["a"]["stage"]
+def chunked(*texts, answer=GOOD, id="a", **fields):
+    contexts = [{"doc_id": "returns", "text": text} for text in texts]
+    return row(id, gives={"answer": answer, "contexts": contexts}, **fields)
 
-    project.adopt(row("a", got=["returns", "x"]), *distinct(5))
-    assert stage(*distinct(5)) == "retrieval"
-    assert stage(*distinct(5, answer="Keep the receipt.")) == "either"
+
+QUOTED = {"wanted": None, "evidence": ["Keep the receipt"]}
+INVENTED = f"{GOOD} Parking is free."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "diagnosis", "stage"),
+    [
+        (
+            chunked(PAGES["returns"]),
+            chunked("Keep the receipt.", answer=REFUSAL),
+            "lost_context",
+            "retrieval",
+        ),
+        (chunked(PAGES["returns"]), chunked("Keep the receipt."), "lost_context", "retrieval"),
+        (chunked(PAGES["returns"]), chunked(GOOD, answer=INVENTED), "hallucination", "generation"),
+        (row("a", got=["returns", "x"]), invention("a"), "hallucination", "generation"),
+        (row("a", got=["returns", "x"]), row("a", answer=REFUSAL), "evasive", "generation"),
+        (
+            chunked(PAGES["returns"], **QUOTED),
+            chunked(GOOD, "Keep the receipt.", answer=REFUSAL, **QUOTED),
+            "evasive",
+            "generation",
+        ),
+        (
+            row("a", wanted=["returns", "x"]),
+            invention("a", wanted=["returns", "x"]),
+            "hallucination",
+            "generation",
+        ),
+        (row("a", wanted=None), miss("a", wanted=None), "unanswered", "either"),
+    ],
+)
+def test_advice_and_blame_agree(project, ragquartet, before, after, diagnosis, stage):
+    project.adopt(before)
+    project.golden(after)
+    output = project.gate().stdout.str()
+    assert project.column("diagnosis")["a"] == diagnosis
+    assert project.column("change")["a"]["stage"] == stage
+    assert output.count(f"worse, by {STAGES[stage]}:") == output.count("worse, by ") > 1
+    compared = ragquartet("compare", str(project.baseline_file), "report.json")
+    compared.stdout.fnmatch_lines([f"    a: worse, by {STAGES[stage]}: *"])
+
+
+def test_chunks_of_one_document_are_told_apart(project):
+    project.adopt(chunked(PAGES["returns"]))
+    project.golden(chunked("Keep the receipt.", answer=REFUSAL))
+    project.gate()
+    assert project.column("change")["a"]["evidence"][:2] == [
+        f'returns "{PAGES["returns"]}" (wanted) fell out of the results',
+        'returns "Keep the receipt." (wanted) came into the results',
+    ]
+    project.settings("baseline_text = false")
+    project.adopt(chunked(PAGES["returns"]))
+    assert "receipt" not in project.baseline_file.read_text("utf-8")
+
+
+def test_new_answers_are_counted_and_noise_is_not_listed(project):
+    project.conftest("""
+        from pytest_ragquartet import Metric
+
+        def pytest_ragquartet_metrics():
+            score = lambda sample: sample.case.metadata.get("tone", 1)
+            return [Metric(name="tone", half="generator", threshold=0.7, score=score)]
+    """)
+    project.adopt(row("a"), row("b"), row("c"), row("d", tone=0.7))
+    other = {"answer": "Keep the receipt."}
+    project.golden(row("a", **other), row("b", tone=0.99, **other), row("c"), row("d", tone=0.69))
+    project.gate().stdout.fnmatch_lines(
+        ["  Since the baseline: 1 worse (*), 2 answers changed, scores equal, 1 unmoved"]
+    )
 
 
 def test_a_new_verdict_on_the_same_output_is_the_judges(project, judge):

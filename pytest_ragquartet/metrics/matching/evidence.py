@@ -40,11 +40,12 @@ class _Match(NamedTuple):
 
     found: bool
     chunks: frozenset[int]
+    is_altered: bool = False
 
 
 def _find_label(quote: PlainText, chunks: Sequence[PlainText]) -> _Match:
     whole = _find_quote(quote, chunks)
-    if whole.found or not _is_passage(quote):
+    if whole.found or not is_passage(quote):
         return whole
     return _find_passage(quote, chunks)
 
@@ -54,11 +55,17 @@ def match_evidence(evidence: Sequence[str], chunks: Sequence[Context]) -> Matche
     distinct = {quote.letters or quote.text: quote for quote in map(PlainText, evidence)}
     seen = {quote.text: _find_label(quote, texts) for quote in distinct.values()}
     by_chunk = [
-        frozenset(quote for quote, (found, where) in seen.items() if found and number in where)
+        frozenset(quote for quote, match in seen.items() if match.found and number in match.chunks)
         for number in range(len(chunks))
     ]
     relevant = sorted({number for match in seen.values() for number in match.chunks})
     return Matches(tuple(seen), by_chunk, tuple(relevant))
+
+
+def parts_retrieved(label: str, chunks: Sequence[Context]) -> list[int]:
+    """The chunks that hold some of a label, unless one has it with another number or a "not"."""
+    match = _find_label(PlainText(label), [PlainText(chunk.text, chunk.doc_id) for chunk in chunks])
+    return [] if match.is_altered else sorted(match.chunks)
 
 
 class _Piece(NamedTuple):
@@ -151,7 +158,7 @@ def _find_quote(quote: PlainText, chunks: Sequence[PlainText]) -> _Match:
     return _Match(True, whole.chunks.union(*(each.chunks for each in seen)))
 
 
-def _is_passage(quote: PlainText) -> bool:
+def is_passage(quote: PlainText) -> bool:
     """Most of a passage is enough for a match. A sentence or a phrase must be found whole."""
     size = quote.size
     return size > _MAX_SENTENCE_WORDS or (
@@ -230,4 +237,4 @@ def _find_passage(passage: PlainText, chunks: Sequence[PlainText]) -> _Match:
         else:
             covered |= shared
             holders.add(number)
-    return _Match(not is_altered and len(covered) > len(words) / 2, frozenset(holders))
+    return _Match(not is_altered and len(covered) > len(words) / 2, frozenset(holders), is_altered)

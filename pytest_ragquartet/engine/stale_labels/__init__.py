@@ -1,0 +1,1 @@
+"""Tells a label that is out of date from a search that missed."""
