@@ -183,7 +183,8 @@ def measured_change(row: Measurement, components: Mapping[str, Component]) -> Ch
 
 
 def has_another_answer(row: Measurement) -> bool:
-    was, now = row.before and row.before.answer, row.output and row.output.answer
+    was = row.before.answer if row.before else None
+    now = row.output.answer if row.output else None
     return was is not None and now is not None and was.hash != text_hash(now)
 
 

@@ -50,11 +50,11 @@ def test_an_empty_list_of_ids_leaves_the_row_to_its_reference(project):
     assert retrieval(project) == {"a": (0, 0)}
 
 
-def test_a_reference_with_no_claim_is_an_error(project):
+def test_a_reference_with_no_claim_leaves_retrieval_unscored(project):
     project.settings('metrics = ["context_recall"]')
     project.golden(unlabelled("a", REFUSAL))
-    project.gate().assert_outcomes(errors=1)
-    assert '"answerable": false' in project.column("error")["a"]
+    project.gate().assert_outcomes(passed=1)
+    assert list(project.scores("context_recall").values()) == [None]
 
 
 def test_a_retriever_alone_needs_no_answer_and_blank_chunks_keep_their_place(project):

@@ -129,6 +129,14 @@ def test_a_whole_document_as_a_label_is_called_too_long(project, settings):
     assert "the label is longer than a chunk" in output
 
 
+def test_a_long_label_that_the_baseline_found_was_missed(project):
+    chunks = [("gears.md", sentence) for sentence in LONG]
+    project.settings(RETRIEVER)
+    project.adopt(asked(*chunks, evidence=[" ".join(LONG)]))
+    golden = asked(*chunks[:2], evidence=[" ".join(LONG)])
+    assert cause(project, {}, golden, RETRIEVER)[0] == "retrieval_miss"
+
+
 def test_the_cause_comes_through_workers_and_shards(project, ragquartet):
     cause(project, {"r.md": CHANGED}, asked(("r.md", CHANGED), evidence=[QUOTE]))
     findings = project.column("findings")

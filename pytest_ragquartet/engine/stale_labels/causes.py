@@ -10,11 +10,13 @@ from pytest_ragquartet.gate.snapshots import text_hash
 from pytest_ragquartet.metrics.matching.evidence import is_passage, parts_retrieved
 from pytest_ragquartet.metrics.matching.near import are_near_names, extension_of, near_text
 from pytest_ragquartet.metrics.matching.plain_text import PlainText
-from pytest_ragquartet.model import Case, Context, Finding
+from pytest_ragquartet.model import RECALL, Case, Context, Finding
 from pytest_ragquartet.results import Measurement
 from pytest_ragquartet.text import listing, quoted, shorten
 
 _MOST_LINES = 6
+# A shorter chunk may lie in a label by chance.
+_FEWEST_WORDS = 4
 # The row gets the first that any label has. None is a plain miss.
 _ORDER = (None, MISS_OR_STALE, LONG_LABEL, STALE_LABEL)
 
@@ -45,6 +47,13 @@ def explain_miss(row: Measurement, corpus: Corpus | None, cases: Sequence[Case])
         lines[_MOST_LINES:] = [f"and {more} more"]
     lines += [unread] if unread else []
     diagnosis = min((cause.diagnosis for cause in causes), key=_ORDER.index, default=None)
+    if (
+        diagnosis == LONG_LABEL
+        and row.before
+        and RECALL in {*row.before.scores} - {*row.before.low}
+    ):
+        # The label could be found before, so the search or the chunking has changed.
+        diagnosis = None
     return Finding(row.quartet.context_recall, tuple(lines), diagnosis) if lines else None
 
 
@@ -73,10 +82,15 @@ def _of_quote(label: str, chunks: Sequence[Context], corpus: Corpus | None) -> _
             return _Cause(STALE_LABEL, (f"{gone}, nor anything like it",))
         return _Cause(MISS_OR_STALE, (f"no document that was read holds {_short(label)}",))
     quote, parts = PlainText(label), [chunks[n] for n in parts_retrieved(label, chunks)]
-    longest = max((PlainText(chunk.text).size for chunk in chunks), default=0)
-    if parts and is_passage(quote) and quote.size > longest:
+    texts = [PlainText(chunk.text) for chunk in chunks]
+    inside = [
+        chunk
+        for chunk, text in zip(chunks, texts, strict=True)
+        if text.size >= _FEWEST_WORDS and text.letters in quote.letters
+    ] or (parts if is_passage(quote) else [])
+    if inside and quote.size > (longest := max(text.size for text in texts)):
         sizes = f"{quote.size:.0f} words, against at most {longest:.0f}"
-        line = f"the label is longer than a chunk ({sizes}), and {_name(parts[0])} is part of it"
+        line = f"the label is longer than a chunk ({sizes}), and {_name(inside[0])} is part of it"
         return _Cause(LONG_LABEL, (line,))
     if page:
         return _Cause(None, (f"{_name(page)} still holds {_short(label)}",))
