@@ -59,7 +59,9 @@ def test_the_baseline_is_read_whole_and_compared_on_labels(frozen):
     assert list(frozen.checks()) == ["judge"]
     source = Path("conftest.py").read_text().replace('"returns', '"other')
     Path("conftest.py").write_text(source)
-    frozen.gate().stdout.fnmatch_lines(["*worse, by retrieval: *context_recall 1.00 -> 0.00*"])
+    frozen.gate().stdout.fnmatch_lines(
+        ["*worse, by retrieval or the labels: *context_recall 1.00 -> 0.00*"]
+    )
 
 
 def test_the_report_is_read_whole(frozen):
