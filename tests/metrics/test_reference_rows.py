@@ -53,8 +53,11 @@ def test_an_empty_list_of_ids_leaves_the_row_to_its_reference(project):
 def test_a_reference_with_no_claim_leaves_retrieval_unscored(project):
     project.settings('metrics = ["context_recall"]')
     project.golden(unlabelled("a", REFUSAL))
-    project.gate().assert_outcomes(passed=1)
-    assert list(project.scores("context_recall").values()) == [None]
+    assert project.gate().ret == 1
+    assert "Nothing was checked" in project.checks("message")["scored"]
+    project.golden(unlabelled("a", REFUSAL), row("b"))
+    assert project.gate().ret == 0
+    assert project.scores("context_recall") == {"a": None, "b": 1}
 
 
 def test_a_retriever_alone_needs_no_answer_and_blank_chunks_keep_their_place(project):

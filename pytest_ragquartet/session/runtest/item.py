@@ -175,7 +175,7 @@ class RowTest:
         if self.row.golden.settings.dry_run:
             self.is_measured = True
             pytest.skip("dry run")
-        self.has_score |= bool(to_score)
+        self.has_score |= not all(map(self._work.scoring.found_not_to_apply, to_score))
         assert self._work.scoring.output is not None
         return self._work.scoring.output
 
