@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+from pytest_ragquartet.gate.blame import measured_change
 from pytest_ragquartet.model import (
     CORRECTNESS,
     FAITHFULNESS,
     PRECISION,
     QUARTET,
+    RANKING,
     RECALL,
     REFERENCE_CONFLICT,
     RELEVANCE,
     WRONG_ANSWER,
+    Component,
 )
 from pytest_ragquartet.results import Measurement, RowResult
 
@@ -19,6 +22,9 @@ HEALTHY = "healthy"
 LOW = "low_"
 # The cause of a row that failed in the body of the user's test, and not by its scores.
 OWN_TEST = "own_test"
+_RETRIEVER: dict[str, Component] = dict.fromkeys((PRECISION, RECALL, *RANKING), "retriever")
+# The diagnoses whose advice clears the search.
+_OF_THE_GENERATOR = ("hallucination", "evasive", WRONG_ANSWER)
 
 
 def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
@@ -34,7 +40,7 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         ("no_search", RECALL, no_search),
         ("no_search", RELEVANCE, no_search and answerable and not has_recall),
         (REFERENCE_CONFLICT, RECALL, conflict),
-        ("retrieval_miss", RECALL, not no_search and not conflict),
+        (_recall_diagnosis(row), RECALL, not no_search and not conflict),
         ("hallucination", FAITHFULNESS, True),
         ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
         ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
@@ -48,7 +54,39 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
             if name not in (*QUARTET, CORRECTNESS)
         ),
     ]
-    return {name: metric for name, metric, fits in candidates if fits and metric in low}
+    found = {name: metric for name, metric, fits in candidates if fits and metric in low}
+    return _in_line_with_blame(row, found)
+
+
+def _recall_diagnosis(row: Measurement) -> str:
+    finding = row.quartet.findings.get(RECALL)
+    return (finding and finding.diagnosis) or "retrieval_miss"
+
+
+def _in_line_with_blame(row: Measurement, found: dict[str, str]) -> dict[str, str]:
+    """A baseline shows what changed, so a row that got worse is diagnosed by that."""
+    change = measured_change(row, _RETRIEVER) if found else None
+    if not change or change.direction != "worse":
+        return found
+    blames_search = change.stage == "retrieval" and not (
+        RECALL in change.worsened and RECALL in found.values()
+    )
+
+    def rank(pattern: tuple[str, str]) -> tuple[bool, bool]:
+        metric = pattern[1]
+        return metric not in change.worsened, change.stage == "generation" and metric in _RETRIEVER
+
+    agreed: dict[str, str] = {}
+    for name, metric in sorted(found.items(), key=rank):
+        is_a_symptom = blames_search and name in _OF_THE_GENERATOR and metric in change.worsened
+        # The same text gave a better answer before, so it does hold the reference.
+        had_the_text = (
+            change.stage == "generation" and metric == CORRECTNESS and metric in change.worsened
+        )
+        agreed.setdefault(
+            "lost_context" if is_a_symptom else WRONG_ANSWER if had_the_text else name, metric
+        )
+    return agreed
 
 
 def _own_diagnosis(row: Measurement, metric: str) -> str:

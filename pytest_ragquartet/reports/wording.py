@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from pytest_ragquartet.gate.blame import LONG_LABEL, MISS_OR_STALE, STALE_LABEL
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
 from pytest_ragquartet.model import (
     REFERENCE_CONFLICT,
@@ -20,6 +21,10 @@ _WORDS = {
     "forbidden_text": ("Forbidden text", "the answer has a text that the row forbids"),
     "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
+    STALE_LABEL: ("Stale label", "the documents changed, so update the label"),
+    MISS_OR_STALE: ("Miss or stale label", "check the label, then the search"),
+    LONG_LABEL: ("Label longer than a chunk", "quote only the words that answer"),
+    "lost_context": ("Lost context", "the retrieved text changed, so fix the search or chunking"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
     "bad_citation": ("Bad citation", "fix the prompt, or how the passages are numbered"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),

@@ -50,11 +50,14 @@ def test_an_empty_list_of_ids_leaves_the_row_to_its_reference(project):
     assert retrieval(project) == {"a": (0, 0)}
 
 
-def test_a_reference_with_no_claim_is_an_error(project):
+def test_a_reference_with_no_claim_leaves_retrieval_unscored(project):
     project.settings('metrics = ["context_recall"]')
     project.golden(unlabelled("a", REFUSAL))
-    project.gate().assert_outcomes(errors=1)
-    assert '"answerable": false' in project.column("error")["a"]
+    assert project.gate().ret == 1
+    assert "Nothing was checked" in project.checks("message")["scored"]
+    project.golden(unlabelled("a", REFUSAL), row("b"))
+    assert project.gate().ret == 0
+    assert project.scores("context_recall") == {"a": None, "b": 1}
 
 
 def test_a_retriever_alone_needs_no_answer_and_blank_chunks_keep_their_place(project):
