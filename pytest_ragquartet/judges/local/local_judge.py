@@ -22,12 +22,16 @@ from pytest_ragquartet.tasks import (
     Reading,
     Rulings,
 )
+from pytest_ragquartet.tasks.check_correctness import Agreement, CheckCorrectness
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (QUICK_ENTAILMENT, ANSWERING, RANKING),
     CheckClaims.kind: (QUICK_ENTAILMENT, ENTAILMENT),
     CheckReference.kind: MODELS,
+    CheckCorrectness.kind: (ENTAILMENT,),
 }
+# Raise this when only `answer/correctness.py` changes, so that other results stay in the cache.
+_CORRECTNESS_VERSION = "1"
 
 
 def _cores() -> int:
@@ -42,7 +46,8 @@ class LocalJudge(InProcessJudge):
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
         models = {model.name: model.revision for model in _MODELS_BY_KIND[kind]}
-        return {"version": self.version, "models": models}
+        own = {"correctness": _CORRECTNESS_VERSION} if kind == CheckCorrectness.kind else {}
+        return {"version": self.version, "models": models, **own}
 
     def start(self) -> None:
         try:
@@ -70,6 +75,11 @@ class LocalJudge(InProcessJudge):
 
     def check_claims(self, task: CheckClaims) -> Rulings:
         return self._checker(task).check()
+
+    def check_correctness(self, task: CheckCorrectness) -> Agreement:
+        from pytest_ragquartet.judges.local.answer.correctness import compare
+
+        return compare(self.entailment, task)
 
     def check_reference(self, task: CheckReference) -> Coverage:
         """A reference's headings and courtesies are nothing that a search should find."""
