@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "fe6a453a6d32cfa9"}
+DIGEST_OF_VERSION = {"5": "b1f86a59d9dccc5a"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
