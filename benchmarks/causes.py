@@ -90,7 +90,14 @@ def system(change, corpus, questions):
             if fact in chunk["text"]
         ]
         if change == "a wrong but grounded answer":
-            cited = [(chunks[-1]["text"].split(" . ")[0], len(chunks))]
+            # The sentence that is most like the question, of those that do not answer it.
+            others = [
+                (sentence, number)
+                for number, chunk in enumerate(chunks, 1)
+                for sentence in chunk["text"].split(" . ")
+                if not any(sentence.strip(" .") in fact for fact in facts[question])
+            ]
+            cited = [max(others, key=lambda other: len({*words(other[0])} & {*query}))]
         if change == "shuffled citations":
             cited = [(fact, number % len(chunks) + 1) for fact, number in cited]
         sentences = [f"{fact.rstrip(' .')} [{number}]." for fact, number in cited]
@@ -154,7 +161,11 @@ def main():
     limits = {"context_words": 1.5 * first.time_and_size["context_words"]["p95"]}
     for change, (true_causes, reaches) in CHANGES.items():
         result = run(change, limits=limits)
-        named = Counter(row.diagnosis for row in result.rows if row.id in healthy and reaches(row))
+        named = Counter(
+            row.diagnosis or row.outcome
+            for row in result.rows
+            if row.id in healthy and reaches(row)
+        )
         right = sum(named[cause] for cause in true_causes)
         checks = [check.name for check in result.checks if check.outcome == "failed"]
         verdict = "green" if result.passed else "red"

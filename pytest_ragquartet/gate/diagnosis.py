@@ -35,6 +35,8 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
     wrong = _own_diagnosis(row, CORRECTNESS)
     # Without labels, a passage that goes against the reference lowers recall, and is no miss.
     conflict = wrong == REFERENCE_CONFLICT and CORRECTNESS in low and row.case.labels is None
+    # An answer that states something else is wrong, and does not merely dodge.
+    differs = row.scores.get(CORRECTNESS) == 0 and row.quartet.stance in ("answered", "partial")
     candidates = [
         ("should_refuse", RELEVANCE, not answerable),
         ("no_search", RECALL, no_search),
@@ -42,6 +44,7 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         (REFERENCE_CONFLICT, RECALL, conflict),
         (_recall_diagnosis(row), RECALL, not no_search and not conflict),
         ("hallucination", FAITHFULNESS, True),
+        (wrong, CORRECTNESS, RECALL not in low and differs),
         ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
         ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
         # After a miss or an evasion, a low correctness is no second fault.

@@ -20,7 +20,11 @@ def correctness(sample: Sample) -> Finding:
     assert agreement is not None
     if agreement.score == 1:
         return Finding(agreement.score)
-    evidence = [f"the reference is {quoted(sample.case.references[0])}", agreement.reason]
+    reference = quoted(sample.case.references[0])
+    evidence = [
+        "" if reference in agreement.reason else f"the reference is {reference}",
+        agreement.reason,
+    ]
     diagnosis = None
     if agreement.score < AGREES:
         diagnosis, line = _in_passages(sample.reference_claims)

@@ -29,7 +29,7 @@ def test_it_is_green_from_its_cache_alone(example, judge):
     assert (example.report["judge"], example.report["usage"]["unofficial"]) == ("local", 0)
 
 
-@pytest.mark.parametrize("switch", [0, 1])
+@pytest.mark.parametrize("switch", [0, 1, 2])
 def test_each_switch_turns_it_red_as_the_readme_shows(example, monkeypatch, switch):
     variable, value, shown = SWITCHES[switch]
     monkeypatch.setenv(variable, value)

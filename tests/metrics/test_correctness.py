@@ -46,6 +46,7 @@ def test_the_passages_tell_the_causes_apart(project):
         edited("edited"),
         edited("edited, no labels", wanted=None),
         row("nowhere", reference="Ask Bob."),
+        row("beside", got=["returns", "x"], answer="Well, no.", reference=GOOD),
         row("dodged", answer=REFUSAL, reference=GOOD),
     )
     project.gate().stdout.fnmatch_lines([f'  found    context 1 goes against it: "{GOOD}"'])
@@ -56,6 +57,7 @@ def test_the_passages_tell_the_causes_apart(project):
         "edited": ["reference_conflict"],
         "edited, no labels": ["reference_conflict"],
         "nowhere": ["reference_not_found"],
+        "beside": ["hallucination", "wrong_answer", "evasive"],
         "dodged": ["evasive"],
     }
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from project import GOOD, REFUSAL, assert_refused, row
+from project import GOOD, REFUSAL, assert_refused, miss, row
 
 from pytest_ragquartet import evaluate
 from pytest_ragquartet.engine.stale_labels import corpus
@@ -196,3 +196,13 @@ def test_a_declining_reference_makes_the_row_unanswerable(project, ragquartet):
     ragquartet("check", "golden.jsonl").stdout.fnmatch_lines(["*reference declines on line 2*"])
     assert ragquartet("convert", "golden.jsonl", "-o", "again.jsonl").ret == 0
     assert ragquartet("check", "again.jsonl").ret == 0
+
+
+def test_a_quote_whose_end_is_in_the_next_chunk_is_not_stale(project):
+    start, end = "Returns of bikes and helmets take thirty days unless", "you ask us not to."
+    texts = [*[f"Bikes and helmets, unless returns {n}." for n in range(20)], start, end]
+    project.write("kb.jsonl", "\n".join(json.dumps({"text": text}) for text in texts))
+    project.settings('docs = "kb.jsonl"')
+    project.golden(miss("a", wanted=None, evidence=[f"{start} {end}"]))
+    project.gate()
+    assert project.column("diagnosis") == {"a": "retrieval_miss"}

@@ -15,6 +15,7 @@ from pytest_ragquartet.model import Context
 
 # How many of the best pages are read closely.
 _CANDIDATES = 12
+_NEIGHBOURS = 3
 # Long pages are indexed in parts, or they would have the words of every label.
 _PART_WORDS = 200
 
@@ -88,9 +89,15 @@ class Corpus:
             for page in group:
                 if not match_evidence([quote], [page]).missing:
                     return page
-        # It may lie across the borders of chunks.
+        # It may lie across the borders of chunks, whose ends share too few words to be ranked.
+        best = self._index.best_pages(PlainText(quote))[:1]
+        beside = (pages[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in best)
         whole = {page.doc_id for page in alike if page.doc_id is not None}
-        for chunks in (alike, *(self._by_document[name] for name in sorted(whole, key=str))):
+        for chunks in (
+            alike,
+            *beside,
+            *(self._by_document[name] for name in sorted(whole, key=str)),
+        ):
             if len(chunks) > 1 and not (matches := match_evidence([quote], chunks)).missing:
                 return chunks[matches.relevant[0]]
         return None
