@@ -129,6 +129,8 @@ def test_it_names_the_extras_that_ci_needs(project, ragquartet, listed, chore):
 def test_it_carries_the_judges_configuration(
     project, jobs, monkeypatch, judge_name, values, secrets, forks
 ):
+    for name in ("GEMINI_BASE_URL", "OPENROUTER_BASE_URL"):
+        monkeypatch.delenv(name)
     for name, value in (values | dict.fromkeys(secrets, "hush")).items():
         monkeypatch.setenv(name, value)
     project.settings(f'judge = "{judge_name}"')

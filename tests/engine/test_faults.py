@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -238,7 +239,11 @@ def test_after_a_kill_the_rerun_pays_only_for_what_was_not_stored(project, judge
     project.golden(*distinct(20))
     judge.tamper = lambda value, prompt: value if len(judge.requests) <= 16 else judge.hang()
     command = [sys.executable, "-m", "pytest", "--rag", "-pno:randomly"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as run:
+    # A shell's background job ignores SIGINT, and its children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, preexec_fn=heed
+    ) as run:
         assert judge.wait_until(lambda: len(judge.requests) > 16, timeout=60)
         run.send_signal(getattr(signal, how))
         assert b"Traceback" not in run.communicate(timeout=30)[0]

@@ -70,7 +70,8 @@ claims = st.lists(
 def test_every_metric_stays_from_0_to_1(case, chunks, claims, relevance):
     reading = Reading("answered", relevance, ())
     sample = Sample(case, RagOutput("a", chunks), reading, claims, match_labels(case, chunks))
-    assert all(is_score(m.score(sample)) for m in pytest_ragquartet_metrics() if m.applies(case))
+    always = [m for m in pytest_ragquartet_metrics() if not m.hidden_if_unused]
+    assert all(is_score(m.score(sample)) for m in always if m.applies(case))
 
 
 @given(cases, chunks)

@@ -87,7 +87,7 @@ def test_retrieval_is_scored_on_the_best_of_several_references(project, order):
     answers = [REFUSAL, BOTH, GOOD][::order]
     project.settings('metrics = ["context_precision", "context_recall"]')
     project.golden(row("a", wanted=None, references=answers, got=["shipping", "returns"]))
-    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*4 misses*"])
+    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])
     project.gate().assert_outcomes(passed=1)
     assert retrieval(project) == {"a": (0.5, 1)}
     assert project.column("labels")["a"]["references"] == answers

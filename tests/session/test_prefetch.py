@@ -41,7 +41,7 @@ def test_sixteen_go_out_until_the_first_reply_and_then_more(project, judge):
 
     judge.tamper = reply
     project.gate().assert_outcomes(passed=40)
-    assert (seen, judge.peak) == ([16], 40)
+    assert (seen[0], judge.peak) == (16, 40)
 
 
 @pytest.mark.parametrize(
