@@ -13,10 +13,12 @@ if TYPE_CHECKING:
         SetupError,
     )
     from pytest_ragquartet.judges.in_process import InProcessJudge
-    from pytest_ragquartet.model import Case, Claim, Context, Quartet, RagOutput, Search
+    from pytest_ragquartet.model import Case, Claim, Context, Finding, Quartet, RagOutput, Search
     from pytest_ragquartet.protocols import Estimate, Judge, JudgeTraits, Metric, Reply, Sample
     from pytest_ragquartet.tasks import (
+        Agreement,
         CheckClaims,
+        CheckCorrectness,
         CheckReference,
         Coverage,
         ReadAnswer,
@@ -47,9 +49,11 @@ else:
 
 
 __all__ = [
+    "Agreement",
     "BadReply",
     "Case",
     "CheckClaims",
+    "CheckCorrectness",
     "CheckReference",
     "Claim",
     "Context",
@@ -57,6 +61,7 @@ __all__ = [
     "Decision",
     "Estimate",
     "Evaluation",
+    "Finding",
     "InProcessJudge",
     "Judge",
     "JudgeBusy",

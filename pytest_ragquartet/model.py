@@ -13,13 +13,23 @@ PRECISION = "context_precision"
 RECALL = "context_recall"
 FAITHFULNESS = "faithfulness"
 RELEVANCE = "answer_relevance"
+CORRECTNESS = "answer_correctness"
 QUARTET = (PRECISION, RECALL, FAITHFULNESS, RELEVANCE)
 RANKING = ("hit_rate", "mrr", "ndcg", "average_precision")
 PASS_RATE = "pass_rate"
+CITATIONS = "citation_accuracy"
+# Each is a field of a row, and the metric that holds the answer to it.
+RULES = MUST_CONTAIN, MUST_NOT_CONTAIN, CRITERIA = ("must_contain", "must_not_contain", "criteria")
+# The diagnoses of a low correctness, by what the passages say of the reference.
+WRONG_ANSWER = "wrong_answer"
+REFERENCE_CONFLICT = "reference_conflict"
+REFERENCE_NOT_FOUND = "reference_not_found"
 
 Stance = Literal["answered", "partial", "declined"]
 Verdict = Literal["supported", "contradicted", "unsupported"]
 Component = Literal["retriever", "generator"]
+# Whether an answer must cite. It must if it did in the baseline, whatever the setting says.
+Citing = Literal["checked", "required", "as in the baseline"]
 Score = Annotated[float, Meta(ge=0, le=1)]
 
 # A reasoning block at the start of an answer. It may be cut off, and some chat templates put its
@@ -85,6 +95,8 @@ class RagOutput:
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
     # None unless the pipeline is an agent. Empty if the agent called no tool.
     searches: Sequence[Search] | None = None
+    # How long the call took. We set it, and only if no part of the answer was replayed.
+    seconds: float | None = field(default=None, compare=False, repr=False)
 
     @property
     def final_answer(self) -> str:
@@ -108,6 +120,9 @@ class Case:
     reference: str | None = None
     references: tuple[str, ...] = ()
     answerable: bool = True
+    must_contain: tuple[str, ...] = ()
+    must_not_contain: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
     history: tuple[Mapping[str, str], ...] = ()
     tags: tuple[str, ...] = ()
     thresholds: Mapping[str, float] = field(default_factory=dict)
@@ -124,6 +139,11 @@ class Case:
     def labels(self) -> tuple[str, ...] | None:
         """What the retriever is scored on, unless the row has only a reference."""
         return self.evidence or self.relevant_ids or None
+
+    @property
+    def rules(self) -> dict[str, tuple[str, ...]]:
+        """Those of the fields in `RULES` that the row has."""
+        return {name: texts for name in RULES if (texts := getattr(self, name))}
 
 
 @dataclass(frozen=True)
@@ -173,6 +193,18 @@ class OverruleUse:
     lapsed: bool = False
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A metric may return this in place of a bare score, to say why it gave it."""
+
+    # None if the metric turns out not to apply to this output.
+    score: Score | None
+    # Lines that a failure and the report show.
+    evidence: tuple[str, ...] = ()
+    # What a low score is diagnosed as, if not as `low_NAME`.
+    diagnosis: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Quartet:
     """A row's scores, with the judge's findings. A metric that was not scored is `None`."""
@@ -189,6 +221,8 @@ class Quartet:
     # By metric, the scores that a judge gave. `scores` and the claims have the overrules applied.
     judged: Mapping[str, JudgedScore] = field(default_factory=dict)
     overrules: tuple[OverruleUse, ...] = ()
+    # By metric, for those that said more than their score.
+    findings: Mapping[str, Finding] = field(default_factory=dict)
 
     @property
     def context_precision(self) -> float | None:
@@ -205,3 +239,7 @@ class Quartet:
     @property
     def answer_relevance(self) -> float | None:
         return self.scores.get(RELEVANCE)
+
+    @property
+    def answer_correctness(self) -> float | None:
+        return self.scores.get(CORRECTNESS)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from pytest_ragquartet.model import Case, Claim, Component, RagOutput
+from pytest_ragquartet.model import Case, Citing, Claim, Component, Finding, RagOutput
 from pytest_ragquartet.tasks import (
     CORE_TASKS,
+    Agreement,
     CheckClaims,
+    CheckCorrectness,
     CheckReference,
     ReadAnswer,
     Reading,
@@ -112,7 +114,7 @@ class Matches:
 
 @dataclass(frozen=True)
 class Sample:
-    """What a metric scores. `reading`, `claims` and `matches` are filled if it `needs` them."""
+    """What a metric scores. The fields after `output` are filled if it `needs` them."""
 
     case: Case
     output: RagOutput
@@ -121,6 +123,10 @@ class Sample:
     matches: Matches = field(default_factory=Matches)
     # One for each task that the metric `asks`.
     results: tuple[Any, ...] = ()
+    citing: Citing = "checked"
+    agreement: Agreement | None = None
+    # The rulings on the reference's claims, if the answer does not agree with it.
+    reference_claims: tuple[Claim, ...] = ()
 
     @property
     def result(self) -> Any:
@@ -128,11 +134,12 @@ class Sample:
         return self.results[0] if self.results else None
 
 
-Need = Literal["labels", "answer", "reading", "claims"]
+Need = Literal["labels", "answer", "reading", "claims", "agreement"]
 _TASKS_BY_NEED: Mapping[Need | None, tuple[type[Task[Any]], ...]] = {
     "labels": (CheckReference,),
     "reading": (ReadAnswer,),
     "claims": (ReadAnswer, CheckClaims),
+    "agreement": (CheckCorrectness,),
 }
 
 
@@ -142,22 +149,32 @@ class Metric:
 
     `needs` says what it uses besides the contexts: their matches with the row's `labels` (one
     request if the row has only a reference), the `answer`, the judge's `reading` of it (one
-    request), or also the verdicts on its `claims` (two).
+    request), also the verdicts on its `claims` (two), or its `agreement` with the reference (one).
 
     Once that is known, `asks` may return tasks of the class `task` for the judge. Their results
     are on the sample that `score` gets. An `optional` metric is scored only where the `metrics`
-    setting names it.
+    setting names it. One that is `hidden_if_unused` is left out of rows and reports where it
+    does not apply. If it `applies_by_output`, only the output tells where that is.
+
+    An `exact` metric gets no tolerance against the baseline. A judged metric's scores are not
+    compared with those from another `version` of it. If it shares a task with other metrics,
+    `rests_on` gives its own part of that task, and an overrule lapses only when that changes.
     """
 
     name: str
     half: Component
     threshold: float
-    score: Callable[[Sample], float]
+    score: Callable[[Sample], float | Finding]
     needs: Need | None = None
     applies: Callable[[Case], bool] = lambda case: True
     optional: bool = False
+    hidden_if_unused: bool = False
+    applies_by_output: bool = False
     task: type[Task[Any]] | None = None
     asks: Callable[[Sample], Task[Any] | Sequence[Task[Any]] | None] | None = None
+    exact: bool = False
+    version: str = ""
+    rests_on: Callable[[Sample], Task[Any]] | None = None
 
     @property
     def reads_answer(self) -> bool:
@@ -175,4 +192,6 @@ class Metric:
         return self.needs if self.needs in _TASKS_BY_NEED else None
 
     def is_judged(self, case: Case) -> bool:
+        if self.hidden_if_unused and not self.applies(case):
+            return False
         return self.asks is not None or self.judged_need(case) is not None

@@ -25,6 +25,10 @@ from pytest_ragquartet.model import (
 from pytest_ragquartet.usage import Usage
 
 Outcome = Literal["passed", "failed", "error", "xfailed", "skipped"]
+CITATION_CHECK = "citations"
+SECONDS, CONTEXT_WORDS, TOKENS = "seconds", "context_words", "tokens"
+# What `limits` can name. Each is an attribute of `Measurement` and of `Snapshot`.
+TIME_AND_SIZE = (SECONDS, CONTEXT_WORDS, TOKENS)
 
 
 class RowKey(NamedTuple):
@@ -65,6 +69,8 @@ class HashedChunk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str | int | None = None
     doc_id: str | int | None = None
     hash: str
+    # The first and last words of a chunk that has no id to tell it by.
+    snippet: str | None = None
 
 
 class HashedText(Struct, frozen=True, omit_defaults=True):
@@ -107,6 +113,10 @@ class Snapshot:
     judge: JudgeVersion | None
     # Earlier scores that the gate still compares with, in place of those in `scores`.
     held_to: Mapping[str, Score] = field(default_factory=dict)
+    # Rounded, and perhaps from an earlier run: see `gate.limits.seconds_to_store`.
+    seconds: float | None = None
+    context_words: int | None = None
+    tokens: int | None = None
 
     @property
     def held_scores(self) -> Mapping[str, float]:
@@ -169,6 +179,14 @@ class BaselinePlace:
     knows_all_variants: bool
 
 
+class GivenThreshold(NamedTuple):
+    """A threshold that the user set. `ids` are the rows that it is for."""
+
+    where: str
+    metric: str
+    ids: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SetPlan:
     """What a run must check of one golden set, and by which rules. It is fixed before any row runs.
@@ -184,7 +202,12 @@ class SetPlan:
     gone: tuple[str, ...] = ()
     judge_name: str = ""
     metrics: Mapping[str, Component] = field(default_factory=dict)
+    # Those of them that reports leave out, unless some row has a score.
+    hidden_if_unused: tuple[str, ...] = ()
     floors: Mapping[str, float] = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
+    # Whether seconds have a limit, in a run that may not call a model that rag_record wraps.
+    only_replays: bool = False
     tolerance: float = 0.0
     min_effect: float = 0.0
     dry_run: bool = False
@@ -194,6 +217,8 @@ class SetPlan:
     tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
     # The checks that fail whatever the rows score, as for a threshold that applies to no row.
     failed_checks: Mapping[str, str] = field(default_factory=dict)
+    # The thresholds of which only the outputs can tell whether they check any row.
+    thresholds_in_doubt: tuple[GivenThreshold, ...] = ()
     # The judged metrics that the baseline has from another version of the judge.
     outdated: tuple[str, ...] = ()
     # Whether a row that got better fails the run until the baseline has it.
@@ -236,6 +261,13 @@ class Measurement:
     failure: str | None = None
     # The row in the baseline, unless it is new.
     before: Snapshot | None = None
+    context_words: int | None = None
+    # None unless the pipeline returned its usage.
+    tokens: int | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return self.output.seconds if self.output else None
 
     @property
     def id(self) -> str:

@@ -16,7 +16,9 @@ from pytest_ragquartet.model import (
     FAITHFULNESS,
     RECALL,
     Case,
+    Citing,
     Claim,
+    Finding,
     JudgedScore,
     Quartet,
     RagOutput,
@@ -26,6 +28,7 @@ from pytest_ragquartet.pipelines.overlap_check import Produced
 from pytest_ragquartet.protocols import Matches, Metric, Need, Sample
 from pytest_ragquartet.tasks.base import Task, TaskSteps
 from pytest_ragquartet.tasks.check_claims import check_claims
+from pytest_ragquartet.tasks.check_correctness import AGREES, Agreement, check_correctness
 from pytest_ragquartet.tasks.check_reference import check_reference
 from pytest_ragquartet.tasks.read_answer import Reading, read_answer
 
@@ -43,22 +46,28 @@ class RowScoring:
         *,
         strict_claims: bool = False,
         overrules: RowOverrules | None = None,
+        citing: Citing = "checked",
     ) -> None:
         """Without `overrules`, the verdicts are the judge's own and have no ids."""
         self._strict_claims = strict_claims
         self._overrules = overrules
+        self._citing = citing
         self._case = case
         self._task_runner = task_runner
         self._call: Call | None = None
         self._reading: Reading | None = None
         self._claims: tuple[Claim, ...] | None = None
         self._matches: Matches | None = None
+        # How far the answer agrees with the reference, and what the passages say of that.
+        self._agreement: Agreement | None = None
+        self._disputed: tuple[Claim, ...] = ()
         # The requests that metrics share, and each metric's own, by its name.
         self._shared: dict[Need, Future[None]] = {}
         self._own: dict[str, list[Future[Any]]] = {}
         self._own_tasks: dict[str, list[Task[Any]]] = {}
         self._reference_claims: tuple[Claim, ...] = ()
         self._scores: dict[str, float] = {}
+        self._findings: dict[str, Finding] = {}
         self._judged: dict[str, JudgedScore] = {}
 
     @property
@@ -96,10 +105,21 @@ class RowScoring:
 
     def _yet_to_score(self, metrics: Sequence[Metric]) -> list[Metric]:
         """The metrics that have tasks of their own and no score yet."""
-        return [metric for metric in metrics if metric.asks and metric.name not in self._scores]
+        return [metric for metric in metrics if metric.asks and not self._is_scored(metric)]
+
+    def _is_scored(self, metric: Metric) -> bool:
+        return metric.name in self._scores or metric.name in self._findings
+
+    def found_not_to_apply(self, metric: Metric) -> bool:
+        return metric.name in self._findings and metric.name not in self._scores
 
     def _has(self, need: Need | None) -> bool:
-        found = {"labels": self._matches, "reading": self._reading, "claims": self._claims}
+        found = {
+            "labels": self._matches,
+            "reading": self._reading,
+            "claims": self._claims,
+            "agreement": self._agreement,
+        }
         return need is None or found[need] is not None
 
     def _open_needs(self, metrics: Sequence[Metric]) -> list[Need]:
@@ -137,6 +157,13 @@ class RowScoring:
                 claims = self._reference_claims = self._settled(RECALL, claims, output)
             self._matches = match_reference(claims, useful, len(output.contexts))
             return
+        if need == "agreement":
+            agreement = yield from check_correctness(self._case, output)
+            # Only a wrong answer needs its cause. Recall may have asked the same already.
+            if agreement.score < AGREES:
+                self._disputed, _ = yield from check_reference(self._case, output)
+            self._agreement = agreement
+            return
         try:
             self._reading = self._reading or (yield from read_answer(self._case, output))
         except NotAsked:
@@ -169,6 +196,8 @@ class RowScoring:
             if not (asked.done() and isinstance(asked.exception(), NotAsked)):
                 return None
         sample = Sample(self._case, output)
+        if needs == "agreement":
+            return replace(sample, agreement=self._agreement or Agreement(1.0))
         if needs in ("reading", "claims"):
             reading = self._reading or _guessed_reading(output)
             guessed = tuple(Claim(text, "unsupported") for text in reading.claims)
@@ -188,8 +217,8 @@ class RowScoring:
             return [failed]
 
     def release(self) -> None:
-        self._call = self._reading = self._claims = self._matches = None
-        self._reference_claims, self._judged = (), {}
+        self._call = self._reading = self._claims = self._matches = self._agreement = None
+        self._reference_claims, self._disputed, self._judged = (), (), {}
 
     def forget_pipeline_fault(self) -> None:
         if isinstance(self._call, BaseException):
@@ -212,10 +241,19 @@ class RowScoring:
         assert self.output is not None
         self._match(metrics)
         matches = self._matches or _NO_MATCHES
-        sample = Sample(self._case, self.output, self._reading, self._claims or (), matches)
+        sample = Sample(
+            self._case,
+            self.output,
+            self._reading,
+            self._claims or (),
+            matches,
+            citing=self._citing,
+            agreement=self._agreement,
+            reference_claims=self._disputed,
+        )
         faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
-            if metric.name in self._scores or not self._has(metric.judged_need(self._case)):
+            if self._is_scored(metric) or not self._has(metric.judged_need(self._case)):
                 continue
             own = self._own[metric.name] if metric.asks else ()
             if own_faults := [fault for asked in own if (fault := asked.exception())]:
@@ -230,19 +268,33 @@ class RowScoring:
             raise fault
         self._shared = {need: asked for need, asked in self._shared.items() if not self._has(need)}
 
-    def _keep_score(self, metric: Metric, score: float, output: RagOutput) -> None:
-        tasks = self._own_tasks.pop(metric.name, None)
+    def _keep_score(self, metric: Metric, finding: Finding, output: RagOutput) -> None:
+        tasks, score = self._own_tasks.pop(metric.name, None), finding.score
+        if score is None or finding.evidence or finding.diagnosis:
+            self._findings[metric.name] = finding
+        if score is None:
+            return
+        if tasks and metric.rests_on:
+            tasks = [metric.rests_on(Sample(self._case, output))]
         if self._overrules and (tasks or metric.judged_need(self._case)):
             score, self._judged[metric.name] = self._overrules.settle_score(
                 metric, score, self._case, output, tasks and encode(tasks)
             )
         self._scores[metric.name] = score
 
+    def _is_shown(self, metric: Metric) -> bool:
+        return not metric.hidden_if_unused or metric.name in self._scores
+
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
         """What is known so far. After a fault, it has the scores that could still be computed."""
         reading, matches = self._reading, self._matches or _NO_MATCHES
         return Quartet(
-            scores={metric.name: self._scores.get(metric.name) for metric in metrics},
+            scores={m.name: self._scores.get(m.name) for m in metrics if self._is_shown(m)},
+            findings={
+                m.name: found
+                for m in metrics
+                if (found := self._findings.get(m.name)) and (found.evidence or found.diagnosis)
+            },
             claims=self._claims or (),
             stance=reading.stance if reading else None,
             reason=reading.reason if reading else "",

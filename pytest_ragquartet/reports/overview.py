@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal, get_args
 
-from pytest_ragquartet.gate.blame import Change, changes_among
+from pytest_ragquartet.gate.blame import Change, change_of, has_another_answer
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.overrules import Overrules
-from pytest_ragquartet.results import RowKey, RowResult, RunResult
+from pytest_ragquartet.results import CITATION_CHECK, RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]
@@ -34,13 +34,16 @@ class Overview:
         self.plans = {plan.name: plan for plan in run.sets}
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
+        self.unscored_citations = [
+            c for c in run.checks if c.outcome == "skipped" and c.name.startswith(CITATION_CHECK)
+        ]
         self.failed = [row for row in run.rows if row.outcome == "failed"]
         self.errors = [row for row in run.rows if row.outcome == "error"]
 
     @cached_property
     def changes(self) -> dict[RowKey, Change]:
-        by_rows = (changes_among(rows, self.run.metrics) for rows in self.groups.values())
-        return {change.after.key: change for changes in by_rows for change in changes}
+        changes = (change_of(row, self.run.metrics) for row in self.run.rows)
+        return {change.after.key: change for change in changes if change}
 
     @cached_property
     def overrules(self) -> Overrules:
@@ -85,9 +88,9 @@ class Overview:
             return None
         moved = [self.changes[row.key] for row in scored if row.key in self.changes]
         new = sum(row.before is None for row in scored)
-        return tally(
-            moved, unmoved=len(scored) - len(moved) - new, new=new, removed=len(golden.gone)
-        )
+        rewritten = sum(has_another_answer(row) for row in scored if row.key not in self.changes)
+        unmoved = len(scored) - len(moved) - new - rewritten
+        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(golden.gone))
 
     @property
     def state(self) -> State:
@@ -116,6 +119,7 @@ class Overview:
             "removed": sum(len(golden.gone) for golden in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
+        parts += ["some citations not scored"] if self.unscored_citations else []
         passed = ", ".join([f"Passed: {counted(scored, 'row')} checked", *parts])
         return "; ".join([passed, *self.unchecked_halves])
 

@@ -9,6 +9,7 @@ from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.means import mean_lines, side_by_side
 from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
+from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import advice, error_lines, estimate_line, usage_lines
 from pytest_ragquartet.results import RowResult, RunResult, SetPlan
 from pytest_ragquartet.text import counted, group_title, listing, quoted
@@ -44,6 +45,9 @@ def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
         if golden.gate == "suite":
             yield from _suite_gate(run, golden)
+        else:
+            notes = (c.message for c in view.unscored_citations if c.set == golden.name)
+            yield from _toned((line for note in notes for line in note.splitlines()), "warning")
     yield from _overrules(view, verbosity)
     if not view.errors:
         yield from _toned((f"{text.capitalize()}." for text in view.unchecked_halves), "warning")
@@ -73,6 +77,7 @@ def _group(view: Overview, group: tuple[str, str | None], verbosity: int) -> Ite
     rows = view.groups[group]
     yield Line(f"{group_title(*group)}: {outcome_tally(rows)}", "title")
     yield from _toned(mean_lines(view.run, rows))
+    yield from _toned(f"  {line}" for line in size_lines(view.plans[group[0]], rows))
     yield from _failures(rows)
     yield from _toned(error_lines(rows), "bad")
     yield from _toned(_fixed(rows), "good")

@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from pytest_ragquartet.gate.blame import LONG_LABEL, MISS_OR_STALE, STALE_LABEL
 from pytest_ragquartet.gate.diagnosis import HEALTHY, LOW, OWN_TEST
-from pytest_ragquartet.model import Search
+from pytest_ragquartet.model import (
+    REFERENCE_CONFLICT,
+    REFERENCE_NOT_FOUND,
+    WRONG_ANSWER,
+    Search,
+)
 from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, shorten
 from pytest_ragquartet.usage import CAUTIOUS_PRICE, Usage
@@ -11,11 +17,21 @@ from pytest_ragquartet.usage import CAUTIOUS_PRICE, Usage
 _WORDS = {
     OWN_TEST: ("Your own test", "it failed in the test's own body"),
     "should_refuse": ("Should refuse", "fix the prompt, as this question has no answer"),
+    "missing_text": ("Missing text", "the answer lacks a text that the row requires"),
+    "forbidden_text": ("Forbidden text", "the answer has a text that the row forbids"),
     "no_search": ("No search", "the agent did not search, so fix its prompt or tools"),
     "retrieval_miss": ("Retrieval miss", "fix the search, not the prompt"),
+    STALE_LABEL: ("Stale label", "the documents changed, so update the label"),
+    MISS_OR_STALE: ("Miss or stale label", "check the label, then the search"),
+    LONG_LABEL: ("Label longer than a chunk", "quote only the words that answer"),
+    "lost_context": ("Lost context", "the retrieved text changed, so fix the search or chunking"),
     "hallucination": ("Hallucination", "fix the prompt or the model, not the search"),
+    "bad_citation": ("Bad citation", "fix the prompt, or how the passages are numbered"),
     "evasive": ("Evasive answer", "the search was fine, so fix the prompt or the model"),
     "unanswered": ("Unanswered", "either half may be at fault; add labels to tell"),
+    WRONG_ANSWER: ("Wrong answer", "the passage was there, so fix the prompt or the model"),
+    REFERENCE_CONFLICT: ("Reference conflict", "the documents and the reference disagree; fix one"),
+    REFERENCE_NOT_FOUND: ("Reference not found", "check the search, then the reference"),
     "noisy_context": ("Noisy context", "tokens are wasted; retrieve fewer or better chunks"),
 }
 # What a row is called when it has no fault, or has no scores.

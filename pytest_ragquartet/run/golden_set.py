@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pluggy import HookRelay
 
@@ -13,24 +13,48 @@ from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.overruling.row import OverrulesByRow, RowOverrules
 from pytest_ragquartet.engine.registry import (
     check_applies,
+    check_judge_takes_criteria,
     chosen_metrics,
     find_judge,
     find_metrics,
 )
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.gate.suite_checks import testable
-from pytest_ragquartet.gate.thresholds import run_thresholds, unused_tags, unused_thresholds
+from pytest_ragquartet.gate.thresholds import (
+    Given,
+    run_thresholds,
+    thresholds_in_doubt,
+    thresholds_in_settings_and_rows,
+    unused_among,
+    unused_tags,
+    unused_thresholds,
+)
 from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.metrics import correctness
 from pytest_ragquartet.model import Case
-from pytest_ragquartet.protocols import Judge, Metric
+from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import BaselinePlace, JudgeVersion, RowKey, SetPlan, Snapshot
+from pytest_ragquartet.results import (
+    SECONDS,
+    BaselinePlace,
+    JudgeVersion,
+    RowKey,
+    SetPlan,
+    Snapshot,
+)
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
-from pytest_ragquartet.settings import Settings
+from pytest_ragquartet.settings import RECORDED, Settings
 from pytest_ragquartet.store.baseline import as_json
 from pytest_ragquartet.store.overrules import Overrule, read_overrules
+from pytest_ragquartet.tasks import CheckCorrectness
 from pytest_ragquartet.text import listing, relative
+
+if TYPE_CHECKING:
+    from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+
+# The sets of a run share one, so that the documents are read once.
+Corpora = dict[Path, "Corpus"]
 
 
 class Contents(NamedTuple):
@@ -43,10 +67,13 @@ class Contents(NamedTuple):
 
 
 def read_contents(path: Path, name: str, settings: Settings, hooks: HookRelay) -> Contents:
-    known = find_metrics(hooks)
+    known = find_metrics(hooks, settings)
     settings.check_metric_names(known)
     cases, notes = load_golden(path, name, known, settings, hooks.pytest_ragquartet_golden_rows)
     check_applies(name, cases, known.values())
+    rules = dict.fromkeys([*(rule for case in cases for rule in case.rules), *settings.criteria])
+    if left_out := [rule for rule in rules if settings.metrics and rule not in settings.metrics]:
+        notes += (f'not checked, since the "metrics" setting leaves it out: {listing(left_out)}',)
     return Contents(cases, notes, known, chosen_metrics(known, settings))
 
 
@@ -71,6 +98,8 @@ class GoldenSet:
     stored_name: str
     overrules: Sequence[Overrule]
     overrules_by_row: OverrulesByRow
+    # The documents of the "docs" setting.
+    corpus: "Corpus | None"
 
     def overrules_of(self, case: Case, variant: str | None) -> RowOverrules:
         return self.overrules_by_row.of(RowKey(self.stored_name, case.id, variant))
@@ -98,7 +127,7 @@ class GoldenSet:
         selected: Collection[RowKey],
         *,
         knows_all_variants: bool = False,
-        unused_markers: Iterable[str] = (),
+        markers: Sequence[Given] = (),
         skipped_variants: Iterable[str] = (),
     ) -> SetPlan:
         """`sets` are all those of the run. `existing` and `selected` may hold their rows too."""
@@ -110,6 +139,8 @@ class GoldenSet:
         is_whole = len(expected) == len(rows) and {key.id for key in rows} == position.keys()
         has_test = is_whole and settings.gate == "suite"
         stored_ids = {id_ for id_, _ in self.baseline.rows} if self.baseline else set()
+        unused_markers = [line for each in markers for line in unused_among(*each, self.metrics)]
+        given = [*thresholds_in_settings_and_rows(self.cases, settings), *markers]
         failures = {
             "judge": [self.baseline_problem or ""] if self.needs_new_baseline else [],
             "thresholds": [*self._unused_thresholds(sets), *unused_markers],
@@ -125,7 +156,12 @@ class GoldenSet:
             compared=self.baseline is not None,
             gone=tuple(sorted(stored_ids - position.keys())),
             metrics={metric.name: metric.half for metric in self.metrics},
+            hidden_if_unused=tuple(m.name for m in self.metrics if m.hidden_if_unused),
             floors=settings.suite,
+            limits=settings.limits,
+            only_replays=SECONDS in settings.limits
+            and settings.cache_mode == "replay"
+            and settings.pipeline != RECORDED,
             tolerance=settings.tolerance,
             min_effect=settings.min_effect,
             dry_run=settings.dry_run,
@@ -140,6 +176,7 @@ class GoldenSet:
             ),
             tested=tuple((v, self._testable(v, rows)) for v in variants if has_test),
             failed_checks={name: "\n".join(lines) for name, lines in failures.items() if lines},
+            thresholds_in_doubt=tuple(thresholds_in_doubt(given, self.metrics)),
             outdated=self.baseline.outdated if self.baseline and self.needs_new_baseline else (),
             keeps_fixes=settings.gate == "baseline" and not settings.baseline_is_a_copy,
             needs_every_row=_is_in_ci(),
@@ -223,6 +260,7 @@ class GoldenSet:
                 settings.fields,
                 settings.doc_id_field,
                 settings.strict_claims,
+                settings.citations,
             ]
         )
 
@@ -233,12 +271,32 @@ def _is_in_ci() -> bool:
     return any(value.strip().lower() not in ("", "0", "false") for value in values)
 
 
+def _without_correctness(contents: Contents, judge: Judge) -> Contents:
+    """A custom judge need not compare answers with references, unless `metrics` asks for that."""
+    left_out, notes = correctness.METRIC, list(contents.notes)
+    if any(map(left_out.applies, contents.cases)):
+        notes.append(f"{left_out.name} is not checked: {judge.name} has no check_correctness")
+    return contents._replace(notes=notes, metrics=[m for m in contents.metrics if m != left_out])
+
+
+def _corpus(golden: Path, settings: Settings, corpora: Corpora) -> "Corpus | None":
+    if (docs := settings.docs_path) is None:
+        return None
+    # Imported late: its patterns are slow to compile.
+    from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+
+    return corpora.setdefault(docs, Corpus(docs, [golden, *settings.golden_paths]))
+
+
 def load_set(
-    path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles
+    path: Path, settings: Settings, hooks: HookRelay, baselines: BaselineFiles, corpora: Corpora
 ) -> GoldenSet:
     name = relative(path, baselines.root)
     contents = read_contents(path, name, settings, hooks)
     judge = find_judge(hooks, settings.judge)
+    if not (settings.metrics or traits_of(judge).can_answer(CheckCorrectness)):
+        contents = _without_correctness(contents, judge)
+    check_judge_takes_criteria(judge, contents.cases, contents.metrics)
     version = judge_version(judge, settings, contents.metrics, contents.cases)
     baseline, problem = baselines.find(path, settings, version)
     stored = stored_name(path, settings)
@@ -256,6 +314,7 @@ def load_set(
         stored_name=stored,
         overrules=overrules,
         overrules_by_row=OverrulesByRow(overrules),
+        corpus=_corpus(path, settings, corpora),
         **contents._asdict(),
     )
 

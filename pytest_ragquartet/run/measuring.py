@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from pytest_ragquartet.engine.judge_service import TaskRunner
@@ -9,10 +10,12 @@ from pytest_ragquartet.engine.overlap import Job, Window
 from pytest_ragquartet.engine.requests.sender import ceiling_of
 from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
+from pytest_ragquartet.gate.ratchet import must_go_on_citing
 from pytest_ragquartet.gate.thresholds import row_thresholds
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import RECALL, Case, Citing
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
+from pytest_ragquartet.pipelines.size import context_words, tokens_used
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.results import Measurement, RowKey
 from pytest_ragquartet.run.golden_set import GoldenSet
@@ -32,11 +35,15 @@ class RowWork:
         caller: PipelineCaller,
         variant: str | None = None,
     ) -> None:
+        citing: Citing = golden.settings.citations
+        if citing == "checked" and must_go_on_citing(golden.before(case, variant)):
+            citing = "as in the baseline"
         self.scoring = RowScoring(
             case,
             task_runner,
             strict_claims=golden.settings.strict_claims,
             overrules=golden.overrules_of(case, variant),
+            citing=citing,
         )
         self.applying = [metric for metric in golden.metrics if metric.applies(case)]
         self._golden = golden
@@ -80,20 +87,36 @@ class RowWork:
     def measurement(
         self, variant: str | None, error: RowError | None, thresholds: Thresholds | None = None
     ) -> Measurement:
-        golden, case = self._golden, self._case
-        noisy = (m.name for m in self.applying if m.reads_answer or m.is_judged(case))
-        return Measurement(
+        golden, case, output = self._golden, self._case, self.scoring.output
+        applying = [m for m in self.applying if not self.scoring.found_not_to_apply(m)]
+        quartet = self.scoring.quartet(golden.metrics)
+        applying = [m for m in applying if not m.applies_by_output or m.name in quartet.scores]
+        thresholds = thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {})
+        noisy = (m.name for m in applying if not m.exact and (m.reads_answer or m.is_judged(case)))
+        row = Measurement(
             key=RowKey(golden.name, case.id, variant),
             case=case,
-            output=self.scoring.output,
-            quartet=self.scoring.quartet(golden.metrics),
-            thresholds=thresholds or row_thresholds(case, golden.metrics, golden.settings, {}, {}),
-            applies=_shared(*(metric.name for metric in self.applying)),
+            output=output,
+            quartet=quartet,
+            thresholds={name: thresholds[name] for name in quartet.scores},
+            applies=_shared(*(metric.name for metric in applying)),
             noisy=_shared(*noisy),
             error=None if error is None else printable(str(error)),
             unrecorded=isinstance(error, CacheMiss),
             before=golden.before(case, variant),
+            context_words=context_words(output) if output else None,
+            tokens=tokens_used(output) if output else None,
         )
+        return self._with_cause_of_miss(row) if RECALL in row.low else row
+
+    def _with_cause_of_miss(self, row: Measurement) -> Measurement:
+        # Imported late: its patterns are slow to compile, and most runs have no miss.
+        from pytest_ragquartet.engine.stale_labels.causes import explain_miss
+
+        if not (finding := explain_miss(row, self._golden.corpus, self._golden.cases)):
+            return row
+        findings = {**row.quartet.findings, RECALL: finding}
+        return replace(row, quartet=replace(row.quartet, findings=findings))
 
 
 @cache

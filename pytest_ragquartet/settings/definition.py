@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import PASS_RATE
+from pytest_ragquartet.model import CITATIONS, PASS_RATE
 from pytest_ragquartet.results import Shard
 from pytest_ragquartet.settings.pipeline import FIXTURE, Endpoint, Target
 from pytest_ragquartet.text import suggestion
@@ -29,13 +29,16 @@ class Settings:
     folder: Path
     file: Path | None = None
     golden: tuple[str, ...] = ()
+    docs: str | None = None
     judge: str = "claude-haiku-4-5"
     judge_label: str | None = None
     judge_options: Mapping[str, Any] = field(default_factory=dict)
     judge_notes: str | None = None
     strict_claims: bool = False
+    citations: Literal["checked", "required"] = "checked"
     cache_dir: str = ".ragquartet/cache"
     metrics: tuple[str, ...] | None = None
+    criteria: Mapping[str, str] = field(default_factory=dict)
     pipeline: str | Target | Endpoint = FIXTURE
     doc_id_field: str = DOC_ID_FIELD
     fields: Mapping[str, str] = field(default_factory=dict)
@@ -47,6 +50,7 @@ class Settings:
     thresholds: Thresholds = field(default_factory=dict)
     tags: Mapping[str, Thresholds] = field(default_factory=dict)
     suite: Thresholds = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
     gate: str = "rows"
     baseline: str = ".ragquartet/baseline.jsonl"
     baseline_text: bool = True
@@ -65,6 +69,17 @@ class Settings:
     @property
     def golden_paths(self) -> list[Path]:
         return [Path(abspath(self.folder / name)) for name in self.golden]  # noqa: PTH100
+
+    @property
+    def docs_path(self) -> Path | None:
+        if self.docs is None:
+            return None
+        if not (path := self.folder / self.docs).exists():
+            raise SetupError(
+                f'The "docs" setting names {path}, which does not exist. '
+                "Name the folder or file of your documents."
+            )
+        return path
 
     @property
     def cache_path(self) -> Path:
@@ -109,6 +124,11 @@ class Settings:
                 "with every request, so shorten it."
             )
         return text.strip()
+
+    def asks_for(self, metric: str) -> bool:
+        """Whether a setting or a flag names the metric, or requires it."""
+        named = {*(self.metrics or ()), *self.thresholds, *self.flag_thresholds, *self.suite}
+        return metric in named or (metric == CITATIONS and self.citations == "required")
 
     def with_baseline(self, path: Path) -> "Settings":
         """With a baseline that is named for this run only."""

@@ -19,6 +19,7 @@ from pytest_ragquartet.settings.values import (
     read_choice,
     read_count,
     read_keys,
+    read_limits,
     read_seconds,
     read_share,
     read_switch,
@@ -29,7 +30,7 @@ from pytest_ragquartet.settings.values import (
 )
 
 
-def _fields(where: str, value: object) -> dict[str, str]:
+def _named_texts(where: str, value: object) -> dict[str, str]:
     return {
         name: read_text(f"{where}.{name}", each) for name, each in read_table(where, value).items()
     }
@@ -42,16 +43,19 @@ def _tags(where: str, value: object) -> dict[str, Thresholds]:
 
 _READERS: Readers = {
     "golden": read_texts,
+    "docs": read_text,
     "judge": read_text,
     "judge_label": read_text,
     "judge_notes": read_text,
     "judge_options": read_judge_options,
     "strict_claims": read_switch,
+    "citations": lambda where, value: read_choice(where, value, ("checked", "required")),
     "cache_dir": read_text,
     "metrics": read_texts,
+    "criteria": _named_texts,
     "pipeline": read_pipeline,
     "doc_id_field": read_text,
-    "fields": _fields,
+    "fields": _named_texts,
     "budget": read_budget,
     "concurrency": read_count,
     "judge_timeout": read_seconds,
@@ -60,6 +64,7 @@ _READERS: Readers = {
     "thresholds": read_thresholds,
     "tags": _tags,
     "suite": read_thresholds,
+    "limits": read_limits,
     "gate": lambda where, value: read_choice(where, value, GATES),
     "baseline": read_text,
     "baseline_text": read_switch,

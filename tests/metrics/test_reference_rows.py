@@ -23,7 +23,7 @@ def test_one_extra_request_gives_both_metrics(project, judge, how):
     getattr(project, how)().stdout.fnmatch_lines(
         ["Retrieval miss*", '  wanted   "Frames last 5 years."', "  got      shipping, returns"]
     )
-    assert (retrieval(project), len(judge.requests)) == ({"a": (0.5, 0.5)}, 3)
+    assert (retrieval(project), len(judge.requests)) == ({"a": (0.5, 0.5)}, 4)
     rows = project.report["rows"]
     project.gate("--rag-cache=replay")
     assert project.report["rows"] == rows
@@ -50,11 +50,14 @@ def test_an_empty_list_of_ids_leaves_the_row_to_its_reference(project):
     assert retrieval(project) == {"a": (0, 0)}
 
 
-def test_a_reference_with_no_claim_is_an_error(project):
+def test_a_reference_with_no_claim_leaves_retrieval_unscored(project):
     project.settings('metrics = ["context_recall"]')
     project.golden(unlabelled("a", REFUSAL))
-    project.gate().assert_outcomes(errors=1)
-    assert '"answerable": false' in project.column("error")["a"]
+    assert project.gate().ret == 1
+    assert "Nothing was checked" in project.checks("message")["scored"]
+    project.golden(unlabelled("a", REFUSAL), row("b"))
+    assert project.gate().ret == 0
+    assert project.scores("context_recall") == {"a": None, "b": 1}
 
 
 def test_a_retriever_alone_needs_no_answer_and_blank_chunks_keep_their_place(project):
@@ -92,7 +95,7 @@ def test_retrieval_is_scored_on_the_best_of_several_references(project, order):
 
 def test_a_dry_run_counts_the_request(project):
     project.golden(unlabelled("a"))
-    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*3 misses*"])
+    project.gate("--rag-dry-run").stdout.fnmatch_lines(["*4 misses*"])
 
 
 def test_judged_recall_has_the_tolerance_of_a_judged_metric(project):

@@ -83,7 +83,34 @@ def coverage(reference, passages):
     }
 
 
+def agreement(references, answer):
+    """Right if it has the last word of a reference."""
+    if any(each.rstrip(".").split()[-1].lower() in answer.lower() for each in references):
+        return {"explanation": "They agree.", "level": "same"}
+    return {"explanation": "The answer gives something else.", "level": "contradicts"}
+
+
+def criteria_verdicts(criteria, answer):
+    """The answer must have the quoted words, or lack them after "never". With none, who knows."""
+
+    def verdict(criterion):
+        if not (words := re.search(r"'(.+)'", criterion)):
+            return "undecidable"
+        return "met" if (words[1] in answer) != ("never" in criterion.lower()) else "unmet"
+
+    return {
+        "verdicts": [
+            {"criterion": number, "explanation": "By rule.", "verdict": verdict(criterion)}
+            for number, criterion in enumerate(criteria, 1)
+        ]
+    }
+
+
 def by_rule(prompt):
+    if criteria := blocks(prompt, "criterion"):
+        return criteria_verdicts(criteria, "".join(blocks(prompt, "answer")))
+    if (references := blocks(prompt, "reference")) and (answer := blocks(prompt, "answer")):
+        return agreement(references, *answer)
     if reference := blocks(prompt, "reference"):
         return coverage(*reference, blocks(prompt, "passage"))
     if passages := blocks(prompt, "passage"):
