@@ -7,9 +7,11 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
+from _pytest.fixtures import FixtureFunctionDefinition
 
 from pytest_ragquartet.tracebacks import is_installed
 
@@ -237,3 +239,9 @@ def make_thread_safe(channel: Any) -> None:
 
 def sees_fixture(collector: pytest.Collector, name: str) -> bool:
     return bool(collector.session._fixturemanager.getfixturedefs(name, collector))
+
+
+def fixture_names(plugin: object) -> set[str]:
+    """Those that a plugin or conftest defines. pytest has not read them when the gate starts."""
+    holder = plugin if isinstance(plugin, ModuleType | type) else type(plugin)
+    return {each.name for each in vars(holder).values() if type(each) is FixtureFunctionDefinition}

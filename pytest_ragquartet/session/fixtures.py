@@ -39,6 +39,7 @@ ROW = "_rag_row"
 PIPELINE = "rag_pipeline"
 QUARTET_FIXTURE = "quartet"
 RECORDING: pytest.StashKey[Recording] = pytest.StashKey()
+_HOLDER = "ragquartet-fixture-"
 GATE_IS_OFF = "needs a golden set: run pytest with --rag or --rag-golden PATH"
 
 
@@ -124,7 +125,8 @@ def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
     except SetupError:
         # Starting the gate reports it. A run without the gate must go on.
         return
-    add_metric_fixtures(manager, names)
+    taken = other_fixtures(manager)
+    add_metric_fixtures(manager, (name for name in names if name not in taken))
 
 
 def add_criteria_fixtures(collector: pytest.Collector, folder: Path) -> None:
@@ -146,10 +148,18 @@ def add_criteria_fixtures(collector: pytest.Collector, folder: Path) -> None:
                 add_metric_fixtures(collector.config.pluginmanager, free)
 
 
+def other_fixtures(manager: pytest.PytestPluginManager) -> set[str]:
+    """The names that are taken. A metric's fixture would hide the fixture of the same name."""
+    from pytest_ragquartet.session.compat import fixture_names
+
+    plugins = (each for name, each in manager.list_name_plugin() if not name.startswith(_HOLDER))
+    return {PIPELINE}.union(*map(fixture_names, plugins))
+
+
 def add_metric_fixtures(manager: pytest.PytestPluginManager, names: Iterable[str]) -> None:
     for name in names:
         # The built-in metrics have their fixtures in this module.
-        holder = ModuleType(f"ragquartet-fixture-{name}")
+        holder = ModuleType(_HOLDER + name)
         if name not in globals() and not manager.has_plugin(holder.__name__):
             vars(holder)["fixture"] = _metric_fixture(name)
             manager.register(holder)

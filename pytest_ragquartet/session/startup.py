@@ -24,7 +24,7 @@ from pytest_ragquartet.session.collect.tags import TagMarkers
 from pytest_ragquartet.session.finish.collector import ReportCollector
 from pytest_ragquartet.session.finish.controller import Controller
 from pytest_ragquartet.session.finish.screen import ShortFailureLists
-from pytest_ragquartet.session.fixtures import RECORDING, add_metric_fixtures
+from pytest_ragquartet.session.fixtures import RECORDING, add_metric_fixtures, other_fixtures
 from pytest_ragquartet.session.gc_freeze import frozen_gc
 from pytest_ragquartet.session.runtest.hooks import Runner
 from pytest_ragquartet.session.runtest.item import RunContext
@@ -33,8 +33,18 @@ from pytest_ragquartet.session.runtest.recorded_calls import Recording
 from pytest_ragquartet.session.secrets import SecretHiding
 from pytest_ragquartet.session.sets import load_sets
 from pytest_ragquartet.session.xdist import workers
+from pytest_ragquartet.settings import TABLE, Settings
 from pytest_ragquartet.settings.pipeline import Target
 from pytest_ragquartet.text import printable
+
+
+def _check_names_of_criteria(settings: Settings, taken: set[str]) -> None:
+    for name in settings.criteria:
+        if name in taken:
+            raise SetupError(
+                f'{settings.file or "settings"}: tool.{TABLE}.criteria: "{name}" is the name of a '
+                "pytest fixture, which the criterion's fixture would hide. Rename the criterion."
+            )
 
 
 def start_gate(session: pytest.Session) -> None:
@@ -45,6 +55,8 @@ def start_gate(session: pytest.Session) -> None:
     try:
         report_paths = flag_settings.report_paths(config)
         sets = load_sets(session)
+        for golden in sets:
+            _check_names_of_criteria(golden.settings, other_fixtures(config.pluginmanager))
     except SetupError as fault:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None

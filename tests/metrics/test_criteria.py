@@ -68,12 +68,27 @@ def test_the_embedded_judge_refuses_before_anything_runs(project):
     assert result.ret == 0
 
 
-@pytest.mark.parametrize("name", ["no advice", "request", "criteria", "faithfulness"])
+@pytest.mark.parametrize(
+    "name",
+    ["no advice", "request", "criteria", "faithfulness", "cache", "tmp_path", "rag_pipeline", "db"],
+)
 def test_bad_names_are_refused_only_with_the_gate_on(project, name):
     settings(project, **{name: DAYS})
+    project.conftest("@pytest.fixture(name='db')\ndef database(): pass")
     project.golden(row("a"))
     project.tests("def test_other(): pass")
     assert_refused(project.gate(), f'*"{name}"*')
+    project.pytest().assert_outcomes(passed=1)
+
+
+def test_a_metric_from_a_hook_does_not_hide_a_fixture(project):
+    project.conftest("""
+        from pytest_ragquartet import Metric
+
+        def pytest_ragquartet_metrics():
+            return [Metric(name="tmp_path", half="generator", threshold=1, score=lambda s: 1)]
+    """)
+    project.tests("def test_other(tmp_path): assert tmp_path.is_dir()")
     project.pytest().assert_outcomes(passed=1)
 
 
