@@ -61,6 +61,27 @@ def test_relevance_needs_no_contexts_and_one_request(project, ragquartet, judge)
     assert len(judge.requests) == 2
 
 
+def test_correctness_is_measured_against_the_references(project, ragquartet):
+    other = "Frames last 5 years."
+    project.golden(
+        labelled(0, GOOD, correct=True, reference=GOOD, contexts=None),
+        labelled(1, other, correct=True, references=[GOOD, other]),
+        labelled(2, "A month.", correct=True, reference=GOOD),
+        labelled(3, other, correct=False, reference=GOOD),
+    )
+    result = ragquartet("calibrate", "golden.jsonl")
+    result.stdout.fnmatch_lines(
+        [
+            "answer_correctness at threshold 0.7: scored on 4 of 4*",
+            "  false alarms *1 of 3 correct answers fail",
+            "  misses *0 of 1 others pass",
+            "    line 3, n2: scored 0.00",
+            f'      the reference is "{GOOD}"',
+        ]
+    )
+    assert result.ret == 0
+
+
 def test_repeats_show_the_wobble_and_are_cached_each(project, ragquartet, judge):
     levels = itertools.cycle(["full", "slight", "full"])
     judge.tamper = lambda value, p: value | {"relevance": next(levels)} if "Why 0" in p else value
@@ -100,6 +121,8 @@ def test_a_custom_judge_and_the_documented_row(project, ragquartet):
         ({"faithful": True, "contexts": [{}]}, '*must be a string, or have a "text"*'),
         ({"relevant": True, "question": None}, '*has no "question"*'),
         ({"relevant": True, "history": ["hi"]}, '*"history" must be*'),
+        ({"correct": True}, '*has no "reference"*'),
+        ({"correct": True, "reference": [1]}, '*"reference" must be*'),
         ({}, "*no row is labelled*"),
     ],
 )

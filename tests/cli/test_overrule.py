@@ -64,6 +64,24 @@ def test_the_commands_of_the_manual(project, ragquartet):
     assert len(stored(project)) == 1
 
 
+@pytest.mark.parametrize(
+    "change", [{"answer": "Keep the receipt."}, {"reference": "Within two weeks."}]
+)
+def test_correctness_is_settled_until_the_answer_or_reference_changes(
+    project, settle, ragquartet, change
+):
+    fields = {"answer": GOOD, "reference": "Within a month."}
+    project.golden(row("a", **fields))
+    [(id, verdict)] = printed(project.gate().stdout)
+    settle(id, verdict)
+    project.golden(row("a", got=["returns", "shipping"], **fields))
+    assert (project.gate().ret, project.scores("answer_correctness")) == (0, {"a": 1})
+    measured = ragquartet("calibrate", "--overrules")
+    measured.stdout.fnmatch_lines(["*1 of 1 correct answers fail"])
+    project.golden(row("a", **fields | change))
+    assert (project.gate().ret, project.scores("answer_correctness")) == (1, {"a": 0})
+
+
 def test_one_claim_is_settled_and_the_other_still_fails(project, settle, judge):
     project.golden(row("a", answer=TWO))
     parking, bells = printed(project.pytest("--rag", "-pno:cacheprovider").stdout)
