@@ -26,13 +26,26 @@ def _is_excused(row: RowResult, plan: SetPlan) -> bool:
     return plan.gate != "rows" and (plan.update_baseline or was_no_better)
 
 
+def _no_longer_scored(rows: Sequence[RowResult], plan: SetPlan) -> list[str]:
+    """A row with no score cannot fall, so it would pass whatever it cites."""
+    return [
+        row.id
+        for row in rows
+        if row.before
+        and row.before.scores.get(CITATIONS)
+        and row.scores.get(CITATIONS) is None
+        and not (plan.update_baseline or _is_excused(row, plan))
+    ]
+
+
 def citation_checks(plan: SetPlan, rows: Sequence[RowResult], *, is_whole: bool) -> Iterator[Check]:
     if not any(CITATIONS in row.quartet.findings for row in rows):
         return
     for (_, variant), group in by_group(rows).items():
         unclear, lines = _saying(MAY_BE_FROM_ZERO, group), []
         from_one = any(row.scores.get(CITATIONS) == 1 for row in _saying(FROM_ONE, group))
-        is_known = is_whole and from_one and not _saying(FROM_ZERO, group)
+        none_from_zero = is_whole and not _saying(FROM_ZERO, group)
+        is_known = from_one and none_from_zero
         wrong = [row.id for row in unclear if is_known and not _is_excused(row, plan)]
         if wrong:
             lines.append(
@@ -51,6 +64,13 @@ def citation_checks(plan: SetPlan, rows: Sequence[RowResult], *, is_whole: bool)
                 f"These rows have citations that were not scored: {ids}. "
                 'To have them scored, give each chunk the "id" or "doc_id" that the answer cites.'
             )
+        # An app that counts from 0 has answers with no [0], and those are no worse.
+        doubted = [*unmatched, *(unclear if none_from_zero and not wrong else ())]
+        if lost := _no_longer_scored(doubted, plan):
+            lines.append(
+                f"The citations of these rows were scored in the baseline: {listing(lost)}. "
+                "Fix the citations, or update the baseline if the change is meant."
+            )
         if lines:
             name = CITATION_CHECK if variant is None else f"{CITATION_CHECK}-{variant}"
-            yield Check(plan.name, name, "failed" if wrong else "skipped", "\n".join(lines))
+            yield Check(plan.name, name, "failed" if wrong or lost else "skipped", "\n".join(lines))

@@ -188,6 +188,31 @@ def test_an_answer_that_stops_citing_has_got_worse(project, gate):
     assert NAME not in str(project.baseline)
 
 
+@pytest.mark.parametrize(
+    ("gate", "mark"), [("rows", "[1]"), ("suite", "[1]"), ("baseline", "(source: nowhere)")]
+)
+def test_citations_that_can_no_longer_be_scored_have_got_worse(project, gate, mark):
+    def rows(mark):
+        answer = f"Returns take 30 days {mark}."
+        return [row(f"r{n}", got=["shipping", "returns"], answer=answer) for n in range(12)]
+
+    project.settings(f'gate = "{gate}"')
+    project.adopt(*rows("[2]"))
+    project.golden(*rows(mark))
+    result = project.gate()
+    assert (result.ret, project.checks()["citations"]) == (1, "failed")
+    result.stdout.fnmatch_lines(["*were scored in the baseline: r0, *"])
+    assert project.gate("--rag-update-baseline").ret == 0
+    assert project.gate().ret == 0
+
+
+def test_an_app_that_counts_from_zero_may_cite_another_passage(project):
+    first = row("a", answer="Returns take 30 days [0].")
+    project.adopt(first, {**first, "id": "b"})
+    project.golden(first, row("b", got=["shipping", "returns"], answer="Returns take 30 days [1]."))
+    assert (project.gate().ret, project.checks()) == (0, {"citations": "skipped"})
+
+
 def test_a_threshold_or_floor_that_checks_no_row_fails(project):
     project.golden(row("a"))
     assert project.gate(f"--rag-threshold={NAME}=0.9").ret == 1
