@@ -5,7 +5,7 @@ from project import GOOD, assert_refused, examples, invention, row
 from stub_rules import blocks
 
 JUDGE, POLITE, JARGON = examples("extending.md", "python")[1:4]
-ASKS = 'YesOrNo("Is the answer polite?", answer=sample.output.answer)'
+ASKS = 'YesOrNo("Is the answer polite?", answer=sample.output.final_answer)'
 RUDE = "Read the manual, fool."
 
 
