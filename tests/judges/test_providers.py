@@ -406,7 +406,8 @@ def test_a_name_needs_a_known_provider_and_a_model(name):
 
 @each_provider
 def test_output_is_priced_above_input(name):
-    price = judge_named(name).price
+    # A model that the oldest list of prices has too.
+    price = judge_named(name.replace(OPENAI, "openai:gpt-4o-mini")).price
     assert 0 < price(1000, 0) < price(0, 1000) < 0.01
 
 
