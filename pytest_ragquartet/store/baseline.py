@@ -9,6 +9,7 @@ from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unr
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import TIME_AND_SIZE, RowKey, Snapshot
+from pytest_ragquartet.store.reading import located_lines
 from pytest_ragquartet.store.writing import write_json_lines
 
 FORMAT = 1
@@ -50,22 +51,14 @@ def _parse_line(where: str, line: str) -> Snapshot:
 
 def read_baseline(path: Path, name: str) -> dict[RowKey, Snapshot]:
     """Empty if there is no such file. `name` is the path as messages show it."""
-    try:
-        lines = path.read_text("utf-8-sig").split("\n")
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError) as error:
-        raise SetupError(f"The baseline {name} cannot be read: {error}.\n{_CURE}") from None
     rows: dict[RowKey, Snapshot] = {}
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            where = f"The baseline {name}:{number}"
-            row = _parse_line(where, line)
-            if rows.setdefault(row.key, row) != row:
-                raise SetupError(
-                    f'{where} has the row "{row.key.id}" again, as after a merge.\n'
-                    "Delete one of its lines, then run pytest with --rag-update-baseline."
-                )
+    for where, line in located_lines(path, f"The baseline {name}", _CURE):
+        row = _parse_line(where, line)
+        if rows.setdefault(row.key, row) != row:
+            raise SetupError(
+                f'{where} has the row "{row.key.id}" again, as after a merge.\n'
+                "Delete one of its lines, then run pytest with --rag-update-baseline."
+            )
     return rows
 
 

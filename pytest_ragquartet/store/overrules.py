@@ -10,6 +10,7 @@ from msgspec import Struct
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import OverruleUse, Verdict
+from pytest_ragquartet.store.reading import located_lines
 from pytest_ragquartet.store.writing import write_json_lines
 from pytest_ragquartet.text import relative
 
@@ -85,22 +86,15 @@ def _parse_line(where: str, line: str) -> Overrule:
 
 def read_overrules(folder: Path, root: Path) -> dict[str, Overrule]:
     """Those of the project in `folder`, by id. Messages show the path from `root`."""
-    name = relative(folder / OVERRULES, root)
-    try:
-        lines = (folder / OVERRULES).read_text("utf-8-sig").split("\n")
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError) as error:
-        raise SetupError(f"{name} cannot be read: {error}.\n{_CURE}") from None
+    path, absent = folder / OVERRULES, (FileNotFoundError, NotADirectoryError)
     overrules: dict[str, Overrule] = {}
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            overrule = _parse_line(f"{name}:{number}", line)
-            if overrules.setdefault(overrule.id, overrule) != overrule:
-                raise SetupError(
-                    f"{name}:{number} has the id {overrule.id} again, as after a merge.\n"
-                    "Delete one of its lines."
-                )
+    for where, line in located_lines(path, relative(path, root), _CURE, absent):
+        overrule = _parse_line(where, line)
+        if overrules.setdefault(overrule.id, overrule) != overrule:
+            raise SetupError(
+                f"{where} has the id {overrule.id} again, as after a merge.\n"
+                "Delete one of its lines."
+            )
     return overrules
 
 
