@@ -23,6 +23,8 @@ LOW = "low_"
 # The cause of a row that failed in the body of the user's test, and not by its scores.
 OWN_TEST = "own_test"
 _RETRIEVER: dict[str, Component] = dict.fromkeys((PRECISION, RECALL, *RANKING), "retriever")
+# A metric's diagnosis where its finding names none.
+_USUAL = {RECALL: "retrieval_miss", CORRECTNESS: WRONG_ANSWER}
 # The diagnoses whose advice clears the search.
 _OF_THE_GENERATOR = ("hallucination", "evasive", WRONG_ANSWER)
 
@@ -41,14 +43,12 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
         ("should_refuse", RELEVANCE, not answerable),
         ("no_search", RECALL, no_search),
         ("no_search", RELEVANCE, no_search and answerable and not has_recall),
-        (REFERENCE_CONFLICT, RECALL, conflict),
-        (_recall_diagnosis(row), RECALL, not no_search and not conflict),
+        (wrong if conflict else _own_diagnosis(row, RECALL), RECALL, not no_search),
         ("hallucination", FAITHFULNESS, True),
-        (wrong, CORRECTNESS, RECALL not in low and differs),
+        # After a miss or an evasion, a low correctness is no second fault.
+        (wrong, CORRECTNESS, RECALL not in low and (differs or RELEVANCE not in low)),
         ("evasive", RELEVANCE, answerable and has_recall and RECALL not in low),
         ("unanswered", RELEVANCE, answerable and not has_recall and not no_search),
-        # After a miss or an evasion, a low correctness is no second fault.
-        (wrong, CORRECTNESS, RECALL not in low and RELEVANCE not in low),
         ("no_search", PRECISION, no_search and RECALL not in low),
         ("noisy_context", PRECISION, not no_search),
         *(
@@ -59,11 +59,6 @@ def patterns(row: Measurement, low: Sequence[str]) -> dict[str, str]:
     ]
     found = {name: metric for name, metric, fits in candidates if fits and metric in low}
     return _in_line_with_blame(row, found)
-
-
-def _recall_diagnosis(row: Measurement) -> str:
-    finding = row.quartet.findings.get(RECALL)
-    return (finding and finding.diagnosis) or "retrieval_miss"
 
 
 def _in_line_with_blame(row: Measurement, found: dict[str, str]) -> dict[str, str]:
@@ -94,8 +89,7 @@ def _in_line_with_blame(row: Measurement, found: dict[str, str]) -> dict[str, st
 
 def _own_diagnosis(row: Measurement, metric: str) -> str:
     finding = row.quartet.findings.get(metric)
-    usual = WRONG_ANSWER if metric == CORRECTNESS else LOW + metric
-    return (finding and finding.diagnosis) or usual
+    return (finding and finding.diagnosis) or _USUAL.get(metric, LOW + metric)
 
 
 def causes(row: RowResult) -> list[tuple[str, str]]:
