@@ -25,7 +25,7 @@ level:
 
 # The least score of an answer that gives the main thing.
 AGREES = 0.7
-_SCALE = {"same": 1.0, "most": 0.8, "part": 0.5, "absent": 0.1, "contradicts": 0.0}
+SCALE = {"same": 1.0, "most": 0.8, "part": 0.5, "absent": 0.1, "contradicts": 0.0}
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class CheckCorrectness(Task[Agreement]):
     kind = "check_correctness"
     result_type = Agreement
     prompt = _PROMPT
-    schema = parts.object_of(explanation=parts.TEXT, level=parts.one_of(*_SCALE))
+    schema = parts.object_of(explanation=parts.TEXT, level=parts.one_of(*SCALE))
 
     @classmethod
     def recipe(cls) -> dict[str, Any]:
-        return super().recipe() | {"scale": _SCALE}
+        return super().recipe() | {"scale": SCALE}
 
     def blocks(self) -> Blocks:
         asked = parts.conversation(self.history, self.question)
@@ -63,7 +63,7 @@ class CheckCorrectness(Task[Agreement]):
         return 60
 
     def parse(self, reply: Any) -> Agreement:
-        return Agreement(_SCALE[reply["level"]], reply["explanation"])
+        return Agreement(SCALE[reply["level"]], reply["explanation"])
 
     def validate(self, result: Agreement) -> Agreement:
         if not is_score(result.score):

@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "6bfb5b8a0d739ee7"}
+DIGEST_OF_VERSION = {"5": "4c8f7b1495c01e3a"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

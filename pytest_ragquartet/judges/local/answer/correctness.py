@@ -15,10 +15,12 @@ from pytest_ragquartet.judges.local.models.entailment import Entailment, Inferen
 from pytest_ragquartet.judges.local.text.language import require_readable
 from pytest_ragquartet.judges.local.text.sentences import pieces, plain, windows
 from pytest_ragquartet.judges.local.text.words import figures, numbers, terms
-from pytest_ragquartet.tasks.check_correctness import Agreement, CheckCorrectness
+from pytest_ragquartet.tasks.check_correctness import SCALE, Agreement, CheckCorrectness
 from pytest_ragquartet.text import shorten
 
-_SAME, _MOST, _PART, _ABSENT, _CONTRADICTS = 1.0, 0.8, 0.5, 0.1, 0.0
+_SAME, _MOST, _PART, _ABSENT, _CONTRADICTS = (
+    SCALE[level] for level in ("same", "most", "part", "absent", "contradicts")
+)
 
 # Probabilities, chosen on the fitting half of the labelled answers.
 _ENTAILED = 0.5
