@@ -16,15 +16,13 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from rechunking import read
+
 from pytest_ragquartet import evaluate
 
 K, CHUNK_WORDS = 3, 40
 REFUSAL = "Sorry, the documents do not say."
 INVENTION = "A 2019 audit by Deloitte confirmed this."
-
-
-def read(path):
-    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
 def write(path, rows):
