@@ -1,6 +1,5 @@
 """What follows the verdict: the baseline's update, the last run's file and the reports."""
 
-import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import update_baselines
 from pytest_ragquartet.run.last_run import keep_last_run
+from pytest_ragquartet.store.git import GitError, git
 from pytest_ragquartet.text import relative
 
 # How long the end of a run waits for the calls that are under way, which are paid for.
@@ -21,9 +21,8 @@ GRACE_SECONDS = 10.0
 def stamped(run: RunResult, root: Path) -> RunResult:
     """With the time, and the commit that `root` is at."""
     try:
-        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=root, capture_output=True, text=True)
-        commit = None if git.returncode else git.stdout.strip()
-    except OSError:
+        commit = git(root, "rev-parse", "HEAD")
+    except GitError:
         commit = None
     return replace(run, commit=commit, time=datetime.now(UTC).isoformat(timespec="seconds"))
 

@@ -1,0 +1,1 @@
+"""Proposes a golden set from documents and logs."""
