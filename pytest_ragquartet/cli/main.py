@@ -114,7 +114,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--dry-run", action="store_true", help="count and price the requests, and send none")
     for reader in (overrule, calibrate):
         reader.add_argument(
-            "--report", metavar="FILE", type=Path, help="a JSON report, in place of the last run"
+            "--report", metavar="FILE", type=Path, help="a JSON or HTML report, not the last run"
         )
     return parser
 

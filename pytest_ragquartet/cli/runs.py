@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.reports.html.reading import read_page
 from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY
@@ -19,10 +20,10 @@ def root_of(run: RunResult) -> Path | None:
 
 
 def earlier_rows(report: Path | None) -> list[JudgedRow]:
-    """The judged rows of a JSON report, or else of the last run."""
+    """The judged rows of a JSON or HTML report, or else of the last run."""
     if report is None:
         return read_last_run(Path.cwd())
-    run = read_report(report)
+    run = read_page(report) if report.suffix.lower() == ".html" else read_report(report)
     root = root_of(run)
     if [plan.name for plan in run.sets] == [IN_MEMORY]:
         settings = nearest_settings(Path.cwd())

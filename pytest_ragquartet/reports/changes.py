@@ -1,9 +1,9 @@
 """In words: how a row moved since the baseline, and the evidence."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 
 from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.reports.word_diff import word_diff
 from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
 from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
 
@@ -18,35 +18,6 @@ STAGES = {
 # How many rows of each direction are shown, unless all are asked for.
 MOST_ROWS = 3
 _MOST_CLAIMS = _MOST_CHUNKS = 5
-# Comparing takes quadratic time.
-_MOST_WORDS = 2000
-_WORDS_AROUND = 4
-
-# Words, after "-" if they were removed, "+" if they were added and "" if they stayed.
-Edit = tuple[str, list[str]]
-
-
-def word_edits(old: str, new: str) -> Iterator[Edit]:
-    was, now = old.split(), new.split()
-    matcher = SequenceMatcher(None, was[:_MOST_WORDS], now[:_MOST_WORDS], autojunk=False)
-    spans = [(was[a:b], now[c:d]) for _, a, b, c, d in matcher.get_opcodes()]
-    for removed, added in (*spans, (was[_MOST_WORDS:], now[_MOST_WORDS:])):
-        edits = [("", added)] if removed == added else [("-", removed), ("+", added)]
-        yield from (edit for edit in edits if edit[1])
-
-
-def word_diff(old: str, new: str) -> str:
-    """In the notation of `git diff --word-diff`, without most of what stayed."""
-    edits, parts = list(word_edits(old, new)), []
-    for position, (mark, words) in enumerate(edits):
-        if mark:
-            text = shorten(" ".join(words), 160)
-            parts.append(f"[-{text}-]" if mark == "-" else f"{{+{text}+}}")
-            continue
-        head = words[:_WORDS_AROUND] if position else []
-        tail = words[-_WORDS_AROUND:] if position < len(edits) - 1 else []
-        parts += [*head, "...", *tail] if len(words) > len(head) + len(tail) + 1 else words
-    return shorten(" ".join(parts), 300)
 
 
 def score_moves(change: Change) -> str:

@@ -1,11 +1,9 @@
 """Which stage moved a row, the evidence, and variants side by side."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from project import GOOD, PAGES, REFUSAL, invention, miss, row
 
-from pytest_ragquartet.reports.changes import STAGES, word_diff, word_edits
+from pytest_ragquartet.reports.changes import STAGES
 
 
 def with_text(text, **fields):
@@ -194,18 +192,6 @@ def test_a_changed_id_scheme_is_named(project):
     )
     project.golden(row("a", got=["doc/returns#0"]), row("b", wanted=["x"]))
     project.gate().stdout.no_fnmatch_line("*id scheme*")
-
-
-def test_a_word_diff_drops_most_of_what_stayed():
-    old = "a b c d e f g h i j k l 30 m n o p q r"
-    assert word_diff(old, old.replace("30", "60")) == "... i j k l [-30-] {+60+} m n o p ..."
-
-
-@given(*[st.lists(st.sampled_from("abc"), max_size=12)] * 2)
-def test_the_edits_give_both_texts_back(old, new):
-    edits = list(word_edits(" ".join(old), " ".join(new)))
-    assert [word for mark, words in edits if mark != "+" for word in words] == old
-    assert [word for mark, words in edits if mark != "-" for word in words] == new
 
 
 def test_variants_stand_side_by_side_and_have_their_own_baselines(project):

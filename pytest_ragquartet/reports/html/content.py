@@ -1,23 +1,30 @@
-"""What the page shows, as JSON values. Its scripts only filter, sort and draw."""
+"""What the page shows, as JSON values. Its scripts only filter, sort and draw.
 
-from collections import Counter
+`reading.py` reads some of these values back.
+"""
+
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_ragquartet.gate.blame import Change
-from pytest_ragquartet.gate.diagnosis import cause_of
+from pytest_ragquartet.codec import encode
+from pytest_ragquartet.gate.blame import Change, has_another_answer
+from pytest_ragquartet.gate.diagnosis import HEALTHY, cause_of
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.failure import chunk_name
-from pytest_ragquartet.reports.html.highlight import marked
+from pytest_ragquartet.reports.html.highlight import marked, places_of
 from pytest_ragquartet.reports.means import figures
-from pytest_ragquartet.reports.overrules import harmless_count
+from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.time_and_size import size_lines
+from pytest_ragquartet.reports.word_diff import short_edits
 from pytest_ragquartet.reports.wording import advice, error_groups, search_line, title, usage_lines
-from pytest_ragquartet.results import RowResult, RunResult
+from pytest_ragquartet.results import TIME_AND_SIZE, RowResult, RunResult
 from pytest_ragquartet.text import group_title, tell_apart
 
 Json = dict[str, Any]
+_WORDS_AROUND = 30
+# A generator may reword every answer. Past this many, the old answer is shown whole.
+_MOST_COMPARED = 500
 
 
 def _slice(run: RunResult, name: str, rows: Sequence[RowResult]) -> Json:
@@ -29,22 +36,36 @@ def _slice(run: RunResult, name: str, rows: Sequence[RowResult]) -> Json:
     }
 
 
-def _usual_threshold(metric: str, rows: Sequence[RowResult]) -> float | None:
-    counts = Counter(row.thresholds[metric] for row in rows if metric in row.thresholds)
-    return counts.most_common(1)[0][0] if counts else None
-
-
-def _change(change: Change) -> Json:
-    was, now = change.before.answer, change.after.answer
-    edits = None
-    if was and now and was.text is not None and now.text is not None and not change.same_answer:
-        edits = [[mark, " ".join(words)] for mark, words in changes.word_edits(was.text, now.text)]
+def _change(change: Change, *, with_answer: bool) -> Json:
     return {
-        "direction": change.direction,
         "stage": changes.STAGES[change.stage],
         "size": sum(after - before for before, after in change.moved.values()),
-        "evidence": changes.evidence(change, with_answer=not edits),
-        "edits": edits,
+        "evidence": changes.evidence(change, with_answer=with_answer),
+    }
+
+
+def _direction(row: RowResult, change: Change | None) -> str:
+    """The row's part in `Overview.since_baseline`."""
+    if not row.is_scored:
+        return "not scored"
+    if change:
+        return change.direction
+    if row.before is None:
+        return "new"
+    return "answer changed" if has_another_answer(row) else "unmoved"
+
+
+def _answer(row: RowResult) -> Json:
+    """In pieces, with the positions of the failed claims that no piece marks."""
+    claims, output = row.quartet.claims, row.output
+    if output is None or output.answer is None:
+        return {}
+    if not any(claim.fails for claim in claims):
+        return {"answer": [[output.answer, None]]}
+    places = places_of(claims, output)
+    return {
+        "answer": marked(output.answer, claims, places),
+        "unmarked": [n for n, claim in enumerate(claims) if claim.fails and not places[n]],
     }
 
 
@@ -54,16 +75,23 @@ class Content:
         # Many rows retrieve the same chunk.
         self._texts: dict[str, int] = {}
         self._kinds: dict[str, None] = {}
+        self._compared = 0
 
-    def _kind(self, row: RowResult) -> str:
-        kind = cause_of(row)
-        self._kinds[kind] = None
-        return kind
+    def _edits(self, row: RowResult) -> list[tuple[str, str]] | None:
+        old = row.before and row.before.answer and row.before.answer.text
+        if old is None or row.output is None or not has_another_answer(row):
+            return None
+        new = row.output.answer or ""
+        if row.key not in self._view.changes:
+            self._compared += 1
+            if self._compared > _MOST_COMPARED:
+                return [("-", old), ("+", new)]
+        return list(short_edits(old, new, _WORDS_AROUND))
 
     def _row(self, row: RowResult) -> Json:
         case, quartet, output = row.case, row.quartet, row.output
-        answer, change = output and output.answer, self._view.changes.get(row.key)
-        is_doubted = any(claim.fails for claim in quartet.claims)
+        change, edits, kind = self._view.changes.get(row.key), self._edits(row), cause_of(row)
+        self._kinds.update(dict.fromkeys((kind, *row.diagnoses)))
         return {
             "id": case.id,
             "line": case.line,
@@ -71,7 +99,8 @@ class Content:
             "history": case.history,
             "tags": case.tags,
             "outcome": row.outcome,
-            "kind": self._kind(row),
+            "kind": kind,
+            "also": [other for other in row.diagnoses if other not in (kind, HEALTHY)],
             "scores": quartet.scores,
             "thresholds": row.thresholds,
             "low": {
@@ -79,15 +108,20 @@ class Content:
                 for name in row.low
             },
             "findings": {name: each.evidence for name, each in quartet.findings.items()},
+            "blocking": row.blocking,
+            "excuses": row.excuses,
+            "judged": {name: encode(each) for name, each in quartet.judged.items()},
+            "rules": case.rules,
+            "size": [getattr(row, name) for name in TIME_AND_SIZE],
             "knownBad": case.known_bad,
             "error": row.error or row.failure,
-            "answer": answer
-            and (marked(answer, quartet.claims) if is_doubted else [[answer, None]]),
+            **_answer(row),
             "reason": quartet.reason,
             "claims": [vars(claim) for claim in quartet.claims],
             "referenceClaims": [vars(claim) for claim in quartet.reference_claims],
             "overrules": [vars(use) for use in quartet.overrules],
-            "reference": "\nor: ".join(case.references) or None,
+            "references": case.references,
+            "answerable": case.answerable,
             "wanted": quartet.missing if case.labels is None else case.labels,
             "missing": quartet.missing,
             "relevant": quartet.relevant if case.labels is not None or case.reference else None,
@@ -101,21 +135,26 @@ class Content:
             ],
             "searches": output and output.searches and list(map(search_line, output.searches)),
             "before": row.before and row.before.scores,
-            "change": change and _change(change),
+            "direction": _direction(row, change),
+            "change": change and _change(change, with_answer=not edits),
+            "edits": edits,
         }
 
     def _group(self, group: tuple[str, str | None], rows: Sequence[RowResult]) -> Json:
         run, by_tag = self._view.run, dict[str, list[RowResult]]()
+        plan = self._view.plans[group[0]]
         for row in rows:
             for tag in row.case.tags:
                 by_tag.setdefault(tag, []).append(row)
         return {
             **_slice(run, group_title(*group), rows),
             "set": group[0],
+            "variant": group[1],
+            "compared": plan.compared,
+            "removed": plan.gone,
             "tally": outcome_tally(rows),
             "since": self._view.since_baseline(*group),
-            "timeAndSize": size_lines(self._view.plans[group[0]], rows),
-            "thresholds": {metric: _usual_threshold(metric, rows) for metric in run.metrics},
+            "timeAndSize": size_lines(plan, rows),
             "tags": [_slice(run, tag, tagged) for tag, tagged in sorted(by_tag.items())],
             "items": [self._row(row) for row in rows],
         }
@@ -123,9 +162,14 @@ class Content:
     def as_json(self) -> Json:
         view, run = self._view, self._view.run
         groups = [self._group(group, rows) for group, rows in view.groups.items()]
+        harmless = harmless_count(run)
         return {
             "state": view.state,
             "verdict": view.verdict,
+            "commit": run.commit,
+            "time": run.time,
+            "places": {plan.name: encode(plan.baseline) for plan in run.sets},
+            "givenUp": None,
             "partial": not run.complete,
             "metrics": run.metrics,
             "groups": groups,
@@ -134,7 +178,7 @@ class Content:
             "causes": view.causes,
             "errors": [line for line, _ in error_groups(view.errors)],
             "overrules": view.overrules.count and [view.overrules.count, *view.overrules.lines()],
-            "harmless": harmless_count(run),
+            "harmless": harmless and [harmless, *harmless_lines(run)],
             "otherFailures": run.other_failures,
             "recordCommand": run.record_command,
             "usage": list(usage_lines(run.judge, run.usage)),

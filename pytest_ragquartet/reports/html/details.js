@@ -2,21 +2,40 @@
 
 const part = (heading, ...children) => el("section", {}, el("h3", {}, heading), children);
 const tick = (isGood, words) => el("span", { class: `badge ${isGood ? "passed" : "failed"}` }, `${isGood ? "\u2713" : "\u2715"} ${words}`);
+// These pass only claim by claim.
+const BY_CLAIMS = ["faithfulness", "context_recall"];
+const CLAIM_VERDICTS = ["supported", "unsupported", "contradicted"];
+const fallsShort = (row, name) => isLow(row, name) || row.blocking.includes(name);
 
-function scoresPart(row) {
-  return el("dl", { class: "scores" }, metrics.map((name) => el("div", {},
-    el("dt", { class: "quiet" }, spaced(name)),
-    el("dd", {}, scoreCell(row, name),
-      isLow(row, name) && el("span", { class: "quiet" }, ` < ${row.low[name][1]}`),
-      has(row.before?.[name]) && has(row.scores[name]) && el("small", {}, delta(row.scores[name] - row.before[name]))))));
+function scoreLine(row, name) {
+  const [judged, threshold, before] = [own(row.judged, name), row.thresholds[name], own(row.before, name)];
+  const isShort = fallsShort(row, name);
+  const verdicts = isShort ? (BY_CLAIMS.includes(name) ? [] : ["pass"]) : ["fail"];
+  const [excuse, knownBad] = [own(row.excuses, name), own(row.knownBad, name)];
+  const notes = [
+    ...(own(row.findings, name) ?? []),
+    name === "answer_relevance" && row.reason && `The judge: ${row.reason}`,
+    own(row.rules, name) && `The row asks: ${row.rules[name].map((text) => `"${text}"`).join(", ")}`,
+    row.blocking.includes(name) && !isLow(row, name) && "It blocks, since it is worse than in the baseline.",
+    excuse && `Excused: ${excuse}.`,
+    knownBad && `Known bad: ${knownBad}`,
+    judged?.overrule && `Overruled. The judge gave ${fixed(judged.score)}.`,
+  ];
+  return el("li", { class: isShort ? "verdict short" : "verdict", "data-metric": name },
+    el("p", { class: "score" }, el("span", {}, spaced(name)), el("span", {}, scoreCell(row, name)),
+      el("span", { class: "quiet" }, threshold > 0 && `needs ${own(row.low, name)?.[1] ?? asThreshold(threshold)}`,
+        has(before) && Math.abs(row.scores[name] - before) >= 0.005 && delta(row.scores[name] - before))),
+    judged && verdicts.length > 0 && disagreement(row, judged.id, spaced(name), verdicts),
+    notes.map((line) => line && el("p", { class: "note lines", dir: "auto" }, line)));
 }
+
+const scoresPart = (heading, names, row) => names.length > 0 && part(heading, el("ul", { class: "ruled" }, names.map((name) => scoreLine(row, name))));
 
 function answerPart(row) {
   const piece = ([text, verdict]) => (verdict ? [el("mark", {}, text), el("sup", { class: "bad", dir: "ltr" }, verdict)] : text);
   return part("Answer",
-    el("p", { class: "lines answer", dir: "auto" }, row.answer ? row.answer.map(piece) : "(empty)"),
-    row.reason && el("p", { class: "quiet" }, `The judge: ${row.reason}`),
-    row.reference && el("p", { class: "quiet lines" }, `Reference: ${row.reference}`));
+    el("p", { class: "lines answer", dir: "auto" }, row.answer[0][0] ? row.answer.map(piece) : "(empty)"),
+    row.references.map((text) => el("p", { class: "lines" }, el("span", { class: "quiet" }, "Reference: "), el("bdi", {}, text))));
 }
 
 function overrulesPart(row) {
@@ -26,15 +45,24 @@ function overrulesPart(row) {
     each.text && el("blockquote", { dir: "auto" }, each.text)))));
 }
 
-function claimsPart(heading, claims, row) {
-  const verdict = (claim) => (claim.minor ? el("span", { class: "badge" }, "harmless") : tick(claim.verdict === "supported", claim.verdict));
-  return part(heading, el("ul", {}, claims.map((claim) => el("li", {},
-    el("p", {}, verdict(claim), " ", el("bdi", {}, claim.text), " ", el("code", { class: "quiet" }, claim.id)),
-    claim.overrule && el("p", { class: "quiet" }, `Overruled. The judge said: ${claim.judge_verdict}.`),
+function claimLine(row, claim, isUnmarked) {
+  const others = CLAIM_VERDICTS.filter((verdict) => verdict !== claim.verdict);
+  return el("li", { class: "verdict claim" },
+    el("p", {}, claim.minor ? el("span", { class: "badge" }, "harmless") : tick(claim.verdict === "supported", claim.verdict),
+      " ", el("bdi", {}, claim.text)),
+    claim.id && disagreement(row, claim.id, `"${claim.text}"`, claim.minor ? ["unsupported", "contradicted", "supported"] : others),
     claim.quote && el("blockquote", { dir: "auto" }, claim.quote,
       has(claim.context) && el("cite", { class: "quiet" }, row.contexts[claim.context][0])),
-    claim.reason && el("p", { class: "quiet" }, claim.reason)))));
+    el("p", { class: "note" },
+      claim.overrule && `Overruled. The judge said: ${claim.judge_verdict}. `,
+      claim.minor && "It has no support, and does not count. ",
+      el("bdi", {}, claim.reason),
+      isUnmarked && " It is not marked above, since its place is not clear.",
+      " ", el("code", {}, claim.id)));
 }
+
+const claimsPart = (heading, claims, row, unmarked = []) =>
+  claims.length > 0 && part(heading, el("ul", { class: "ruled" }, claims.map((claim, n) => claimLine(row, claim, unmarked.includes(n)))));
 
 function searchesPart({ searches }) {
   return part("Searches", searches.length
@@ -56,41 +84,72 @@ function retrievalPart(row) {
     part("Retrieved", retrieved.length ? el("ul", {}, retrieved) : el("p", {}, "Nothing.")));
 }
 
-function changePart({ change }) {
-  const edit = ([mark, words]) => [mark ? el(mark === "-" ? "del" : "ins", {}, words) : words, " "];
-  return part(`Since the baseline: ${change.direction}, by ${change.stage}`,
-    el("ul", {}, change.evidence.map((line) => el("li", {}, line))),
-    change.edits && el("p", { class: "answer", dir: "auto" }, change.edits.map(edit)));
+function editsPart(edits) {
+  const text = (...children) => el("p", { class: "lines answer", dir: "auto" }, children);
+  // A rewritten answer is easier to read whole.
+  if (edits.every(([mark]) => mark)) {
+    return el("div", { class: "pair rewritten" }, edits.map(([mark, words]) =>
+      el("div", {}, el("small", { class: "quiet" }, mark === "-" ? "Before" : "Now"), text(words))));
+  }
+  return text(edits.map(([mark, words]) => (mark ? [words.match(/^\s*/)[0], el(mark === "-" ? "del" : "ins", {}, words.trimStart())] : words)));
 }
 
-function openRow(row, focused = "close") {
+const changePart = ({ change, direction, edits }) => part(`Since the baseline: ${direction}${change ? `, by ${change.stage}` : ""}`,
+  change && el("ul", {}, change.evidence.map((line) => el("li", {}, el("bdi", {}, line)))),
+  edits && editsPart(edits));
+
+function factsLine(group, row) {
+  const [seconds, words, tokens] = row.size;
+  const facts = [`${group.set}:${row.line}`, row.tags.length && `tags: ${row.tags.join(", ")}`,
+    has(seconds) && `${fixed(seconds)} s`, has(words) && counted(words, "context word"), has(tokens) && counted(tokens, "token")];
+  return el("p", { class: "note" }, facts.filter(Boolean).join(" \u00b7 "));
+}
+
+function variantsLine(group, row) {
+  const others = report.groups.filter((other) => other.set === group.set && other !== group)
+    .map((other) => [other, other.items.find(({ id }) => id === row.id)]).filter(([, found]) => found);
+  return others.length > 0 && el("p", { id: "other-variants", class: "note" }, "Other variants: ",
+    others.map(([other, found]) => [link(keyOf(other), {}, other.variant ?? other.name), " ", badge(found.outcome), " "]));
+}
+
+function showRow(group, row) {
   const dialog = one("dialog");
+  if (!row) {
+    dialog.close();
+    return;
+  }
+  const focused = dialog.contains(document.activeElement) && document.activeElement.id;
   const position = table.rows.indexOf(row);
-  const step = (id, label, other) =>
-    el("button", { id, type: "button", disabled: !other && "", click: () => openRow(other, id) }, label);
-  const advice = report.kinds[row.kind].advice;
-  show(dialog, el("div", {},
+  const step = (id, label, other) => el("button", { id, type: "button", disabled: !other && "", click: () => go({ row: other.id }) }, label);
+  const diagnosis = (kind, n) => el("p", {}, n > 0 && el("span", { class: "quiet" }, "Also "),
+    el("b", {}, kindLabel(kind)), report.kinds[kind].advice && `: ${report.kinds[kind].advice}.`);
+  const scored = metrics.filter((name) => has(row.scores[name]));
+  const short = scored.filter((name) => fallsShort(row, name));
+  show(dialog,
     el("div", { class: "top" },
-      el("p", {}, badge(row.outcome), " ", el("span", { class: "quiet" }, `${row.id}, ${table.group.set}:${row.line}`)),
+      el("p", { id: "row-name" }, badge(row.outcome), " ", el("bdi", {}, row.id), has(group.variant) && el("b", {}, ` [${group.variant}]`)),
       el("p", { class: "buttons" },
+        el("button", { id: "copy-link", type: "button", "aria-live": "polite", click: (event) => copy(location.href, event.target) }, "Copy link"),
         step("previous", "Previous", position > 0 && table.rows[position - 1]),
         step("next", "Next", position >= 0 && table.rows[position + 1]),
-        el("button", { id: "close", type: "button", click: () => dialog.close() }, "Close"))),
-    row.history.map((turn) => el("p", { class: "quiet lines" }, `${turn.role}: ${turn.content}`)),
-    el("h2", { id: "row-title", class: "lines", dir: "auto" }, row.question),
-    el("p", {}, kindLabel(row.kind), advice && `: ${advice}.`),
-    Object.entries(row.knownBad).map(([name, why]) => el("p", { class: "quiet" }, `Known bad ${spaced(name)}: ${why}`)),
-    row.error && el("pre", {}, row.error),
-    scoresPart(row),
-    Object.entries(row.findings).flatMap(([name, lines]) =>
-      lines.map((line) => el("p", { class: "lines" }, el("strong", {}, `${spaced(name)}: `), el("bdi", {}, line)))),
-    has(row.answer) && answerPart(row),
-    row.claims.length > 0 && claimsPart("Claims", row.claims, row),
-    row.referenceClaims.length > 0 && claimsPart("Claims of the reference", row.referenceClaims, row),
-    row.overrules.length > 0 && overrulesPart(row),
-    row.searches && searchesPart(row),
-    row.contexts && retrievalPart(row),
-    row.change && changePart(row)));
+        el("button", { id: "close", type: "button", click: () => go({ row: "" }) }, "Close"))),
+    el("article", {},
+      row.history.map((turn) => el("p", { class: "quiet lines" }, `${turn.role}: ${turn.content}`)),
+      el("div", {}, el("h2", { id: "row-title", class: "lines", dir: "auto" }, row.question), factsLine(group, row), variantsLine(group, row)),
+      el("div", {}, [row.kind, ...row.also].map(diagnosis)),
+      row.error && el("pre", {}, row.error),
+      scoresPart("Scores that fall short", short, row),
+      row.answer && answerPart(row),
+      claimsPart("Claims", row.claims, row, row.unmarked),
+      claimsPart("Claims of the reference", row.referenceClaims, row),
+      row.overrules.length > 0 && overrulesPart(row),
+      (row.change || row.edits) && changePart(row),
+      row.searches && searchesPart(row),
+      row.contexts && retrievalPart(row),
+      scoresPart(short.length ? "Other scores" : "Scores", scored.filter((name) => !short.includes(name)), row)),
+    reviewBar());
+  showReviewBar();
   if (!dialog.open) dialog.showModal();
-  (one(`#${focused}:enabled`) ?? one("#close")).focus();
+  dialog.scrollTop = 0;
+  ((focused && one(`#${focused}:enabled`)) || one("#close")).focus();
 }

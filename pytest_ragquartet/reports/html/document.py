@@ -10,7 +10,10 @@ from string import Template
 from pytest_ragquartet.reports.html.content import Content
 from pytest_ragquartet.reports.overview import Overview
 
-_SCRIPTS = ("elements", "summary", "map", "distributions", "table", "details", "main")
+_SCRIPTS = (
+    *("elements", "marks", "address", "summary", "map", "distributions", "table"),
+    *("review", "details", "main"),
+)
 
 
 def _asset(name: str) -> str:
@@ -30,6 +33,8 @@ def html_report(view: Overview) -> str:
         policy=f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}",
         verdict=html.escape(content["verdict"]),
         state=content["state"],
+        # The reviewer's choices are kept under this name, so another run does not get them.
+        run=hashlib.sha256(data.encode(errors="replace")).hexdigest()[:16],
         style=style,
         script=script,
         data=data.replace("<", r"\u003c"),

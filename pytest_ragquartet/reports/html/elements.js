@@ -31,8 +31,10 @@ function offer(select, choices) {
 }
 
 const has = (value) => value !== null && value !== undefined;
+const own = (object, name) => (object && Object.hasOwn(object, name) ? object[name] : undefined);
 const isLow = (row, name) => Object.hasOwn(row.low, name);
 const fixed = (value, places = 2) => (has(value) ? value.toFixed(places) : "\u2013");
+const asThreshold = (value) => (Number(fixed(value)) === value ? fixed(value) : String(value));
 const spaced = (name) => name.replaceAll("_", " ");
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -53,38 +55,41 @@ const OUTCOMES = {
 };
 const badge = (outcome) => el("span", { class: `badge ${outcome}` }, OUTCOMES[outcome]);
 
-// Each diagnosis has a shape as well as a colour. Corners are for a radius of 1.
-const polygon = (corners, turn = 0, inner = 1) =>
-  Array.from({ length: corners }, (_, n) => {
-    const angle = 2 * Math.PI * (n / corners + turn);
-    const radius = n % 2 ? inner : 1;
-    return [radius * Math.sin(angle), -radius * Math.cos(angle)];
-  });
-const SHAPES = {
-  retrieval_miss: [polygon(4, 1 / 8), 1.2],
-  no_search: [polygon(6), 1.2],
-  hallucination: [polygon(3), 1.4],
-  evasive: [polygon(4), 1.3],
-  unanswered: [polygon(3, 1 / 2), 1.4],
-  should_refuse: [polygon(10, 0, 0.45), 1.5],
-  noisy_context: [polygon(8, 0, 0.35), 1.55],
-  error: [polygon(8, 1 / 8, 0.35), 1.55],
-  healthy: [polygon(10), 0.85],
-  other: [polygon(5), 1.2],
-};
-const styleOf = (kind) => (Object.hasOwn(SHAPES, kind) ? kind : "other");
-
-function outline(kind, x, y, radius) {
-  const [corners, scale] = SHAPES[styleOf(kind)];
-  const at = ([dx, dy]) => `${(x + dx * scale * radius).toFixed(1)} ${(y + dy * scale * radius).toFixed(1)}`;
-  return `M${corners.map(at).join("L")}Z`;
+function jumpTo(selector) {
+  one(selector).focus({ preventScroll: true });
+  one(selector).scrollIntoView();
 }
 
-const icon = (kind) =>
-  svg("svg", { class: "icon", viewBox: "0 0 14 14", "aria-hidden": "true" },
-    svg("path", { class: `mark ${styleOf(kind)}`, d: outline(kind, 7, 7.5, 4.6) }));
+// A long list shows its first items, and the rest on request.
+function folded(items, most) {
+  if (items.length <= most + 1) return el("ul", {}, items);
+  return [el("ul", {}, items.slice(0, most)),
+    el("details", { class: "rest" }, el("summary", {}, `${whole(items.length - most)} more`), el("ul", {}, items.slice(most)))];
+}
 
-const kindLabel = (kind) => el("span", { class: "kind" }, icon(kind), report.kinds[kind].title);
+// A table that is too wide becomes a list, in which each cell has its heading.
+function fitTable(table) {
+  table.classList.remove("stacked");
+  table.classList.toggle("stacked", table.offsetWidth > table.parentNode.clientWidth);
+}
+
+// The clipboard's API is missing on a page that was served without HTTPS.
+async function copy(text, button) {
+  const label = (button.dataset.label ??= button.textContent);
+  let isCopied = true;
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    const field = el("textarea", {}, text);
+    button.after(field);
+    field.select();
+    isCopied = document.execCommand("copy");
+    field.remove();
+    button.focus();
+  }
+  button.textContent = isCopied ? "Copied" : "The browser refused";
+  setTimeout(() => { button.textContent = label; }, 2000);
+}
 
 function countBy(items, keyOf) {
   const counts = new Map();

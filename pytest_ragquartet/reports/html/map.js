@@ -1,16 +1,22 @@
 // One mark for each row: its retriever's score across, and its generator's up.
 
-const MAP = { width: 620, height: 470, left: 44, right: 614, top: 6, bottom: 430, margin: 52 };
-const LOWEST = "";
+const MAP = { left: 44, top: 6 };
+const LOWEST = "lowest";
 const halfOf = (half) => metrics.filter((name) => report.metrics[name] === half);
 
 function offerAxes() {
   const named = (names) => names.map((name) => [name, spaced(name)]);
   const [retriever, generator] = [halfOf("retriever"), halfOf("generator")];
   offer(one("#across"), retriever.length ? named(retriever) : [[LOWEST, "not scored"]]);
-  if (retriever.includes("context_recall")) one("#across").value = "context_recall";
   const lowest = generator.length ? [[LOWEST, "the lowest generator score"]] : [];
   offer(one("#up"), [...lowest, ...named([...generator, ...retriever])]);
+}
+
+// The map is drawn at the width that it has, so its text keeps its size on a small screen.
+function measureMap() {
+  const width = Math.max(240, one("#map").clientWidth);
+  const height = Math.min(470, Math.max(320, 0.7 * width));
+  Object.assign(MAP, { width, height, right: width - 6, bottom: height - 40, margin: Math.min(52, width / 12) });
 }
 
 function scoreOn(scores, name, half) {
@@ -73,13 +79,17 @@ function grid(across, up, labels) {
 
 function showMap(group) {
   const selects = [one("#across"), one("#up")];
+  choose(selects[0], state.across, "context_recall");
+  choose(selects[1], state.up, LOWEST);
+  measureMap();
   const rows = group.items.filter((row) => row.outcome !== "skipped");
   const xs = rows.map((row) => scoreOn(row.scores, selects[0].value, "retriever"));
   const ys = rows.map((row) => scoreOn(row.scores, selects[1].value, "generator"));
   const [across, up] = [axis(xs, MAP.left, MAP.right), axis(ys, MAP.bottom, MAP.top)];
   const marks = spread(rows, rows.map((_, index) => [across.place(xs[index]), up.place(ys[index])]));
   const kinds = countBy(rows, (row) => row.kind);
-  const [limitX, limitY] = selects.map((select) => group.thresholds[select.value]);
+  // A line would mislead where rows have thresholds of their own.
+  const [limitX, limitY] = selects.map(({ value }) => thresholdsOf(group, value)).map((all) => all.length === 1 && all[0]);
   const ring = svg("circle", { class: "ring", r: 0 });
   const hint = "One mark for each row, spread out where they crowd. Click one to open it.";
 
@@ -101,19 +111,19 @@ function showMap(group) {
     "aria-label": `A map of ${counted(rows.length, "row")}. The table below has the same scores.`,
     pointermove: (event) => point(nearest(event)),
     pointerleave: () => point(null),
-    click: (event) => nearest(event) && openRow(nearest(event).row),
+    click: (event) => nearest(event) && go({ row: nearest(event).row.id }),
   },
   grid(across, up, selects.map(({ value, selectedOptions }, index) =>
     `${report.metrics[value] ?? ["retriever", "generator"][index]}: ${selectedOptions[0].text}`)),
   limitX > 0 && svg("line", { class: "limit", x1: across.place(limitX), x2: across.place(limitX), y1: MAP.top, y2: MAP.bottom }),
   limitY > 0 && svg("line", { class: "limit", x1: MAP.left, x2: MAP.right, y1: up.place(limitY), y2: up.place(limitY) }),
-  kinds.map(([kind]) => svg("path", {
-    class: `mark ${styleOf(kind)}`,
-    d: marks.filter(({ row }) => row.kind === kind).map(({ x, y, radius }) => outline(kind, x, y, radius)).join(""),
-  })),
+  kinds.map(([kind]) => markPath(kind, marks.filter(({ row }) => row.kind === kind))),
   ring);
   show(one("#map"), chart);
   point(null);
-  show(one("#legend"), kinds.map(([kind, count]) =>
-    el("button", { type: "button", click: () => filterRows("kind", kind) }, kindLabel(kind), el("b", {}, whole(count)))));
+  show(one("#legend"), kinds.map(([kind, count]) => {
+    const excused = rows.filter((row) => row.kind === kind && row.outcome === "xfailed").length;
+    return el("button", { type: "button", click: () => filterRows({ diagnosis: kind }) },
+      kindLabel(kind), el("b", {}, whole(count)), excused > 0 && el("span", { class: "quiet" }, ` (${whole(excused)} excused)`));
+  }));
 }

@@ -1,27 +1,46 @@
 // The reasons for the verdict, the means, and the tables of variants and tags.
 
-function showReasons() {
-  const causes = report.causes.map(([kind, count]) =>
-    el("li", {}, el("b", {}, whole(count)), kindLabel(kind), el("span", { class: "quiet" }, report.kinds[kind].advice)));
-  const some = (lines, outcome) => [
-    lines.slice(0, 5).map((line) => el("li", {}, badge(outcome), el("bdi", { class: "lines" }, line))),
-    lines.length > 5 && el("li", { class: "quiet" }, `and ${whole(lines.length - 5)} more`),
-  ];
-  const check = (each) => el("li", {}, badge(each.outcome), el("span", { class: "lines" }, each.message),
-    report.groups.length > 1 && el("span", { class: "quiet" }, `${each.set}: ${each.name}`));
+const MOST_LINES = 5;
+const MOST_SLICES = 6;
+
+function showGivenUp({ headline, sections }) {
+  show(one("#given-up"), el("h2", {}, headline), sections.map(([title, lines]) => el("div", {},
+    el("h3", {}, title), folded(lines.map((line) => el("li", { class: "lines", dir: "auto" }, line)), 3)))).hidden = false;
+}
+
+function causeLine([kind, count]) {
+  const group = report.groups.find(({ items }) => items.some((row) => row.kind === kind && row.outcome === "failed"));
+  const click = () => filterRows({ ...(group && report.groups.length > 1 && keyOf(group)), diagnosis: kind });
+  return el("li", { class: "cause" }, el("b", {}, whole(count)),
+    el("p", {}, el("button", { class: "link", type: "button", click }, kindLabel(kind)), " ", el("span", { class: "quiet" }, report.kinds[kind].advice)));
+}
+
+function showTop() {
+  show(one("#stamp"),
+    report.time && el("time", { datetime: report.time }, `${new Date(report.time).toISOString().slice(0, 16).replace("T", " ")} UTC`),
+    report.commit && [", commit ", el("code", { title: report.commit }, report.commit.slice(0, 7))]);
+  if (report.givenUp) showGivenUp(report.givenUp);
+  const line = (outcome, ...words) => el("li", {}, badge(outcome), el("p", { class: "lines" }, words));
+  const check = (each) => line(each.outcome, each.message,
+    report.groups.length > 1 && el("span", { class: "quiet" }, ` ${each.set}: ${each.name}`));
   const blocks = (each) => each.outcome === "failed" || each.outcome === "error";
   const others = report.checks.filter((each) => !blocks(each));
+  const note = (id, [summary, ...lines]) => el("details", { id }, el("summary", {}, summary.replaceAll("`", "")),
+    el("ul", {}, lines.map((each) => el("li", {}, el("bdi", {}, each)))));
   show(one("#reasons"),
-    el("ul", {}, causes, report.checks.filter(blocks).map(check), some(report.errors, "error"), some(report.otherFailures, "failed")),
-    report.groups.length > 1 && el("p", { class: "quiet" }, `This is of all ${report.groups.length} sets and variants. Below is one at a time.`),
-    report.overrules && el("details", { id: "overrules" },
-      el("summary", {}, report.overrules[0]), el("ul", {}, report.overrules.slice(1).map((line) => el("li", {}, el("bdi", {}, line))))),
-    report.harmless && el("p", { class: "quiet" }, report.harmless.replaceAll("`", "")),
+    folded(report.causes.map(causeLine), MOST_LINES),
+    el("ul", {}, report.checks.filter(blocks).map(check)),
+    folded(report.errors.map((each) => line("error", each)), MOST_LINES),
+    folded(report.otherFailures.map((each) => line("failed", each)), MOST_LINES),
     report.recordCommand && el("p", {}, "To record what the cache lacks: ", el("code", {}, report.recordCommand)),
     report.partial && report.state === "blocked" && el("p", {}, "This is a partial run: some rows did not run."),
-    others.length > 0 && el("details", {},
-      el("summary", {}, counted(others.length, "other suite check")), el("ul", {}, others.map(check))));
-  show(one("footer"), report.usage.map((line) => el("p", {}, line)));
+    el("div", { class: "notes" },
+      report.overrules && note("overrules", report.overrules),
+      report.harmless && note("harmless", report.harmless),
+      others.length > 0 && el("details", {},
+        el("summary", {}, counted(others.length, "other suite check")), el("ul", {}, others.map(check)))),
+    report.groups.length > 1 && el("p", { class: "quiet" }, `This is of all ${report.groups.length} sets and variants. Below is one at a time.`));
+  show(one("footer"), report.usage.map((each) => el("p", {}, each)));
 }
 
 function intervalBar({ mean, interval, change }) {
@@ -37,33 +56,52 @@ function intervalBar({ mean, interval, change }) {
 
 function meanCard(group, name) {
   const found = group.figures[name];
-  const range = (pair, places) => pair.map((end) => fixed(end, places).replace("-", "\u2212")).join(" to ");
+  const range = (pair) => pair.map((end) => fixed(end, found.scored > 999 ? 3 : 2).replace("-", "\u2212")).join(" to ");
   return el("div", { class: "card mean" },
-    el("p", { class: "top" }, el("b", {}, spaced(name)), el("span", { class: "quiet" }, report.metrics[name])),
+    el("p", {}, el("small", { class: "quiet" }, report.metrics[name]), el("b", {}, spaced(name))),
     el("p", { class: "figure" }, el("strong", {}, fixed(found.mean, 3)), has(found.change) && delta(found.change, 3)),
     intervalBar(found),
-    el("p", { class: "quiet" }, found.interval ? `95%: ${range(found.interval, found.scored > 999 ? 3 : 2)}, on ${counted(found.scored, "row")}` : "Scored on no row"),
-    found.change_interval && el("p", { class: "quiet" }, `Since \u25cb baseline: ${range(found.change_interval, 3)}`));
+    el("p", { class: "quiet" }, found.interval ? `${range(found.interval)}, on ${counted(found.scored, "row")}` : "Scored on no row"),
+    found.change_interval && el("p", { class: "quiet" }, `Change: ${range(found.change_interval)}`));
 }
 
-function sliceTable(card, heading, slices, choose) {
+// Of many slices, those with the most blocking rows are shown at first.
+function sliceTable(card, heading, slices, chosen, isWhole = slices.length <= MOST_SLICES + 2) {
   card.hidden = slices.length === 0;
-  const cell = ({ mean, change }) => el("td", { class: "number" },
+  const shown = slices.length <= MOST_SLICES + 2 ? slices
+    : slices.toSorted((a, b) => b.blocking - a.blocking || b.rows - a.rows).slice(0, isWhole ? undefined : MOST_SLICES);
+  const cell = (name, style, ...content) => el("td", { class: `number ${style}`, "data-label": spaced(name) }, content);
+  const meanCell = (name, { mean, change }) => cell(name, has(mean) ? "" : "none",
     fixed(mean, 3), has(change) && Math.abs(change) >= 0.0005 && el("small", {}, delta(change, 3)));
+  const showAll = () => {
+    sliceTable(card, heading, slices, chosen, true);
+    card.querySelectorAll("tbody button")[MOST_SLICES].focus();
+  };
   show(card.querySelector("div"), el("table", {},
     el("thead", {}, el("tr", {}, el("th", {}, heading),
       ["rows", "blocking", ...metrics].map((name) => el("th", { class: "number" }, spaced(name))))),
-    el("tbody", {}, slices.map((slice, index) => el("tr", {},
-      el("th", { scope: "row" }, el("button", { class: "link", type: "button", click: () => choose(index) }, slice.name)),
-      el("td", { class: "number" }, whole(slice.rows)),
-      el("td", { class: slice.blocking ? "number bad" : "number quiet" }, whole(slice.blocking)),
-      metrics.map((name) => cell(slice.figures[name])))))));
+    el("tbody", {}, shown.map((slice) => el("tr", {},
+      el("th", { scope: "row" }, el("button", { class: "link", type: "button", click: () => chosen(slice) }, slice.name)),
+      cell("rows", "", whole(slice.rows)),
+      cell("blocking", slice.blocking ? "bad" : "quiet", whole(slice.blocking)),
+      metrics.map((name) => meanCell(name, slice.figures[name])))))),
+  !isWhole && el("button", { class: "all", type: "button", click: showAll }, `Show all ${whole(slices.length)}`));
+  fitTable(card.querySelector("table"));
 }
 
 function showMeans(group) {
+  const unscored = group.items.filter((row) => row.direction === "not scored").length;
+  const since = [group.since, unscored && `${whole(unscored)} not scored`].filter(Boolean).join(", ");
   show(one("#tally"), el("b", {}, group.name), ` ${group.tally.replace("xfailed", "excused")}.`,
-    group.since && el("span", { class: "since" }, `Since the baseline: ${group.since}.`));
+    group.compared && el("span", { class: "since" }, `Since the baseline: ${since}.`));
+  const removed = [`Removed from the golden set: ${counted(group.removed.length, "row")}`, group.removed.join(", ")];
+  show(one("#removed"), group.removed.length > MOST_LINES
+    ? el("details", {}, el("summary", {}, removed[0]), el("p", {}, removed[1]))
+    : group.removed.length > 0 && el("p", {}, `Removed from the golden set: ${removed[1]}.`));
   show(one("#means"), metrics.map((name) => meanCard(group, name)));
-  show(one("#time-and-size"), group.timeAndSize.map((line) => el("span", { class: "since" }, `${line}.`)));
-  sliceTable(one("#tags"), "tag", group.tags, (index) => filterRows("tag", group.tags[index].name));
+  show(one("#key"), "Each range is a 95% interval.", group.compared && " The ring on a bar is the baseline.");
+  show(one("#time-and-size"), el("b", {}, "Time and size"), group.timeAndSize.map((line) => el("span", { class: "since" }, line)))
+    .hidden = group.timeAndSize.length === 0;
+  one("#to-tags").hidden = group.tags.length === 0;
+  sliceTable(one("#tags"), "tag", group.tags, ({ name }) => filterRows({ tag: name }));
 }

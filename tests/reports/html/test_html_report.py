@@ -3,53 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
-from project import GOOD, invention, miss, program, row
+from project import GOOD, invention, row
 
-from pytest_ragquartet.model import Claim
+from pytest_ragquartet.reports import wording
 from pytest_ragquartet.reports.files import write_report
-from pytest_ragquartet.reports.html.highlight import marked
 from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.overview import Overview
 
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"> $data &amp; \u2028'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def opened(project, browser):
-    """Opens the report. The page must raise no error, and ask for no other file."""
-    faults, pages = [], []
-
-    def open_page(**options):
-        url = (project.path / "report.html").as_uri()
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", faults.append)
-        page.on("console", faults.append)
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
-        page.goto(url)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def regressed(project):
-    project.settings('gate = "baseline"')
-    project.adopt(row("a"), row("b"), miss("c"), miss("d"), row("e"))
-    tagged = invention("b", tags=["billing"])
-    project.golden(miss("a"), tagged, row("c"), miss("d"), row("e"), row("f", gives=None))
-    project.gate("--rag-report=report.html")
-    return project
 
 
 def ids(page):
@@ -63,24 +24,24 @@ def test_the_top_says_what_blocks_and_what_moved(regressed, opened):
     )
     assert "fix the search, not the prompt" in page.inner_text("#reasons")
     card = page.inner_text(".mean:has-text('faithfulness')")
-    assert all(part in card for part in ("0.900", "\u22120.100", "95%: ", "on 5 rows"))
+    assert all(part in card for part in ("0.900", "\u22120.100", "on 5 rows"))
     assert "2 worse (1 by retrieval, 1 by generation), 1 fixed" in page.inner_text("#tally")
     marks = [path.get_attribute("d").count("M") for path in page.locator("#map path").all()]
     assert sum(marks) == 6
-    assert "2 under 0.8" in page.inner_text("#distributions")
+    assert "2 rows under 0.80" in page.inner_text("#distributions")
     assert "billing\t1\t1\t1.000" in page.inner_text("#tags")
 
 
 def test_the_table_filters_and_sorts(regressed, opened):
     page = opened()
     assert ids(page) == "fabdec"
-    page.select_option("#direction", "worse")
+    page.select_option("#change", "worse")
     assert ids(page) == "ab"
     page.fill("#search", "PARKING")
     assert ids(page) == "b"
     page.click("#legend button:has-text('Retrieval miss')")
     assert ids(page) == "ad"
-    page.select_option("#kind", "")
+    page.select_option("#diagnosis", "")
     page.click("#rows th:has-text('faithfulness') button")
     assert ids(page) == "bacdef"
     page.click("#rows th:has-text('faithfulness') button")
@@ -89,7 +50,7 @@ def test_the_table_filters_and_sorts(regressed, opened):
 
 def test_a_row_opens_by_keyboard_to_its_evidence(regressed, opened):
     page = opened()
-    page.focus("#rows tbody tr:nth-child(2) button")
+    page.focus("#rows tbody tr:nth-child(2) a")
     page.keyboard.press("Enter")
     shown = page.inner_text("dialog")
     assert all(part in shown for part in ("missing returns", "1. shipping", "fell out of the"))
@@ -103,7 +64,7 @@ def test_a_row_opens_by_keyboard_to_its_evidence(regressed, opened):
 
 def test_a_mark_on_the_map_opens_its_row(regressed, opened):
     page = opened()
-    page.click("#map path.hallucination")
+    page.click("#map [data-kind=hallucination]")
     assert page.inner_text("#row-title") == "What about b?"
 
 
@@ -121,7 +82,7 @@ def test_users_text_stays_text(project, opened):
     project.golden(row(MARKUP, question=MARKUP, wanted=["<b>"], tags=["__proto__"], gives=gives))
     project.gate("--rag-report=report.html")
     page = opened()
-    page.click("#rows tbody button")
+    page.click("#rows tbody a")
     assert page.text_content("#row-title") == page.text_content("dialog .answer") == MARKUP
     assert (page.locator("img").count(), page.evaluate("window.ran")) == (0, None)
 
@@ -166,18 +127,6 @@ def test_ten_thousand_rows_are_drawn_a_page_at_a_time(regressed, opened):
     assert page.locator("*").count() < 3000
 
 
-def test_a_reworded_claim_marks_its_sentence():
-    claims = [
-        Claim("The car park costs nothing.", "unsupported"),
-        Claim("Bikes fly.", "unsupported"),
-    ]
-    assert marked("Hello there.\nOur car park is free! Bye.", claims) == [
-        ("Hello there.\n", None),
-        ("Our car park is free!", "unsupported"),
-        (" Bye.", None),
-    ]
-
-
 def test_a_rows_panel_shows_an_agents_searches(project, opened):
     call = {"type": "function_call", "call_id": "1", "name": "find", "arguments": "<b>x</b>"}
     result = {"type": "function_call_output", "call_id": "1", "output": "[]"}
@@ -189,18 +138,6 @@ def test_a_rows_panel_shows_an_agents_searches(project, opened):
         page.get_by_text(f"What about {id}?").first.click()
         assert words in page.locator("dialog").inner_text()
         page.click("#close")
-
-
-def test_the_words_that_the_judge_named_are_marked():
-    claims = [
-        Claim("Parking costs nothing.", "unsupported", span="is free"),
-        Claim("We are nice.", "unsupported", span="Bye", minor=True),
-    ]
-    assert marked("Parking is free. Tea is free. Bye.", claims) == [
-        ("Parking ", None),
-        ("is free", "unsupported"),
-        (". Tea is free. Bye.", None),
-    ]
 
 
 def test_overrules_and_harmless_claims_are_shown(project, opened, judge, ragquartet):
@@ -217,7 +154,108 @@ def test_overrules_and_harmless_claims_are_shown(project, opened, judge, ragquar
     page = opened()
     assert "1 applied, 0 lapsed" in page.inner_text("#overrules")
     assert "1 harmless remark" in page.inner_text("#reasons")
-    page.evaluate("openRow(report.groups[0].items[0])")
+    page.click("#rows tbody a")
     panel = page.inner_text("dialog")
     assert all(text in panel for text in ("harmless", "The judge said: unsupported", "<img src=x"))
     assert page.locator("dialog mark, dialog .badge.failed").count() == 0
+
+
+def rewrite(project, **fields):
+    """Writes the page again, from the last run with these fields changed."""
+    run = read_report(project.path / "report.json")
+    changed = {name: value(run) if callable(value) else value for name, value in fields.items()}
+    write_report(project.path / "report.html", Overview(replace(run, **changed)))
+
+
+def choices(page, select):
+    return page.locator(f"{select} option").all_text_contents()[1:]
+
+
+def test_the_counts_agree_and_removed_rows_are_named(project, opened):
+    project.settings('metrics = "context_recall"')
+    project.adopt(*map(row, "abcdxy"))
+    unlabelled, reworded = row("c", wanted=None), row("d", answer="Keep the receipt.")
+    project.golden(row("a"), row("b", gives=None), unlabelled, reworded, row("e"))
+    project.gate("--rag-report=report.html")
+    page = opened()
+    assert page.inner_text("#tally .since") == (
+        "Since the baseline: 1 answer changed, scores equal, 1 unmoved, 1 new, 2 removed, "
+        "2 not scored."
+    )
+    assert choices(page, "#change") == [
+        "not scored (2)",
+        "unmoved (1)",
+        "answer changed (1)",
+        "new (1)",
+    ]
+    assert page.inner_text("#removed") == "Removed from the golden set: x, y."
+    page.select_option("#change", "not scored")
+    assert ids(page) == "bc"
+    assert "\u2713 passed (0)" in choices(page, "#outcome")
+
+
+def test_the_search_finds_errors_and_chunk_ids(regressed, opened):
+    page = opened()
+    for words, found in (("returned none", "f"), ("warranty", "ad"), ("billing", "b")):
+        page.fill("#search", words)
+        assert ids(page) == found
+
+
+def test_many_tags_and_metrics_fit_a_narrow_screen(project, opened):
+    tags = [f"tag-{n:02}" for n in range(48)]
+    own = {"must_contain": ["x" * 200], "criteria": ["It says 'days'."], "reference": "30 days"}
+    project.golden(row("a", tags=tags[:47]), invention("b" * 200, tags=tags[47:], **own))
+    project.gate("--rag-report=report.html")
+    page = opened()
+    assert page.locator("#rows").bounding_box()["y"] < 1500
+    assert page.locator("#tags tbody th").all_text_contents() == [tags[47], *tags[:5]]
+    page.click("#tags button.all")
+    assert page.locator("#tags tbody tr").count() == 48
+    page.set_viewport_size({"width": 400, "height": 700})
+    page.wait_for_selector("#rows.stacked")
+    off_screen = """[...document.querySelectorAll("body *")]
+        .filter((node) => node.getBoundingClientRect().right > 400).map((node) => node.tagName)"""
+    assert page.evaluate(off_screen) == []
+    assert page.locator("#map svg text").first.bounding_box()["height"] >= 11
+    page.click("#rows th:has-text('question') button")
+    page.click("#rows tbody tr:last-child a")
+    page.click(".claim .disagree")
+    assert page.evaluate(off_screen) == []
+
+
+def test_a_rows_own_threshold_is_shown(project, opened):
+    noisy = {"got": ["returns", "shipping"]}
+    own = row("a", thresholds={"context_precision": 0.875}, **noisy)
+    project.golden(own, row("b", **noisy), row("c"))
+    project.gate("--rag-report=report.html")
+    page = opened("#row=a")
+    assert "1 row under its own threshold" in page.inner_text("figure:has-text('precision')")
+    assert "needs 0.88" in page.inner_text("[data-metric=context_precision]")
+
+
+def test_the_page_gives_the_date_and_the_commit(regressed, opened):
+    rewrite(regressed, commit="0123456789abcdef", time="2026-03-04T05:06:07+00:00")
+    assert opened().inner_text("#stamp") == "2026-03-04 05:06 UTC, commit 0123456"
+
+
+def test_each_diagnosis_has_a_mark_of_its_own(regressed, opened):
+    kinds = [*wording._WORDS, "low_tone", "low_criteria", "healthy"]
+    rewrite(
+        regressed,
+        rows=lambda run: [replace(run.rows[2], diagnoses=(kind,)) for kind in kinds],
+    )
+    marks = opened().locator("#legend path")
+    drawn = marks.evaluate_all("all => all.map((p) => p.getAttribute('d') + p.classList)")
+    assert len(set(drawn)) == len(kinds)
+
+
+def test_a_panel_explains_rules_criteria_and_correctness(project, opened):
+    rules = {"must_contain": ["receipt"], "criteria": ["It says 'please'."]}
+    project.golden(row("a", reference="Keep the receipt.", **rules))
+    project.gate("--rag-report=report.html")
+    page = opened("#row=a")
+    assert 'lacks "receipt"' in page.inner_text(".short[data-metric=must_contain]")
+    assert "not met: \"It says 'please'." in page.inner_text(".short[data-metric=criteria]")
+    assert "something else" in page.inner_text(".short[data-metric=answer_correctness]")
+    assert "7 context words" in page.inner_text("dialog")
+    assert page.inner_text("dialog .preview") == "Returns take 30 days. Keep the receipt."
