@@ -33,7 +33,7 @@ from pytest_ragquartet.results import (
     RunResult,
 )
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
-from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
+from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, comparison_with, stamped
 from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
 from pytest_ragquartet.run.plugins import plugin_manager
@@ -48,7 +48,7 @@ from pytest_ragquartet.settings import (
     settings_for,
     with_values,
 )
-from pytest_ragquartet.settings.values import read_choice, read_switch
+from pytest_ragquartet.settings.values import read_choice, read_reason, read_switch, read_text
 from pytest_ragquartet.text import listing, printable
 from pytest_ragquartet.usage import Usage
 
@@ -125,6 +125,8 @@ def evaluate(
     cache: CacheMode = "auto",
     dry_run: bool = False,
     update_baseline: bool = False,
+    reason: str | None = None,
+    since: str | None = None,
     progress: bool | None = None,
     **settings: Any,
 ) -> Evaluation:
@@ -139,6 +141,9 @@ def evaluate(
         "cache_mode": read_choice("evaluate.cache", cache, get_args(CacheMode)),
         "dry_run": read_switch("evaluate.dry_run", dry_run),
         "update_baseline": read_switch("evaluate.update_baseline", update_baseline),
+        "reason": read_reason(
+            "evaluate.reason", reason, "update_baseline=True", is_update=update_baseline
+        ),
     }
     if dry_run and update_baseline:
         raise SetupError("A dry run scores nothing, so it cannot update the baseline.")
@@ -154,10 +159,11 @@ def evaluate(
         manager.register(plugin)
         sets.append(load_set(path, chosen, manager.hook, baselines, corpora))
 
+    comparison = comparison_with(since and read_text("evaluate.since", since), sets)
     run, advice = _run(sets, pipeline, progress)
     if any(row.unrecorded for row in run.rows):
         run = replace(run, record_command='evaluate(..., cache="auto")')
-    finisher = Finisher(stamped(run, root), root)
+    finisher = Finisher(stamped(run, root), root, comparison)
     finisher.notes += filter(
         None,
         (
@@ -168,6 +174,7 @@ def evaluate(
     )
     finisher.notes += advice
     finisher.update_baselines()
+    finisher.find_losses()
     finisher.keep_last_run()
     return Evaluation(finisher.view, finisher.notes)
 

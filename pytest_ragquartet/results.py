@@ -117,6 +117,8 @@ class Snapshot:
     seconds: float | None = None
     context_words: int | None = None
     tokens: int | None = None
+    # Why it was accepted when it got worse: the text of `--rag-reason`.
+    accepted: str | None = None
 
     @property
     def held_scores(self) -> Mapping[str, float]:
@@ -212,6 +214,7 @@ class SetPlan:
     min_effect: float = 0.0
     dry_run: bool = False
     update_baseline: bool = False
+    reason: str | None = None
     baseline: BaselinePlace | None = None
     # For each variant, the metrics that the suite gate's paired test decides.
     tested: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
@@ -338,10 +341,44 @@ class Check:
     message: str
 
 
+LossKind = Literal[
+    "mean",
+    "regression",
+    "failing",
+    "threshold",
+    "setting",
+    "overrule",
+    "known_bad",
+    "deleted",
+    "edited",
+    "unknown",
+]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """One thing that a branch gives up. `file` is the golden set, or the file with the rule."""
+
+    kind: LossKind
+    file: str
+    row: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Since:
+    """What a branch gives up against `commit`, at which it left `ref`."""
+
+    ref: str
+    commit: str
+    losses: tuple[Loss, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
     """The verdict on a run. `run.verdict.decide` makes it, and everything else only shows it."""
 
+    since: Since | None = None
     judge: str = "none"
     complete: bool = False
     dry_run: bool = False

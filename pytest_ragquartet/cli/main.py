@@ -78,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     merge.add_argument(
         "--update-baseline", action="store_true", help="write the rows to the baseline"
     )
+    merge.add_argument("--reason", metavar="TEXT", help="why the rows that got worse are accepted")
 
     overrule = command("overrule", "Settle one verdict of the last run that the judge got wrong.")
     overrule.add_argument("id", metavar="ID", help="from a failure or a JSON report")

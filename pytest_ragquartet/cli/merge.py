@@ -11,6 +11,7 @@ from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.run.finishing import Finisher
 from pytest_ragquartet.run.shards import merge
+from pytest_ragquartet.settings.values import read_reason
 
 
 def run(options: Namespace) -> Iterator[str]:
@@ -24,7 +25,9 @@ def run(options: Namespace) -> Iterator[str]:
     except SetupError as fault:
         report_refusal(outputs, str(fault))
         raise
-    verdict, is_one_run = merge(reports, update_baseline=options.update_baseline)
+    update = options.update_baseline
+    reason = read_reason("--reason", options.reason, "--update-baseline", is_update=update)
+    verdict, is_one_run = merge(reports, update_baseline=update, reason=reason)
     root = root_of(verdict)
     finisher = Finisher(verdict, root or Path.cwd())
     if not is_one_run:

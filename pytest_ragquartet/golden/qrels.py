@@ -13,12 +13,15 @@ from pytest_ragquartet.text import counted, listing
 _BESIDE = "qrels.tsv"
 
 
+def qrels_beside(path: Path) -> list[Path]:
+    return [*path.parent.glob(_BESIDE), *sorted(path.parent.glob("qrels/*.tsv"))]
+
+
 def _choose(path: Path, chosen: str | None, *, is_shared: bool) -> str | None:
     """The qrels file's path from the golden file's folder."""
     if chosen == NONE or (path.stem != "queries" and (is_shared or not chosen)):
         return None
-    files = [*path.parent.glob(_BESIDE), *sorted(path.parent.glob("qrels/*.tsv"))]
-    found = [file.relative_to(path.parent).as_posix() for file in files]
+    found = [file.relative_to(path.parent).as_posix() for file in qrels_beside(path)]
     if chosen and not (path.parent / chosen).is_file():
         raise Unreadable(
             f'fields.qrels names "{chosen}", which is not a file. Write its path from this '

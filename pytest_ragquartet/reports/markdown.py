@@ -19,7 +19,7 @@ from pytest_ragquartet.text import counted, group_title, listing, printable, sho
 
 _SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}
 # In bytes. With the headings they stay well under the 65,536 characters of a comment.
-_ROOM_FOR_ROWS, _ROOM_FOR_MEANS, _ROOM = 20_000, 10_000, 3_000
+_ROOM_FOR_ROWS, _ROOM_FOR_MEANS, _ROOM_FOR_LOSSES, _ROOM = 18_000, 8_000, 10_000, 3_000
 _ROWS_IN_FULL, _ROWS_LISTED = 10, 25
 
 
@@ -68,6 +68,20 @@ def _failed_row(view: Overview, row: RowResult) -> str:
     # This line is raw HTML, so the user's text must stay out of it.
     what = "Low score" if cause.startswith(LOW) else wording.title(cause)
     return f"{title}\n\n<details><summary>{what}</summary>\n\n{block}\n</details>\n"
+
+
+def _given_up(view: Overview) -> Iterator[str]:
+    if not (given_up := view.given_up):
+        return
+    if not given_up.sections:
+        yield f"This branch gives up nothing since {_code(given_up.base)}."
+        return
+    yield f"### {_SIGNS['unchecked']} What this branch gives up since {_code(given_up.base)}"
+    room = _ROOM_FOR_LOSSES // len(given_up.sections)
+    for title, lines in given_up.sections:
+        yield f"\n**{title}**\n"
+        items = (f"- {_code(line, 400)}" for line in lines[:_ROWS_IN_FULL])
+        yield from _within(room, items, len(lines), "line")
 
 
 def _failures(view: Overview) -> Iterator[str]:
@@ -161,6 +175,7 @@ def markdown_report(view: Overview) -> str:
     means = (_group_means(view, group) for group in view.groups)
     sections = [
         [f"## {_SIGNS[view.state]} RAG gate. {view.verdict}"],
+        _given_up(view),
         _failures(view),
         _checks(view),
         _errors(view),

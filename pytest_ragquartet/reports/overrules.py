@@ -20,11 +20,14 @@ class Entry(NamedTuple):
     row: str
     use: OverruleUse
 
-    def __str__(self) -> str:
+    @property
+    def verdict(self) -> str:
         use = self.use
         text = f" {quoted(shorten(use.text, 80))}" if use.text else ""
-        what = f"{shorten(self.row, 80)}, {use.metric}{text}"
-        return f"{use.id} {what} is {use.verdict}: {shorten(use.why, 200)}"
+        return f"{use.metric}{text} is {use.verdict}: {shorten(use.why, 200)}"
+
+    def __str__(self) -> str:
+        return f"{self.use.id} {shorten(self.row, 80)}, {self.verdict}"
 
 
 class Overrules:

@@ -12,6 +12,7 @@ from pytest_ragquartet.gate.suite_checks import by_group
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
+from pytest_ragquartet.reports.given_up import GivenUp
 from pytest_ragquartet.reports.overrules import Overrules
 from pytest_ragquartet.results import CITATION_CHECK, RowKey, RowResult, RunResult
 from pytest_ragquartet.text import counted
@@ -48,6 +49,11 @@ class Overview:
     @cached_property
     def overrules(self) -> Overrules:
         return Overrules(self.run)
+
+    @cached_property
+    def given_up(self) -> GivenUp | None:
+        since = self.run.since
+        return GivenUp(since, has_several_sets=len(self.plans) > 1) if since else None
 
     def _is_worse(self, row: RowResult) -> bool:
         return row.key in self.changes and self.changes[row.key].direction == "worse"

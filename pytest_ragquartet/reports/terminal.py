@@ -31,6 +31,9 @@ def _toned(texts: Iterable[str], tone: Tone | None = None) -> Iterator[Line]:
 
 def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
     run = view.run
+    if given_up := view.given_up:
+        yield Line(given_up.headline, "warning" if given_up.sections else None)
+        yield from _toned(given_up.lines(None if verbosity > 0 else _MOST_FAILURES))
     if run.dry_run:
         yield Line(f"Dry run of {counted(len(run.rows), 'row')}: nothing was checked.", "warning")
         yield from _toned(error_lines(run.rows), "bad")

@@ -7,6 +7,7 @@ from os.path import normpath
 from pathlib import Path
 
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.accepting import is_worse, kept_reason
 from pytest_ragquartet.gate.limits import seconds_to_store
 from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
@@ -89,12 +90,21 @@ def why_not_storable(run: RunResult) -> str | None:
     return None if any(row.is_scored for row in run.rows) else "no row was scored"
 
 
-def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> Iterator[str]:
-    """Yields what it did, or raises a `SetupError` that says why it did nothing."""
+def update_baselines(
+    run: RunResult,
+    root: Path,
+    why_not: str | None,
+    at_base: Mapping[str, Mapping[RowKey, Snapshot]],
+) -> Iterator[str]:
+    """Yields what it did, or raises a `SetupError` that says why it did nothing.
+
+    `at_base` has each set's rows at the commit of `--rag-since`, if there is one.
+    """
     if why_not := why_not or why_not_storable(run):
         raise SetupError(f"The baseline was not updated, since {why_not}.")
     files: dict[Path, Rows] = {}
     written, removed = Counter[Path](), Counter[Path]()
+    accepted: list[str] = []
     for plan in run.sets:
         assert plan.baseline is not None
         project = root / plan.baseline.project
@@ -102,6 +112,7 @@ def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> 
         if path not in files:
             files[path] = read_baseline(path, relative(path, root))
         fresh = _fresh_rows(run, plan)
+        accepted += _give_reasons(fresh, files[path], at_base.get(plan.name), plan)
         others = {key: row for key, row in files[path].items() if key not in fresh}
         outdated = set(_outdated(others, fresh, plan, project))
         files[path] = {key: row for key, row in others.items() if key not in outdated} | fresh
@@ -114,8 +125,38 @@ def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> 
             raise SetupError(f"The baseline {path} cannot be written: {error}") from None
         done = f"{counted(written[path], 'row')} written to {relative(path, root)}"
         yield f"baseline: {done}{f', {removed[path]} removed' if removed[path] else ''}. Commit it."
+    yield from _reason_lines(accepted, run.sets[0].reason)
     if run.sets[0].gate == "rows" and any(row.blocking for row in run.rows):
         yield 'To block only what gets worse, set gate = "baseline" in [tool.ragquartet].'
+
+
+def _give_reasons(
+    fresh: Rows, stored: Rows, at_base: Mapping[RowKey, Snapshot] | None, plan: SetPlan
+) -> Iterator[str]:
+    """Puts each row's reason into `fresh`, and yields the ids of the rows that are worse."""
+    # In a set's first baseline, nothing has got worse.
+    is_first = not any(key in stored for key in fresh)
+    for key, row in fresh.items():
+        reason = kept_reason(stored.get(key), row, plan.metrics)
+        befores = [stored, *([] if at_base is None or reason else [at_base])]
+        if any(is_worse(before.get(key), row, plan.metrics) for before in befores):
+            reason = plan.reason
+            if reason or not is_first:
+                yield key.id
+        if reason:
+            fresh[key] = replace(row, accepted=reason)
+
+
+def _reason_lines(accepted: Sequence[str], reason: str | None) -> Iterator[str]:
+    if accepted:
+        yield f"Accepted as worse: {listing(dict.fromkeys(accepted))}."
+    if accepted and not reason:
+        yield 'To tell the reviewer why, run it again with --rag-since=HEAD --rag-reason="...".'
+    elif reason and not accepted:
+        yield (
+            "No row got worse, so the reason was not stored. For rows that this branch has "
+            "already accepted, add --rag-since with the branch that it started from."
+        )
 
 
 def _fresh_rows(run: RunResult, plan: SetPlan) -> Rows:

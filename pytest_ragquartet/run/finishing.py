@@ -4,18 +4,31 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pytest_ragquartet.errors import RagError, SetupError
 from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import update_baselines
+from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.last_run import keep_last_run
 from pytest_ragquartet.store.git import GitError, git
 from pytest_ragquartet.text import relative
 
+if TYPE_CHECKING:
+    from pytest_ragquartet.run.since.comparing import Comparison
+
 # How long the end of a run waits for the calls that are under way, which are paid for.
 GRACE_SECONDS = 10.0
+
+
+def comparison_with(ref: str | None, sets: Sequence[GoldenSet]) -> "Comparison | None":
+    if ref is None:
+        return None
+    from pytest_ragquartet.run.since.comparing import Comparison
+
+    return Comparison(ref, sets)
 
 
 def stamped(run: RunResult, root: Path) -> RunResult:
@@ -30,12 +43,13 @@ def stamped(run: RunResult, root: Path) -> RunResult:
 class Finisher:
     """Does each step that was asked for. A step that is refused is a fault, and the run is red."""
 
-    def __init__(self, run: RunResult, root: Path) -> None:
+    def __init__(self, run: RunResult, root: Path, comparison: "Comparison | None" = None) -> None:
         self.view = Overview(run)
         # The lines to show, and those of them that are faults.
         self.notes: list[str] = []
         self.faults: list[str] = []
         self._root = root
+        self._comparison = comparison
 
     def do(self, step: Iterable[str]) -> None:
         try:
@@ -56,7 +70,15 @@ class Finisher:
         if run.shard:
             self.notes.append("baseline: `ragquartet merge` updates it, from all the shards.")
         else:
-            self.do(update_baselines(run, self._root, why_not))
+            at_base = self._comparison.baselines if self._comparison else {}
+            self.do(update_baselines(run, self._root, why_not, at_base))
+
+    def find_losses(self) -> None:
+        if self._comparison:
+            try:
+                self.view = Overview(replace(self.view.run, since=self._comparison.since()))
+            except SetupError as fault:
+                self._fail(str(fault))
 
     def keep_last_run(self) -> None:
         keep_last_run(self.view.run, self._root)

@@ -88,6 +88,7 @@ class GoldenSet:
     notes: Sequence[str]
     known_metrics: dict[str, Metric]
     metrics: Sequence[Metric]
+    hooks: HookRelay
     judge: Judge
     # None if no metric needs the judge.
     judge_version: JudgeVersion | None
@@ -166,6 +167,7 @@ class GoldenSet:
             min_effect=settings.min_effect,
             dry_run=settings.dry_run,
             update_baseline=settings.update_baseline,
+            reason=settings.reason,
             baseline=BaselinePlace(
                 project=relative(settings.folder, self.root),
                 file=relative(settings.baseline_path, settings.folder),
@@ -307,6 +309,7 @@ def load_set(
         root=baselines.root,
         name=name,
         settings=settings,
+        hooks=hooks,
         judge=judge,
         judge_version=version,
         baseline=baseline,

@@ -22,7 +22,7 @@ _MEANINGS = {
 
 
 def merge(
-    reports: Sequence[tuple[str, RunResult]], *, update_baseline: bool
+    reports: Sequence[tuple[str, RunResult]], *, update_baseline: bool, reason: str | None = None
 ) -> tuple[RunResult, bool]:
     """The verdict, and whether the reports are all of one run and each there once.
 
@@ -52,7 +52,12 @@ def merge(
     if absent := [f"{number}/{count}" for number in range(1, count + 1) if number not in shards]:
         faults.append(f"These shards are missing: {listing(absent)}.")
     plans = [
-        replace(plan, update_baseline=plan.update_baseline or update_baseline, inputs=None)
+        replace(
+            plan,
+            update_baseline=plan.update_baseline or update_baseline,
+            reason=reason or plan.reason,
+            inputs=None,
+        )
         for plan in runs[0].sets
     ]
     # A test that uses no row runs in every shard, so its failure is in every report.
@@ -68,6 +73,7 @@ def merge(
     )
     merged = replace(
         verdict,
+        since=next(filter(None, (run.since for run in runs)), None),
         record_command=next(filter(None, (run.record_command for run in runs)), None),
         commit=next(filter(None, (run.commit for run in runs)), None),
         time=max(run.time or "" for run in runs) or None,

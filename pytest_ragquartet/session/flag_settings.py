@@ -21,6 +21,7 @@ from pytest_ragquartet.settings import (
     read_pipeline,
     read_thresholds,
 )
+from pytest_ragquartet.settings.values import read_reason
 from pytest_ragquartet.text import listing, relative
 
 
@@ -83,6 +84,12 @@ def _with_flags(config: pytest.Config, settings: Settings) -> Settings:
         settings,
         gate=flags.rag_gate or settings.gate,
         update_baseline=flags.rag_update_baseline,
+        reason=read_reason(
+            "--rag-reason",
+            flags.rag_reason,
+            "--rag-update-baseline",
+            is_update=flags.rag_update_baseline,
+        ),
         dry_run=flags.rag_dry_run,
         shard=None if flags.rag_shard is None else _shard(flags.rag_shard),
         judge=settings.judge if flags.rag_judge is None else flags.rag_judge,

@@ -53,6 +53,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "Write the rows of this run to the baseline.",
     },
+    "--rag-reason": {
+        "metavar": "TEXT",
+        "help": "With --rag-update-baseline: why the rows that got worse are accepted.",
+    },
+    "--rag-since": {
+        "metavar": "REF",
+        "help": "Also report what this branch gives up against a git ref, such as origin/main.",
+    },
     "--rag-shard": {
         "metavar": "N/COUNT",
         "help": "Run one part of the rows, such as 2/4. `ragquartet merge` joins the JSON reports.",

@@ -14,6 +14,7 @@ from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.reports.files import report_refusal
+from pytest_ragquartet.run.finishing import comparison_with
 from pytest_ragquartet.session import compat, flag_settings
 from pytest_ragquartet.session.collect.import_mocks import ImportMocks
 from pytest_ragquartet.session.collect.left_out import LeftOutFiles
@@ -57,6 +58,8 @@ def start_gate(session: pytest.Session) -> None:
         sets = load_sets(session)
         for golden in sets:
             _check_names_of_criteria(golden.settings, other_fixtures(config.pluginmanager))
+        is_worker = hasattr(config, "workerinput")
+        comparison = comparison_with(None if is_worker else config.option.rag_since, sets)
     except SetupError as fault:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None
@@ -93,7 +96,7 @@ def start_gate(session: pytest.Session) -> None:
         plugins.append(ImportMocks(parametrizer.faults))
     if judging:
         collector = ReportCollector(sets, selection)
-        plugins += [collector, Controller(sets, collector, judging, report_paths)]
+        plugins += [collector, Controller(sets, collector, judging, report_paths, comparison)]
         plugins += [ShortFailureLists(collector), workers.ToWorkers(sets, services, loop)]
     else:
         plugins.append(workers.ToController(selection))

@@ -61,6 +61,7 @@ class Settings:
     cache_mode: CacheMode = "auto"
     dry_run: bool = False
     update_baseline: bool = False
+    reason: str | None = None
     baseline_is_shared: bool = False
     # Whether the flag names another file than the project's own, such as a copy of main's.
     baseline_is_a_copy: bool = False

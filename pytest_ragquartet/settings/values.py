@@ -107,3 +107,14 @@ def read_keys(where: str, table: object, readers: Readers) -> dict[str, Any]:
     if faults:
         raise SetupError("\n".join(faults))
     return values
+
+
+def read_reason(where: str, value: object, update: str, *, is_update: bool) -> str | None:
+    """Why an update accepts worse rows, on one line. `update` is the option that asks for one."""
+    if value is None:
+        return None
+    if not is_update:
+        raise SetupError(f"{where} says why an update accepts worse rows. Add {update}.")
+    if not (isinstance(value, str) and value.strip(". \t\n")):
+        raise SetupError(f"{where} takes your reason, as a sentence that a reviewer will read.")
+    return " ".join(value.split())

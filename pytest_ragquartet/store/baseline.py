@@ -21,7 +21,7 @@ def as_json(row: Snapshot) -> dict[str, Any]:
     del fields["key"]
     if not row.held_to:
         del fields["held_to"]
-    for name in TIME_AND_SIZE:
+    for name in (*TIME_AND_SIZE, "accepted"):
         if fields[name] is None:
             del fields[name]
     return {"format": FORMAT, **row.key._asdict(), **fields}

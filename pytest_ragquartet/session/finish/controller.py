@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pytest
 
@@ -23,6 +23,9 @@ from pytest_ragquartet.session.sets import PlacedSet
 from pytest_ragquartet.store.cache import ReplyCache
 from pytest_ragquartet.text import counted, printable, relative
 
+if TYPE_CHECKING:
+    from pytest_ragquartet.run.since.comparing import Comparison
+
 
 class Controller:
     def __init__(
@@ -31,12 +34,14 @@ class Controller:
         collector: ReportCollector,
         judging: JudgeService,
         report_paths: Sequence[Path],
+        comparison: "Comparison | None",
     ) -> None:
         self._sets = sets
         self._collector = collector
         self._judging = judging
         self._report_paths = report_paths
         self._root = sets[0].root
+        self._comparison = comparison
         self._finisher: Finisher | None = None
         caches = map(ReplyCache, sorted({golden.settings.cache_path for golden in sets}))
         self._empty_caches = [cache for cache in caches if cache.is_empty()]
@@ -72,7 +77,7 @@ class Controller:
             run = replace(run, record_command=same_command(session.config, "--rag-cache=auto"))
         if self._report_paths:
             run = stamped(run, self._root)
-        self._finisher = Finisher(run, self._root)
+        self._finisher = Finisher(run, self._root, self._comparison)
         self._finisher.notes += self._collector.advice
         for check in run.checks:
             _report_as_a_test(session, check)
@@ -84,6 +89,7 @@ class Controller:
             return
         run, flags = finisher.view.run, session.config.option
         finisher.update_baselines()
+        finisher.find_losses()
         finisher.keep_last_run()
         if flags.rag_prune:
             finisher.do(self._prune(run))
