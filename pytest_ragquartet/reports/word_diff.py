@@ -83,7 +83,9 @@ def _is_rewritten(pieces: Sequence[_Piece]) -> bool:
 
 
 def word_edits(old: str, new: str) -> Iterator[Edit]:
-    for piece in _joined(list(_pieces(_WORD.findall(old.strip()), _WORD.findall(new.strip())))):
+    # A first word gets a space too, since the other text's words may come before it.
+    was, now = (_WORD.findall(f" {text.strip()}") for text in (old, new))
+    for piece in _joined(list(_pieces(was, now))):
         edits = [("", piece.now)] if piece.is_same else [("-", piece.was), ("+", piece.now)]
         yield from (edit for edit in edits if edit[1])
 

@@ -21,11 +21,12 @@ LONG = " ".join(f"w{n}" for n in range(3000))
         (
             "You have a month to send the bike back.",
             "The shop takes the goods for 45 days.",
-            "[-You have a month to send the bike back.-]{+The shop takes the goods for 45 days.+}",
+            "[-You have a month to send the bike back.-] {+The shop takes the goods for 45 days.+}",
         ),
+        ("Well Yes it is.", "Yes it is.", "[-Well-] Yes it is."),
         ("", "Yes.", "{+Yes.+}"),
     ],
-    ids=["a word", "a number", "Chinese", "a prefix", "a rewrite", "from nothing"],
+    ids=["a word", "a number", "Chinese", "a prefix", "a rewrite", "no prefix", "from nothing"],
 )
 def test_a_diff_shows_what_changed_and_little_else(old, new, diff):
     assert word_diff(old, new) == diff
@@ -35,5 +36,5 @@ def test_a_diff_shows_what_changed_and_little_else(old, new, diff):
 def test_the_edits_give_both_texts_back(old, new):
     edits = list(word_edits(old, new))
     was, now = ("".join(w for mark, ws in edits if mark != other for w in ws) for other in "+-")
-    assert now == new.strip()
+    assert now.strip() == new.strip()
     assert "".join(was.split()) == "".join(old.split())

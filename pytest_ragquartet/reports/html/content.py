@@ -78,7 +78,7 @@ class Content:
         self._compared = 0
 
     def _edits(self, row: RowResult) -> list[tuple[str, str]] | None:
-        old = row.before and row.before.answer and row.before.answer.text
+        old = row.before.answer.text if row.before and row.before.answer else None
         if old is None or row.output is None or not has_another_answer(row):
             return None
         new = row.output.answer or ""
@@ -162,14 +162,14 @@ class Content:
     def as_json(self) -> Json:
         view, run = self._view, self._view.run
         groups = [self._group(group, rows) for group, rows in view.groups.items()]
-        harmless = harmless_count(run)
+        harmless, given_up = harmless_count(run), view.given_up
         return {
             "state": view.state,
             "verdict": view.verdict,
             "commit": run.commit,
             "time": run.time,
             "places": {plan.name: encode(plan.baseline) for plan in run.sets},
-            "givenUp": None,
+            "givenUp": given_up and {"headline": given_up.headline, "sections": given_up.sections},
             "partial": not run.complete,
             "metrics": run.metrics,
             "groups": groups,

@@ -115,7 +115,10 @@ function variantsLine(group, row) {
 function showRow(group, row) {
   const dialog = one("dialog");
   if (!row) {
+    const wasOpen = dialog.open;
     dialog.close();
+    // The browser gives the focus back, unless the row was opened by its address.
+    if (wasOpen && !one("main").contains(document.activeElement)) one("#rows-card").focus({ preventScroll: true });
     return;
   }
   const focused = dialog.contains(document.activeElement) && document.activeElement.id;

@@ -38,5 +38,6 @@ function histogram(group, name) {
 function showDistributions(group) {
   const scored = metrics.filter((name) => thresholdsOf(group, name).length);
   show(one("#distributions"), scored.length ? scored.map((name) => histogram(group, name)) : "No row has a score.");
-  one("#distributions").classList.toggle("many", scored.length > 6);
+  // Two abreast leave no room for long counts.
+  one("#distributions").classList.toggle("many", scored.length > 6 && group.rows < 300);
 }

@@ -3,15 +3,23 @@
 const MOST_LINES = 5;
 const MOST_SLICES = 6;
 
+// There may be thousands of lines, so they are drawn only when it is opened.
+function note(id, [summary, ...lines]) {
+  const list = el("ul");
+  return el("details", { id, toggle: () => show(list, lines.map((line) => el("li", {}, el("bdi", {}, line)))) },
+    el("summary", {}, summary.replaceAll("`", "")), list);
+}
+
 function showGivenUp({ headline, sections }) {
   show(one("#given-up"), el("h2", {}, headline), sections.map(([title, lines]) => el("div", {},
     el("h3", {}, title), folded(lines.map((line) => el("li", { class: "lines", dir: "auto" }, line)), 3)))).hidden = false;
+  one("#given-up").classList.toggle("some", sections.length > 0);
 }
 
-function causeLine([kind, count]) {
+function causeLine([kind, count], _, [[, most]]) {
   const group = report.groups.find(({ items }) => items.some((row) => row.kind === kind && row.outcome === "failed"));
   const click = () => filterRows({ ...(group && report.groups.length > 1 && keyOf(group)), diagnosis: kind });
-  return el("li", { class: "cause" }, el("b", {}, whole(count)),
+  return el("li", { class: "cause" }, el("b", {}, whole(count).padStart(whole(most).length, "\u2007")),
     el("p", {}, el("button", { class: "link", type: "button", click }, kindLabel(kind)), " ", el("span", { class: "quiet" }, report.kinds[kind].advice)));
 }
 
@@ -25,8 +33,6 @@ function showTop() {
     report.groups.length > 1 && el("span", { class: "quiet" }, ` ${each.set}: ${each.name}`));
   const blocks = (each) => each.outcome === "failed" || each.outcome === "error";
   const others = report.checks.filter((each) => !blocks(each));
-  const note = (id, [summary, ...lines]) => el("details", { id }, el("summary", {}, summary.replaceAll("`", "")),
-    el("ul", {}, lines.map((each) => el("li", {}, el("bdi", {}, each)))));
   show(one("#reasons"),
     folded(report.causes.map(causeLine), MOST_LINES),
     el("ul", {}, report.checks.filter(blocks).map(check)),

@@ -73,6 +73,8 @@ def test_each_row_has_a_link(variants, opened):
     assert seen(page)["open"] == [f"\u2713 passed {ODD} [k=5]"]
     page.keyboard.press("Escape")
     assert (seen(page)["open"], "row=" in page.url) == ([], False)
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "search"
 
 
 def test_an_address_of_another_report_says_what_is_missing(variants, opened):

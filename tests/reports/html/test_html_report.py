@@ -9,6 +9,7 @@ from pytest_ragquartet.reports import wording
 from pytest_ragquartet.reports.files import write_report
 from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.reports.overview import Overview
+from pytest_ragquartet.results import Loss, Since
 
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"> $data &amp; \u2028'
 
@@ -154,6 +155,8 @@ def test_overrules_and_harmless_claims_are_shown(project, opened, judge, ragquar
     page = opened()
     assert "1 applied, 0 lapsed" in page.inner_text("#overrules")
     assert "1 harmless remark" in page.inner_text("#reasons")
+    page.click("#harmless summary")
+    assert page.inner_text("#harmless li") == 'harmless: a "Bikes are fun."'
     page.click("#rows tbody a")
     panel = page.inner_text("dialog")
     assert all(text in panel for text in ("harmless", "The judge said: unsupported", "<img src=x"))
@@ -235,7 +238,22 @@ def test_a_rows_own_threshold_is_shown(project, opened):
 
 def test_the_page_gives_the_date_and_the_commit(regressed, opened):
     rewrite(regressed, commit="0123456789abcdef", time="2026-03-04T05:06:07+00:00")
-    assert opened().inner_text("#stamp") == "2026-03-04 05:06 UTC, commit 0123456"
+    page = opened()
+    assert page.inner_text("#stamp") == "2026-03-04 05:06 UTC, commit 0123456"
+    assert page.is_hidden("#given-up")
+
+
+def test_what_the_branch_gives_up_is_right_under_the_verdict(regressed, opened):
+    deleted = [Loss(kind="deleted", file="g", row=f"r{n}", text="<b>gone") for n in range(10)]
+    rewrite(regressed, since=Since(ref="main", commit="abcdef123", losses=tuple(deleted)))
+    page = opened()
+    assert page.inner_text("h1 + #given-up h2") == (
+        "Since main (abcdef1), this branch gives up: 10 deleted rows."
+    )
+    shown = page.locator("#given-up li:visible")
+    assert shown.all_text_contents() == [f"r{n}: <b>gone" for n in range(3)]
+    page.press("#given-up summary", "Enter")
+    assert shown.count() == 10
 
 
 def test_each_diagnosis_has_a_mark_of_its_own(regressed, opened):
