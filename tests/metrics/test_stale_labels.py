@@ -61,7 +61,7 @@ def test_an_edited_document_makes_a_quote_stale(project, name, form, text):
             "still holds",
         ),
         ({"s.md": SHIPPING}, SHIPPING, "stale_label", "nor anything like it"),
-        ({"s.md": SHIPPING, "r.pdf": "%"}, SHIPPING, "miss_or_stale_label", "r.pdf (not Markdown"),
+        ({"s.md": SHIPPING, "r.pdf": "%"}, SHIPPING, "miss_or_stale_label", "r.pdf (a broken PDF"),
         ({"r.jsonl": "{"}, SHIPPING, "retrieval_miss", "r.jsonl (line 1 is not JSON)"),
     ],
 )
