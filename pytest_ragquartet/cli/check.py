@@ -2,18 +2,22 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from pytest_ragquartet.cli.golden_file import open_golden
-from pytest_ragquartet.documents import read_documents
+from pytest_ragquartet.engine.stale_labels.causes import Cause
+from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+from pytest_ragquartet.engine.stale_labels.survey import survey
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.blame import STALE_LABEL
 from pytest_ragquartet.gate.thresholds import unused_thresholds
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.settings import RECORDED, Settings
+from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import counted, listing, shorten
 
-_MOST_REPEATS, _MOST_SKIPPED = 10, 20
+_MOST_REPEATS, _MOST_LISTED = 10, 20
+_CURE_IF_SKIPPED = "was not found. Update it, or make the skipped files readable"
 
 
 def _label(case: Case) -> str:
@@ -68,21 +72,60 @@ def _coverage(cases: Sequence[Case], metrics: Sequence[Metric]) -> Iterator[str]
         yield f"  {metric.name:{width}}  applies to {len(scored)} of {len(cases)}{by}"
 
 
-def _documents(settings: Settings) -> Iterator[str]:
-    if path := settings.docs_path:
-        pages, skipped = read_documents(path, settings.golden_paths)
-        yield f"docs: {counted(len(pages), 'page')}, {counted(len(skipped), 'file')} skipped"
-        yield from (f"  {name}: {why}" for name, why in list(skipped.items())[:_MOST_SKIPPED])
+def _first(lines: Sequence[str], options: Namespace) -> Iterator[str]:
+    shown = lines if options.verbose else lines[:_MOST_LISTED]
+    yield from (f"    {line}" for line in shown)
+    if more := len(lines) - len(shown):
+        yield f"    and {more} more (-v lists all)"
+
+
+def _row(case: Case, cause: Cause) -> str:
+    known = ", known_bad" if case.known_bad else ""
+    return f"line {case.line} ({shorten(case.id, 40)}{known}): " + "\n      ".join(cause.lines)
+
+
+def _documents(
+    cases: Sequence[Case], corpus: Corpus, options: Namespace
+) -> Generator[str, None, list[str]]:
+    """Yields what the documents show, and returns the faults."""
+    pages, skipped = corpus.documents
+    yield f"  docs: {counted(len(pages), 'page')}, {counted(len(skipped), 'file')} skipped"
+    yield from _first([f"{name}: {why}" for name, why in skipped.items()], options)
+    if not pages:
+        return ["The documents have nothing that can be read, so no label was checked."]
+    lost, unchecked, covered = survey(cases, corpus)
+    stale = [each for each in lost if each[1].diagnosis == STALE_LABEL]
+    unsure = [each for each in lost if each[1].diagnosis != STALE_LABEL]
+    faults = []
+    for title, found, cure in (
+        ("stale labels", stale, "is stale. Update it, or remove the row"),
+        ("labels that only a skipped file may hold", unsure, _CURE_IF_SKIPPED),
+    ):
+        if found or found is stale:
+            yield f"  {title}: {len(found) or 'none'}"
+            yield from _first([_row(*each) for each in found], options)
+        if lines := dict.fromkeys(str(case.line) for case, _ in found if not case.known_bad):
+            faults.append(f"{options.file}, line {listing(lines)}: a label {cure}.")
+    if unchecked:
+        places = listing(str(case.line) for case in unchecked)
+        yield f"  not checked (only a reference, or ids unlike the documents' names): line {places}"
+    bare = [name for name, is_covered in covered.items() if not is_covered]
+    if covered:
+        yield f"  documents that no row covers: {len(bare)} of {len(covered)}"
+        yield from _first(bare, options)
+    return faults
 
 
 def run(options: Namespace) -> Iterator[str]:
+    if options.docs and not options.docs.exists():
+        raise SetupError(f"--docs names {options.docs}, which does not exist.")
     (cases, notes, _, metrics), settings = open_golden(options)
     recorded = settings.pipeline == RECORDED
     pipeline = "recorded output" if recorded else "a live pipeline"
     yield f"{options.file}: {counted(len(cases), 'row')}, read for {pipeline}"
     shown = [m for m in metrics if not m.applies_by_output or settings.asks_for(m.name)]
     lines = [*notes, *_contents(cases), *_repeats(cases), *_coverage(cases, shown)]
-    yield from (f"  {line}" for line in (*lines, *_documents(settings)))
+    yield from (f"  {line}" for line in lines)
 
     # What would keep a run from being green, whatever the pipeline gives.
     faults = list(unused_thresholds(cases, metrics, settings))
@@ -92,5 +135,9 @@ def run(options: Namespace) -> Iterator[str]:
     for name in needed if recorded else ():
         if lacking := [str(case.line) for case in cases if name not in case.recorded]:
             faults.append(f'{options.file} has no recorded "{name}" on line {listing(lacking)}.')
+    if docs := options.docs or settings.docs_path:
+        corpus = Corpus(docs, [options.file, *settings.golden_paths])
+        of_labels = yield from _documents(cases, corpus, options)
+        faults += of_labels if options.docs else []
     if faults:
         raise SetupError("\n".join(faults))

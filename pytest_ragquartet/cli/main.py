@@ -42,6 +42,10 @@ def _parser() -> argparse.ArgumentParser:
         reader.add_argument(
             "--recorded", action="store_true", help='read it as pipeline = "recorded" does'
         )
+    check.add_argument(
+        "--docs", metavar="PATH", type=Path, help="fail if these documents no longer hold a label"
+    )
+    check.add_argument("-v", "--verbose", action="store_true", help="cut no list short")
     convert.add_argument(
         "-o", "--output", metavar="OUT", type=Path, help="a new .jsonl file (default: stdout)"
     )

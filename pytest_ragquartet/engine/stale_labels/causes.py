@@ -1,7 +1,9 @@
 """Why each label of a row was not retrieved, as far as the evidence shows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from pytest_ragquartet.engine.stale_labels.corpus import Corpus, names_of
@@ -21,7 +23,7 @@ _FEWEST_WORDS = 4
 _ORDER = (None, MISS_OR_STALE, LONG_LABEL, STALE_LABEL)
 
 
-class _Cause(NamedTuple):
+class Cause(NamedTuple):
     diagnosis: str | None = None
     lines: tuple[str, ...] = ()
 
@@ -70,17 +72,39 @@ def _short(label: str) -> str:
     return f'"{shorten(label, 60)}"'
 
 
-def _of_quote(label: str, chunks: Sequence[Context], corpus: Corpus | None) -> _Cause:
+def lost_quote(label: str, chunks: Sequence[Context], corpus: Corpus) -> Cause:
+    """For a quote that no page holds."""
+    gone = f"the documents no longer hold {_short(label)}"
+    if new := corpus.passage_like(label) or near_text(label, chunks):
+        # If the pipeline found it in a file that we cannot read, the label may be there too.
+        if not corpus.documents.skipped or corpus.page_with(new.text):
+            return Cause(STALE_LABEL, (gone, f"{_name(new)} now says {quoted(new.text)}"))
+    elif not corpus.documents.skipped:
+        return Cause(STALE_LABEL, (f"{gone}, nor anything like it",))
+    return Cause(MISS_OR_STALE, (f"no document that was read holds {_short(label)}",))
+
+
+def lost_id(
+    label: str,
+    corpus: Corpus,
+    chunks: Sequence[Context] = (),
+    near: str | None = None,
+    *,
+    is_renamed: bool = False,
+) -> Cause:
+    """For an id that names no document, though others like it do."""
+    gone = f"the documents no longer have {shorten(label, 80)}"
+    if near := near or corpus.name_like(label):
+        how = "its text is now in" if is_renamed else "the nearest name is"
+        return Cause(STALE_LABEL, (f"{gone}; {how} {shorten(near, 80)}",))
+    first = [f"the search now puts {_name(c)} first: {quoted(c.text)}" for c in chunks[:1]]
+    return Cause(STALE_LABEL, (gone, *first))
+
+
+def _of_quote(label: str, chunks: Sequence[Context], corpus: Corpus | None) -> Cause:
     page = corpus.page_with(label) if corpus else None
     if corpus and not page:
-        gone = f"the documents no longer hold {_short(label)}"
-        if new := corpus.passage_like(label) or near_text(label, chunks):
-            # If the pipeline found it in a file that we cannot read, the label may be there too.
-            if not corpus.documents.skipped or corpus.page_with(new.text):
-                return _Cause(STALE_LABEL, (gone, f"{_name(new)} now says {quoted(new.text)}"))
-        elif not corpus.documents.skipped:
-            return _Cause(STALE_LABEL, (f"{gone}, nor anything like it",))
-        return _Cause(MISS_OR_STALE, (f"no document that was read holds {_short(label)}",))
+        return lost_quote(label, chunks, corpus)
     quote, parts = PlainText(label), [chunks[n] for n in parts_retrieved(label, chunks)]
     texts = [PlainText(chunk.text) for chunk in chunks]
     inside = [
@@ -91,23 +115,23 @@ def _of_quote(label: str, chunks: Sequence[Context], corpus: Corpus | None) -> _
     if inside and quote.size > (longest := max(text.size for text in texts)):
         sizes = f"{quote.size:.0f} words, against at most {longest:.0f}"
         line = f"the label is longer than a chunk ({sizes}), and {_name(inside[0])} is part of it"
-        return _Cause(LONG_LABEL, (line,))
+        return Cause(LONG_LABEL, (line,))
     if page:
-        return _Cause(None, (f"{_name(page)} still holds {_short(label)}",))
+        return Cause(None, (f"{_name(page)} still holds {_short(label)}",))
     # A quote that a chunk's border cuts is unchanged, and its other part was missed.
     if (is_passage(quote) or not parts) and (near := near_text(label, chunks)):
-        return _Cause(MISS_OR_STALE, (f"near match in {_name(near)}: {quoted(near.text)}",))
-    return _Cause()
+        return Cause(MISS_OR_STALE, (f"near match in {_name(near)}: {quoted(near.text)}",))
+    return Cause()
 
 
-def _of_reference(row: Measurement, chunks: Sequence[Context]) -> Iterator[_Cause]:
+def _of_reference(row: Measurement, chunks: Sequence[Context]) -> Iterator[Cause]:
     for claim in row.quartet.reference_claims:
         if claim.verdict == "contradicted" and claim.context is not None:
             chunk = chunks[claim.context]
             line = f"{_name(chunk)} says otherwise: {quoted(claim.quote or chunk.text)}"
-            yield _Cause(MISS_OR_STALE, (line,))
+            yield Cause(MISS_OR_STALE, (line,))
         elif claim.verdict != "supported":
-            yield _Cause()
+            yield Cause()
 
 
 def _of_id(
@@ -116,26 +140,20 @@ def _of_id(
     chunks: Sequence[Context],
     corpus: Corpus | None,
     cases: Sequence[Case],
-) -> _Cause:
+) -> Cause:
     labels = frozenset(row.case.relevant_ids or ())
     others = [name for c in chunks if not c.labels_among(labels) for name in names_of(c)]
     renamed = _same_text(label, row, chunks)
     near = renamed or next((name for name in others if are_near_names(label, name)), None)
     if corpus and (held := corpus.named(label)):
         if not (near := next((name for name in others if corpus.named(name) == held), None)):
-            return _Cause(None, (f"the documents still have {shorten(held, 80)}",))
-    elif corpus and _is_named_like_documents(label, chunks, corpus, cases):
-        gone = f"the documents no longer have {shorten(label, 80)}"
-        near = near or next((name for name in corpus.names if are_near_names(label, name)), None)
-        if near:
-            how = "its text is now in" if renamed else "the nearest name is"
-            return _Cause(STALE_LABEL, (f"{gone}; {how} {shorten(near, 80)}",))
-        first = [f"the search now puts {_name(c)} first: {quoted(c.text)}" for c in chunks[:1]]
-        return _Cause(STALE_LABEL, (gone, *first))
+            return Cause(None, (f"the documents still have {shorten(held, 80)}",))
+    elif corpus and IdSchemes(corpus, cases).names_documents(label, chunks):
+        return lost_id(label, corpus, chunks, near, is_renamed=bool(renamed))
     if not near:
-        return _Cause()
+        return Cause()
     how = "has the text that the baseline has for" if near == renamed else "is named like"
-    return _Cause(MISS_OR_STALE, (f"near match: {shorten(near, 80)} {how} {shorten(label, 80)}",))
+    return Cause(MISS_OR_STALE, (f"near match: {shorten(near, 80)} {how} {shorten(label, 80)}",))
 
 
 def _same_text(label: str, row: Measurement, chunks: Sequence[Context]) -> str | None:
@@ -154,18 +172,32 @@ def _scheme(name: str) -> tuple[str, bool, bool]:
     return extension, "#" in name, not extension and bool(re.search(r"\d", name))
 
 
-def _is_named_like_documents(
-    label: str, chunks: Sequence[Context], corpus: Corpus, cases: Sequence[Case]
-) -> bool:
-    """Whether ids of the label's scheme name documents. If not, its absence says nothing."""
-    scheme = _scheme(label)
+class IdSchemes:
+    """Tells whether ids of a label's scheme name documents. If not, its absence says nothing."""
 
-    def peers(names: Iterable[str]) -> set[str]:
-        return {name for name in names if name != label and _scheme(name) == scheme}
+    def __init__(self, corpus: Corpus, cases: Sequence[Case]) -> None:
+        self._corpus, self._cases = corpus, cases
 
-    alike = peers(name for chunk in chunks for name in names_of(chunk))
-    alike = alike or peers(id_ for case in cases for id_ in case.relevant_ids or ())
-    if alike:
-        return 2 * sum(corpus.named(name) is not None for name in alike) >= len(alike)
-    is_file_name = extension_of(label) and "://" not in label
-    return bool(is_file_name and extension_of(label) in map(extension_of, corpus.names))
+    def _tally(self, names: Iterable[str]) -> Counter[tuple[object, bool]]:
+        return Counter((_scheme(name), self._corpus.named(name) is not None) for name in set(names))
+
+    @cached_property
+    def _of_set(self) -> Counter[tuple[object, bool]]:
+        return self._tally(id_ for case in self._cases for id_ in case.relevant_ids or ())
+
+    @cached_property
+    def _extensions(self) -> set[str]:
+        return set(map(extension_of, self._corpus.names))
+
+    def names_documents(self, label: str, chunks: Sequence[Context]) -> bool:
+        """For a label of the set that names no document."""
+        scheme = _scheme(label)
+        tally = self._tally(name for c in chunks for name in names_of(c) if name != label)
+        known, unknown = tally[scheme, True], tally[scheme, False]
+        if not known + unknown:
+            # The label is not its own peer.
+            known, unknown = self._of_set[scheme, True], self._of_set[scheme, False] - 1
+        if known + unknown > 0:
+            return known >= unknown
+        is_file_name = extension_of(label) and "://" not in label
+        return bool(is_file_name and extension_of(label) in self._extensions)

@@ -1,49 +1,37 @@
 """The team's documents, read when first needed and searched through an index."""
 
 import re
-from collections import Counter, defaultdict
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
-from math import log
 from pathlib import Path
 
+from tqdm import tqdm
+
 from pytest_ragquartet.documents import Documents, read_documents
+from pytest_ragquartet.engine.stale_labels.indexes import NameIndex, TextIndex
 from pytest_ragquartet.metrics.matching.evidence import match_evidence
 from pytest_ragquartet.metrics.matching.near import extension_of, near_text
 from pytest_ragquartet.metrics.matching.plain_text import PlainText
 from pytest_ragquartet.model import Context
 
-# How many of the best pages are read closely.
-_CANDIDATES = 12
-_NEIGHBOURS = 3
-# Long pages are indexed in parts, or they would have the words of every label.
-_PART_WORDS = 200
+# How many pages on each side of a likely one are read with it, and how many of its own document.
+_NEIGHBOURS, _IN_DOCUMENT = 3, 10
+# Longer pages are cut into pieces that overlap, so that no label needs a whole book to be read.
+_LONGEST_PAGE, _STEP = 8000, 2000
 
 
-class _Index:
-    def __init__(self, pages: Collection[Context]) -> None:
-        self.letters: list[str] = []
-        self._page_of_part: list[int] = []
-        self._parts_with: defaultdict[str, list[int]] = defaultdict(list)
-        for number, page in enumerate(pages):
-            text = PlainText(page.text)
-            self.letters.append(text.letters)
-            for start in range(0, len(text.words), _PART_WORDS):
-                part = len(self._page_of_part)
-                self._page_of_part.append(number)
-                for word in set(text.words[start : start + _PART_WORDS]):
-                    self._parts_with[word].append(part)
-
-    def best_pages(self, text: PlainText) -> list[int]:
-        """By the words that they share with the text. A rare word counts for more."""
-        scores: defaultdict[int, float] = defaultdict(float)
-        for word in dict.fromkeys(text.words):
-            parts = self._parts_with.get(word, ())
-            weight = log(1 + len(self._page_of_part) / (len(parts) or 1))
-            for part in parts:
-                scores[part] += weight
-        best = Counter(scores).most_common(_CANDIDATES)
-        return list(dict.fromkeys(self._page_of_part[part] for part, _ in best))
+def _pieces(page: Context) -> list[Context]:
+    text = page.text
+    if len(text) <= _LONGEST_PAGE:
+        return [page]
+    cuts = [0]
+    while (end := cuts[-1] + _STEP) < len(text):
+        gaps = (text.rfind(gap, end - _STEP // 2, end) + 1 for gap in ("\n", ". ", " "))
+        cuts.append(next(filter(None, gaps), end))
+    cuts.append(len(text))
+    return [replace(page, text=text[a:b]) for a, b in zip(cuts, cuts[2:], strict=False)]
 
 
 def names_of(chunk: Context) -> list[str]:
@@ -66,44 +54,62 @@ class Corpus:
         return read_documents(self._path, self._leave_out)
 
     @cached_property
-    def _index(self) -> _Index:
-        return _Index(self.documents.pages)
+    def _pages(self) -> list[Context]:
+        return [piece for page in self.documents.pages for piece in _pieces(page)]
 
     @cached_property
-    def _by_document(self) -> dict[object, list[Context]]:
-        groups: dict[object, list[Context]] = {}
-        for page in self.documents.pages:
-            groups.setdefault(page.doc_id, []).append(page)
-        return groups
+    def _index(self) -> TextIndex:
+        pages = tqdm(self._pages, "indexing", unit="page", delay=2, leave=False, disable=None)
+        return TextIndex(page.text for page in pages)
 
-    def _pages_like(self, text: str) -> list[Context]:
-        return [self.documents.pages[n] for n in self._index.best_pages(PlainText(text))]
+    @cached_property
+    def _by_document(self) -> dict[object, list[int]]:
+        groups: dict[object, list[int]] = {}
+        for number, page in enumerate(self._pages):
+            groups.setdefault(page.doc_id, []).append(number)
+        return groups
 
     def page_with(self, quote: str) -> Context | None:
         """A page on which a search could find the quote, by the rules of recall."""
-        pages, letters = self.documents.pages, PlainText(quote).letters
-        # The ranking may leave out the page of a quote that has only common words.
-        exact = (pages[n] for n, text in enumerate(self._index.letters) if letters in text)
-        alike = self._pages_like(quote)
-        for group in (alike, exact):
-            for page in group:
-                if not match_evidence([quote], [page]).missing:
-                    return page
-        # It may lie across the borders of chunks, whose ends share too few words to be ranked.
-        best = self._index.best_pages(PlainText(quote))[:1]
-        beside = (pages[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in best)
-        whole = {page.doc_id for page in alike if page.doc_id is not None}
-        for chunks in (
-            alike,
-            *beside,
-            *(self._by_document[name] for name in sorted(whole, key=str)),
-        ):
-            if len(chunks) > 1 and not (matches := match_evidence([quote], chunks)).missing:
-                return chunks[matches.relevant[0]]
-        return None
+        return next(self.pages_with(quote), None)
+
+    def pages_with(self, quote: str) -> Iterator[Context]:
+        """One page of each document that has the very words. Failing that, one that has enough."""
+        text, seen = PlainText(quote), set()
+        for number in self._index.pages_with(text.letters):
+            page = self._pages[number]
+            if page.doc_id not in seen and not match_evidence([quote], [page]).missing:
+                seen.add(number if page.doc_id is None else page.doc_id)
+                yield page
+        for numbers in () if seen else self._likely_groups(text):
+            chunks = [self._pages[number] for number in numbers]
+            if not (matches := match_evidence([quote], chunks)).missing:
+                yield chunks[matches.relevant[0]]
+                return
+
+    def _likely_groups(self, text: PlainText) -> Iterator[Collection[int]]:
+        """Pages that may hold a text with gaps, most of a passage, or one that borders cut."""
+        alike = self._index.best_pages(text)
+        yield from ([number] for number in alike)
+        yield alike
+        # The ends of chunks may share too few words with it to be ranked.
+        for at in alike[:1]:
+            yield range(len(self._pages))[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
+        reach = _IN_DOCUMENT + len(text.words) // 20
+        for name, best in {self._pages[n].doc_id: n for n in reversed(alike)}.items():
+            if name is not None and len(own := self._by_document[name]) > 1:
+                at = bisect_left(own, best)
+                yield own[max(at - reach, 0) : at + reach + 1]
 
     def passage_like(self, quote: str) -> Context | None:
-        return near_text(quote, self._pages_like(quote))
+        return near_text(quote, (self._pages[n] for n in self._index.best_pages(PlainText(quote))))
+
+    @cached_property
+    def _name_index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    def name_like(self, id_: str) -> str | None:
+        return self._name_index.near(id_)
 
     @cached_property
     def names(self) -> dict[str, None]:

@@ -59,17 +59,22 @@ def extension_of(name: str) -> str:
     return found[0] if found else ""
 
 
-def _name_words(name: str) -> set[str]:
+def name_words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+|\d+", _EXTENSION.sub("", name.casefold())))
+
+
+def telling_file_name(name: str) -> str | None:
+    """The last part of a path, unless many folders have a file of that name."""
+    file = PurePosixPath(name)
+    is_telling = extension_of(name) and file.stem.lower() not in ("index", "readme")
+    return file.name if is_telling else None
 
 
 def are_near_names(one: str, other: str) -> bool:
     """Whether a file was moved, or its name gained or lost words. "doc-1" is not like "doc-2"."""
-    file = PurePosixPath(one)
-    is_telling = extension_of(one) and file.stem.lower() not in ("index", "readme")
-    if is_telling and file.name == PurePosixPath(other).name:
+    if (file := telling_file_name(one)) and file == PurePosixPath(other).name:
         return True
-    fewer, more = sorted(map(_name_words, (one, other)), key=len)
+    fewer, more = sorted(map(name_words, (one, other)), key=len)
     numbers = [re.findall(r"\d+", name) for name in (one, other)]
     if all(numbers) and numbers[0] != numbers[1]:
         return False
