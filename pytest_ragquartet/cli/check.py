@@ -11,7 +11,7 @@ from pytest_ragquartet.engine.stale_labels.survey import survey
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.blame import STALE_LABEL
 from pytest_ragquartet.gate.thresholds import unused_thresholds
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import RECALL, Case
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.text import counted, listing, shorten
@@ -80,7 +80,7 @@ def _first(lines: Sequence[str], options: Namespace) -> Iterator[str]:
 
 
 def _row(case: Case, cause: Cause) -> str:
-    known = ", known_bad" if case.known_bad else ""
+    known = ", known_bad" if RECALL in case.known_bad else ""
     return f"line {case.line} ({shorten(case.id, 40)}{known}): " + "\n      ".join(cause.lines)
 
 
@@ -104,7 +104,8 @@ def _documents(
         if found or found is stale:
             yield f"  {title}: {len(found) or 'none'}"
             yield from _first([_row(*each) for each in found], options)
-        if lines := dict.fromkeys(str(case.line) for case, _ in found if not case.known_bad):
+        blocking = (case for case, _ in found if RECALL not in case.known_bad)
+        if lines := dict.fromkeys(str(case.line) for case in blocking):
             faults.append(f"{options.file}, line {listing(lines)}: a label {cure}.")
     if unchecked:
         places = listing(str(case.line) for case in unchecked)

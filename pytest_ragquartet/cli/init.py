@@ -1,6 +1,7 @@
 """`ragquartet init`. It asks nothing and overwrites nothing."""
 
 import os
+import shlex
 import tomllib
 from argparse import Namespace
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from pytest_ragquartet.cli.starter import starter_text
+from pytest_ragquartet.cli.starter.attributes import attributes_to_add
+from pytest_ragquartet.cli.starter.own_documents import documents_folder
 from pytest_ragquartet.cli.starter.workflow import workflow_for
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
@@ -107,6 +110,17 @@ def _start(folder: Path, steps: list[str]) -> Iterator[str]:
         steps.append("There is no judge here yet, so answers are not scored: see pyproject.toml.")
 
 
+def _drafting(settings: Settings) -> list[str]:
+    if not (docs := settings.docs or documents_folder(settings.folder)):
+        return []
+    out = _free_name(settings.folder, "drafted", ".jsonl").name
+    command = f"ragquartet draft --docs {shlex.quote(f'./{docs}' if docs[0] == '-' else docs)}"
+    return [
+        f"Draft questions from your documents: {command} -o {out}",
+        f'Read those rows, and name {out} in the "golden" setting.',
+    ]
+
+
 def run(options: Namespace) -> Iterator[str]:
     folder, steps = Path.cwd(), ["pytest --rag"]
     if (found := nearest_settings(folder)) and found.folder == folder:
@@ -115,9 +129,12 @@ def run(options: Namespace) -> Iterator[str]:
             steps.insert(0, 'Name your golden set there, as in golden = "golden.jsonl".')
     else:
         yield from _start(folder, steps)
+    settings = nearest_settings(folder)
+    assert settings is not None
+    if line := attributes_to_add(attributes := folder / ".gitattributes", settings):
+        yield _write(attributes, line, "a") + ", so that reviews fold the cache"
+    steps += _drafting(settings)
     if options.ci:
-        settings = nearest_settings(folder)
-        assert settings is not None
         workflow = workflow_for(options.ci, settings)
         if os.path.lexists(job := next(iter(workflow.files))):
             yield f"kept    {os.path.relpath(job)}, which exists"

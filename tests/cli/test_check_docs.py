@@ -50,7 +50,8 @@ def test_stale_labels_and_uncovered_documents(check):
     ("files", "row", "code", "shown"),
     [
         ({"r.md": QUOTE, "s.md": SHIPPING}, {}, 0, "stale labels: none"),
-        ({"r.md": CHANGED}, {"known_bad": True}, 0, "line 1 (r1, known_bad)"),
+        ({"r.md": CHANGED}, {"known_bad": {"context_recall": "soon"}}, 0, "line 1 (r1, known_bad)"),
+        ({"r.md": CHANGED}, {"known_bad": {"faithfulness": "soon"}}, 4, "line 1 (r1)"),
         ({"s.md": SHIPPING, "r.pdf": "%"}, {}, 4, "only a skipped file may hold: 1"),
         ({"r.pdf": "%"}, {}, 4, "r.pdf: a broken PDF"),
     ],

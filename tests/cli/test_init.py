@@ -1,3 +1,4 @@
+import subprocess
 import tomllib
 
 import pytest
@@ -87,3 +88,43 @@ def test_a_pyproject_that_cannot_take_the_table(empty, ragquartet, text, message
     path = empty.write("pyproject.toml", text)
     assert_refused(ragquartet("init"), message)
     assert files(empty) == {path: text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("names", "offer"),
+    [
+        (["help pages/a.md", "help pages/b/c.pdf", "notes/a.txt"], "'help pages' -o drafted.jsonl"),
+        (["kb/a.html", "drafted.jsonl"], "kb -o drafted_2.jsonl"),
+        (["app/README.md", "app/templates/a.html", "env/pyvenv.cfg", "env/a.txt", "a.md"], None),
+    ],
+)
+def test_it_offers_to_draft_from_documents(empty, ragquartet, names, offer):
+    for name in names:
+        empty.write(name, "Text.")
+    offers = [line.partition("ragquartet draft --docs ")[2] for line in ragquartet("init").outlines]
+    assert list(filter(None, offers)) == ([offer] if offer else [])
+
+
+@pytest.mark.parametrize("cache", [".ragquartet/cache", ".ragquartet", "my [cache]", "."])
+@pytest.mark.parametrize("before", [b"", b"# caf\xe9\r\n*.png binary"])
+def test_reviews_fold_the_cache_and_nothing_else(project, ragquartet, cache, before):
+    project.settings(f'cache_dir = "{cache}"')
+    (file := project.path / ".gitattributes").write_bytes(before)
+    ragquartet("init")
+    after = file.read_bytes()
+    ragquartet("init")
+    assert file.read_bytes() == after
+    assert after.startswith(before + b"\r\n" if before else b"/")
+    entry = f"{cache}/0a/0a1b-2c.json"
+    others = [".ragquartet/baseline.jsonl", ".ragquartet/overrules.jsonl", "golden.json"]
+    subprocess.run(["git", "init", "-q"], check=True)
+    marks = subprocess.check_output(["git", "check-attr", "-a", entry, *others], text=True)
+    assert sorted(marks.splitlines()) == [
+        f"{entry}: {host}-generated: set" for host in ("gitlab", "linguist")
+    ]
+
+
+def test_a_choice_not_to_fold_the_cache_is_kept(project, ragquartet):
+    mine = project.write(".gitattributes", text := ".ragquartet/cache/** -linguist-generated")
+    ragquartet("init")
+    assert mine.read_text() == text

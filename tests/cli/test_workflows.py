@@ -19,7 +19,9 @@ def repository(project, monkeypatch):
     subprocess.run(["git", "init", "-q"], check=True)
     monkeypatch.setattr(installing, "_own_source", lambda: None)
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_BASE", "AWS_", "AZURE_", "OLLAMA_", "CLOUD_ML_")):
+        if name.startswith(
+            ("ANTHROPIC_BASE", "AWS_", "AZURE_", "OLLAMA_", "CLOUD_ML_", "GITHUB_", "CI_")
+        ):
             monkeypatch.delenv(name)
 
 
@@ -102,9 +104,12 @@ def test_a_member_of_a_workspace_uses_its_lock_file(project, jobs, monkeypatch):
     [("six", "*where CI gets the plugin: "), (PLUGIN, "*In your requirements, ask for ")],
 )
 def test_it_names_the_extras_that_ci_needs(project, ragquartet, listed, chore):
-    project.write("pyproject.toml", '[tool.ragquartet]\njudge = "local"\ngolden = "set.xlsx"')
+    project.write(
+        "pyproject.toml", '[tool.ragquartet]\njudge = "local"\ngolden = "set.xlsx"\ndocs = "."'
+    )
+    project.write("kb/manual.pdf", "%")
     project.write("requirements.txt", listed)
-    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{chore}*[[]local,xlsx]*"])
+    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{chore}*[[]local,pdf,xlsx]*"])
 
 
 @pytest.mark.parametrize(
@@ -179,9 +184,8 @@ def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path):
     monkeypatch.setenv("REPORTS", gitlab["variables"]["REPORTS"].replace("$CI_PROJECT_DIR", "."))
     monkeypatch.setenv("CACHE_MODE", "replay")
     scripts = [step(github, name)["run"] for name in ("Run the gate", "Post the summary")]
-    codes = [
-        subprocess.run(["bash", "-ec", each]).returncode for each in scripts + gitlab["script"]
-    ]
+    scripts.append("\n".join(gitlab["script"]))
+    codes = [subprocess.run(["bash", "-ec", each]).returncode for each in scripts]
     assert codes == [1, 0, 1]
     assert "2 rows could not be scored" in (tmp_path / "summary").read_text("utf-8")
     assert 'tests="2"' in (project.path / gitlab["artifacts"]["reports"]["junit"]).read_text()

@@ -9,6 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_ragquartet.documents import PDF, files_in
 from pytest_ragquartet.judges.llm.providers import provider_and_model
 from pytest_ragquartet.settings import Settings
 
@@ -138,6 +139,9 @@ def _extras(settings: Settings) -> list[str]:
     llm = provider_and_model(settings.judge)
     for_judge = "local" if settings.judge == "local" else llm[0].extra if llm else None
     for_files = [_FORMAT_EXTRAS.get(path.suffix.lower()) for path in settings.golden_paths]
+    documents = files_in(settings.folder / settings.docs) if settings.docs else ()
+    if any(file.suffix.lower() == PDF for file in documents):
+        for_files.append("pdf")
     return sorted({name for name in (for_judge, *for_files) if name})
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
+from urllib.parse import quote
 
 from pytest_ragquartet.cli.starter import starter_text
 from pytest_ragquartet.cli.starter.installing import installation
@@ -41,7 +42,7 @@ class Workflow(NamedTuple):
 
 
 def _indented(spaces: int, lines: Iterable[str]) -> str:
-    return "\n".join(" " * spaces + line for line in lines)
+    return "\n".join(line and " " * spaces + line for line in lines)
 
 
 def _quoted(values: Mapping[str, str]) -> list[str]:
@@ -76,6 +77,14 @@ class _Job:
             else "so they only replay",
         )
 
+    def _comment(self, spaces: int, **slots: str) -> str:
+        """The script that posts the report. Its mark tells one project's comment from another's."""
+        project = quote(self._folder.as_posix())
+        title = f" for `{project}`" if self._folder.parts else ""
+        return _indented(
+            spaces, self._text("comment", project=project, title=title, **slots).splitlines()
+        )
+
     def _chores(self, place: str, for_pipeline: str) -> list[str]:
         return [
             *(f"For the judge, add {name} to {place}." for name in self._judge.secrets),
@@ -96,6 +105,13 @@ class _Job:
             install=_indented(10, self._install.commands),
             model_cache=_GITHUB_CACHE if self._has_models else "",
             variables=variables and f"        env:\n{variables}",
+            comment=self._comment(
+                10,
+                me='"github-actions[bot]"',
+                author='(c["user"] or {}).get("login")',
+                edit_url="COMMENT_BY_ID",
+                edit_method="PATCH",
+            ),
         )
         chores = self._chores("the repository's secrets", 'give them to the step "Run the gate"')
         return Workflow({self._root / f".github/workflows/{self._name}.yml": text}, chores)
@@ -113,11 +129,23 @@ class _Job:
             install=_indented(4, (f"- {json.dumps(command)}" for command in commands)),
             model_cache=_GITLAB_CACHE if self._has_models else "",
             variables=_indented(4, _quoted(values | self._judge.values)),
+            comment_name=json.dumps(f"{self._name}:comment"),
+            comment=self._comment(
+                6,
+                me='call(env["CI_API_V4_URL"] + "/user")["id"]',
+                author='c["author"]["id"]',
+                edit_url="COMMENTS",
+                edit_method="PUT",
+            ),
         )
         chores = self._chores(
             "the CI/CD variables, masked but not protected", "add them as CI/CD variables"
         )
         chores.append("For the nightly run, add a pipeline schedule.")
+        chores.append(
+            "For a comment on each merge request, add RAGQUARTET_COMMENT_TOKEN to the CI/CD "
+            "variables: an access token with the Reporter role and the api scope."
+        )
         path, main = f".gitlab/{self._name}.yml", self._root / ".gitlab-ci.yml"
         files, entry = {self._root / path: text}, f"- local: {json.dumps(path)}"
         if main.exists():
