@@ -9,6 +9,7 @@ from pytest_ragquartet.engine.stale_labels.causes import Cause
 from pytest_ragquartet.engine.stale_labels.corpus import Corpus
 from pytest_ragquartet.engine.stale_labels.survey import survey
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.gate.assessment import must_pass
 from pytest_ragquartet.gate.blame import STALE_LABEL
 from pytest_ragquartet.gate.thresholds import unused_thresholds
 from pytest_ragquartet.model import RECALL, Case
@@ -79,8 +80,12 @@ def _first(lines: Sequence[str], options: Namespace) -> Iterator[str]:
         yield f"    and {more} more (-v lists all)"
 
 
+def _is_excused(case: Case) -> bool:
+    return RECALL in case.known_bad and not must_pass(case)
+
+
 def _row(case: Case, cause: Cause) -> str:
-    known = ", known_bad" if RECALL in case.known_bad else ""
+    known = ", known_bad" if _is_excused(case) else ""
     return f"line {case.line} ({shorten(case.id, 40)}{known}): " + "\n      ".join(cause.lines)
 
 
@@ -104,7 +109,7 @@ def _documents(
         if found or found is stale:
             yield f"  {title}: {len(found) or 'none'}"
             yield from _first([_row(*each) for each in found], options)
-        blocking = (case for case, _ in found if RECALL not in case.known_bad)
+        blocking = (case for case, _ in found if not _is_excused(case))
         if lines := dict.fromkeys(str(case.line) for case in blocking):
             faults.append(f"{options.file}, line {listing(lines)}: a label {cure}.")
     if unchecked:

@@ -175,7 +175,14 @@ def test_the_projects_own_gitlab_file_is_kept(project, ragquartet):
     assert mine.read_text() == "mine"
 
 
-def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path):
+@pytest.mark.parametrize("is_pull_request", [False, True])
+def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path, is_pull_request):
+    if is_pull_request:
+        project.golden(row("a"), row("b"), row("dropped"))
+        commit = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm Start"
+        subprocess.run(f"{commit} && git branch 'origin/$x'", shell=True, check=True)
+        monkeypatch.setenv("GITHUB_BASE_REF", "$x")
+        monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD")
     project.golden(row("a"), row("b"))
     github, gitlab = jobs()
     monkeypatch.setenv("PATH", PATH)
@@ -188,4 +195,6 @@ def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path):
     codes = [subprocess.run(["bash", "-ec", each]).returncode for each in scripts]
     assert codes == [1, 0, 1]
     assert "2 rows could not be scored" in (tmp_path / "summary").read_text("utf-8")
+    for report in (tmp_path / "summary", project.path / "rag-report/rag.md"):
+        assert ("dropped" in report.read_text("utf-8")) == is_pull_request
     assert 'tests="2"' in (project.path / gitlab["artifacts"]["reports"]["junit"]).read_text()
