@@ -59,5 +59,9 @@ class JudgeUnavailable(RowError):
     """The judge cannot answer any request of this run, so no more are sent."""
 
 
+class NoCredentials(JudgeUnavailable):
+    """The judge needs a key, and has none."""
+
+
 class RunStopped(JudgeUnavailable):
     """Every later row would get the same error, so the run stops at this row."""

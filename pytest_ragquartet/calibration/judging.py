@@ -1,14 +1,12 @@
 """Scores labelled answers with a judge, as the gate would score them."""
 
-import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from queue import SimpleQueue
 from types import SimpleNamespace
 
 from pytest_ragquartet.calibration.labelled import Judged, LabelledAnswer
-from pytest_ragquartet.engine.judge_service import JudgeService
-from pytest_ragquartet.engine.requests.loop import BackgroundLoop
+from pytest_ragquartet.engine.judge_service import service_of
 from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.errors import NotAsked, RowError
 from pytest_ragquartet.protocols import Judge, Metric
@@ -25,10 +23,7 @@ def judge_all(
     tick: Callable[[], object],
 ) -> tuple[list[list[Judged]], Usage]:
     """The results of each repeat. `tick` is called each time that an answer is scored."""
-    with contextlib.ExitStack() as stack:
-        loop = stack.enter_context(contextlib.closing(BackgroundLoop()))
-        judge_service = JudgeService([(judge, settings)], loop, contextlib.nullcontext)
-        stack.callback(judge_service.close)
+    with service_of(judge, settings) as judge_service:
         rounds = []
         for sample in range(repeats):
             task_runner = SimpleNamespace(

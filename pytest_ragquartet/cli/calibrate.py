@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,6 +10,7 @@ from pytest_ragquartet.calibration.judging import judge_all
 from pytest_ragquartet.calibration.labelled import LABELS, LabelledAnswer, read_labelled
 from pytest_ragquartet.calibration.overruled import labelled_by
 from pytest_ragquartet.calibration.summary import metric_lines
+from pytest_ragquartet.cli.judge_flags import for_a_command, with_judge_flags
 from pytest_ragquartet.cli.runs import earlier_rows
 from pytest_ragquartet.engine.overruling.row import OverrulesByRow
 from pytest_ragquartet.engine.registry import find_judge, find_metrics
@@ -18,23 +18,9 @@ from pytest_ragquartet.errors import RowError, SetupError
 from pytest_ragquartet.gate.thresholds import run_thresholds
 from pytest_ragquartet.reports.wording import estimate_line, usage_lines
 from pytest_ragquartet.run.plugins import plugin_manager
-from pytest_ragquartet.settings import Settings, nearest_settings, read_budget
+from pytest_ragquartet.settings import Settings, nearest_settings
 from pytest_ragquartet.store.overrules import read_overrules
 from pytest_ragquartet.text import counted
-
-
-def _settings(options: Namespace) -> Settings:
-    settings = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
-    budget = settings.budget if options.budget is None else options.budget
-    return replace(
-        settings,
-        judge=options.judge or settings.judge,
-        budget=read_budget("--budget", budget),
-        # A folder of its own, since --rag-prune would delete these entries as unused.
-        cache_dir=f"{settings.cache_dir}/calibration",
-        cache_mode=options.cache,
-        dry_run=options.dry_run,
-    )
 
 
 def _overruled_answers(report: Path | None) -> list[LabelledAnswer]:
@@ -66,7 +52,8 @@ def run(options: Namespace) -> Iterator[str]:
     from_file, unlabelled = read_labelled(options.file) if options.file else ([], 0)
     overruled = _overruled_answers(options.report) if options.overrules else []
     answers = [*from_file, *overruled]
-    settings = _settings(options)
+    found = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
+    settings = with_judge_flags(found, options, "calibration")
     hooks = plugin_manager(
         settings, Path.cwd() / (options.file.name if options.file else "overrules")
     ).hook
@@ -92,8 +79,7 @@ def run(options: Namespace) -> Iterator[str]:
                 yield from metric_lines(name, thresholds[name], rounds, options.worst)
         yield from usage_lines(judge.name, usage)
     if errors := {one.answer.case.line: one.error for each in rounds for one in each if one.error}:
-        # This command's flags are pytest's without their prefix.
-        advice = errors[min(errors)].replace("--rag-", "--")
+        advice = for_a_command(errors[min(errors)])
         raise RowError(
             f"{counted(len(errors), 'answer')} could not be scored, and the figures leave them "
             f"out. The first is on line {min(errors)}:\n{advice}"

@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -237,3 +237,13 @@ class JudgeService:
             if cached.started:
                 self._loop.submit(cached.sender.judge.close()).result()
             cached.release()
+
+
+@contextmanager
+def service_of(judge: Judge, settings: Settings) -> Iterator[JudgeService]:
+    """For a command that has one judge, and no other use for an event loop."""
+    with (
+        closing(BackgroundLoop()) as loop,
+        closing(JudgeService([(judge, settings)], loop, nullcontext)) as service,
+    ):
+        yield service

@@ -13,6 +13,7 @@ from pytest_ragquartet.errors import (
     BadReply,
     JudgeBusy,
     JudgeUnavailable,
+    NoCredentials,
     RateLimited,
     Rejected,
     RowError,
@@ -56,8 +57,8 @@ def unusable(judge: str, cure: str, said: str = "") -> JudgeUnavailable:
     return JudgeUnavailable(f"The judge {judge} cannot be used. {cure}\n{said}".rstrip())
 
 
-def no_credentials(judge: str, lacking: str, cure: str) -> JudgeUnavailable:
-    return JudgeUnavailable(
+def no_credentials(judge: str, lacking: str, cure: str) -> NoCredentials:
+    return NoCredentials(
         f"There is no {lacking}, and the cache has no reply from {judge} for this row. Either:\n"
         f"  - {cure}, or\n"
         "  - use the embedded judge, which needs no key: --rag-judge=local "
