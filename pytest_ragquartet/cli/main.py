@@ -35,6 +35,21 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", "Add settings, a starter golden set and a starter pipeline.")
     init.add_argument("--ci", choices=["github", "gitlab"], help="add a workflow too")
 
+    draft = command("draft", "Propose golden rows from your documents, or from your logs.")
+    option = draft.add_argument
+    option("--docs", metavar="PATH", type=Path, help='default: the "docs" setting')
+    option("--logs", metavar="FILE", type=Path, help="take the questions from this log")
+    option("--rows", metavar="N", type=_count_from(1), default=30, help="new rows (default: 30)")
+    option("--seed", metavar="N", type=int, default=0, help="another seed chooses other rows")
+    option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=Path,
+        required=True,
+        help="a .jsonl file; if it exists, the rows are added to it",
+    )
+
     check = command("check", "Validate a golden set, and describe what it can measure.")
     convert = command("convert", "Write a golden set as JSON Lines in our own fields.")
     for reader in (check, convert):
@@ -98,7 +113,6 @@ def _parser() -> argparse.ArgumentParser:
         help='JSON Lines with "faithful" or "relevant"',
     )
     option("--overrules", action="store_true", help="use the last run's overrules as labels")
-    option("--judge", metavar="NAME", help="default: that of the settings")
     option(
         "--repeat", metavar="N", type=_count_from(1), default=1, help="judge each answer N times"
     )
@@ -109,9 +123,11 @@ def _parser() -> argparse.ArgumentParser:
         default=3,
         help="disagreements to show of each kind",
     )
-    option("--budget", metavar="USD", type=float, help="default: that of the settings")
-    option("--cache", choices=["auto", "replay", "refresh", "off"], default="auto")
-    option("--dry-run", action="store_true", help="count and price the requests, and send none")
+    for option in (draft.add_argument, calibrate.add_argument):
+        option("--judge", metavar="NAME", help="default: that of the settings")
+        option("--budget", metavar="USD", type=float, help="default: that of the settings")
+        option("--cache", choices=["auto", "replay", "refresh", "off"], default="auto")
+        option("--dry-run", action="store_true", help="count and price the requests, and send none")
     for reader in (overrule, calibrate):
         reader.add_argument(
             "--report", metavar="FILE", type=Path, help="a JSON report, in place of the last run"
