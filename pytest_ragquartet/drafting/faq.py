@@ -17,16 +17,24 @@ from pytest_ragquartet.model import Context
 _ASKS = "[?\uff1f\u061f]"
 _LABEL = r"(?:{})\d{{0,3}}(?:[*_]{{2}})? ?(?:[:\uff1a]|\.(?=[\s*_]))[*_]{{0,2}}\s*"
 _QUESTION_LABEL = _LABEL.format("Q|Question|Frage|Pregunta|\u95ee")
-_ANSWER_LABEL = re.compile(r"\A[\s>*_-]*" + _LABEL.format("A|Answer|Antwort|Respuesta|\u7b54"))
+_ANSWER_LABEL = _LABEL.format("A|Answer|Antwort|Respuesta|\u7b54")
+_IN_PARAGRAPH = rf"(?:[^\n]|\n(?![ \t]*\n|[\s>*_-]*{_QUESTION_LABEL})){{1,400}}?"
+# It may be wrapped. It ends at the answer's label, or else at its question mark or line end.
+_LABELLED = (
+    rf"{_IN_PARAGRAPH}(?=\s[\s>*_-]{{0,12}}(?=\w+\W{{0,3}}[:\uff1a]|(?<=\n)A\.){_ANSWER_LABEL})"
+    rf"|{_IN_PARAGRAPH}{_ASKS}[*_]{{0,2}}|[^\n]{{1,300}}$"
+)
 _MARKED_QUESTION = re.compile(
     r"^[ \t>]{0,8}(?:[-*+] |\d{1,3}[.)] )?(?:"
-    rf"[*_]{{0,2}}{_QUESTION_LABEL}(?P<labelled>[^\n]{{1,300}}?(?:{_ASKS}[*_]{{0,2}}|$))"
+    rf"[*_]{{0,2}}{_QUESTION_LABEL}(?P<labelled>{_LABELLED})"
     rf"|(?:\*\*|__)(?P<bold>[^\n*]{{1,300}}?(?:{_ASKS}(?:\*\*|__)|(?:\*\*|__){_ASKS}))"
     rf"|(?:<details> ?)?<summary>(?P<folded>[^\n]{{1,300}}{_ASKS}[^\n]{{0,20}}?)</summary>)",
     re.MULTILINE,
 )
 # HTML and PDF lose their bold type. One such paragraph may be rhetoric, but several are an FAQ.
-_BARE_QUESTION = re.compile(rf"(?:\A|(?<=\n\n)) ?(?P<bare>\w[^\n.!]{{1,150}}{_ASKS}) ?$", re.M)
+_BARE_QUESTION = re.compile(
+    rf"(?:\A|(?<=\n\n)) ?(?P<bare>\w(?:[^\n.!]|\.\S|(?<=\d)\.){{1,150}}{_ASKS}) ?$", re.M
+)
 _FEWEST_BARE = 3
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _MARKUP = re.compile(
@@ -81,7 +89,9 @@ def _opening(text: str, least: int, most: int) -> str:
 
 def _row(entry: _Entry) -> DraftedRow | None:
     """None if no prose answers the question."""
-    blocks = re.split(r"\n\s*\n", _ANSWER_LABEL.sub("", entry.answer).lstrip(":"))
+    blocks = re.split(
+        r"\n\s*\n", re.sub(rf"\A[\s>*_-]*{_ANSWER_LABEL}", "", entry.answer).lstrip(":")
+    )
     paragraphs = [each for each in blocks if each.strip() and not _NOT_PROSE.match(each)]
     # Skips a bare "Yes.", which any chunk could hold.
     quoted = next((each for each in paragraphs if PlainText(each).size >= _SHORTEST_QUOTE), None)
