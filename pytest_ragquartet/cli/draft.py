@@ -95,6 +95,14 @@ def _summary(proposal: Proposal, output: Output, name: Path) -> Iterator[str]:
         yield f"  tags: {listing(f'{tag} {count}' for tag, count in tags)}"
     for reason, count in proposal.left_out.most_common():
         yield f"  left out {count}: {reason}"
+    if proposal.faults and not proposal.missing:
+        failed = counted(len(proposal.faults), "request")
+        yield f"  {failed} got no usable reply, so other rows took their place"
+    if follow_ups := sum(bool(row.history) for row in rows):
+        yield (
+            f'A "history" is in {follow_ups} of them, so your pipeline needs a parameter of that '
+            "name. If it holds no conversations, delete those rows."
+        )
 
 
 def _next_step(name: Path, *, is_in_settings: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The golden file that `draft` makes or adds to. What it holds already is never changed."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,9 @@ class Output:
             raise SetupError(f"draft writes JSON Lines, so name a .jsonl file, not {name}.")
         if path.exists() and not path.is_file():
             raise SetupError(f"{name} is not a file. Name another one.")
+        nearest = next(each for each in (path, *path.parents) if each.exists())
+        if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
+            raise SetupError(f"{name} cannot be written. Name another file.")
         self.cases = load(path) if self._bytes().strip() else []
         self._check_columns()
 
