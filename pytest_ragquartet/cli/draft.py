@@ -9,6 +9,9 @@ from pathlib import Path
 
 from pytest_ragquartet.cli.judge_flags import for_a_command, with_judge_flags
 from pytest_ragquartet.drafting.faq import add_own_questions
+from pytest_ragquartet.drafting.logs.labelling import draft_from_logs
+from pytest_ragquartet.drafting.logs.privacy import WARNING
+from pytest_ragquartet.drafting.logs.reading import Log
 from pytest_ragquartet.drafting.output import Output
 from pytest_ragquartet.drafting.passages import cut_passages
 from pytest_ragquartet.drafting.proposal import Proposal
@@ -84,6 +87,21 @@ def _from_documents(
     yield _WHAT_A_KEY_ADDS
 
 
+def _from_logs(
+    proposal: Proposal, corpus: Corpus, judge: Judge, settings: Settings, options: Namespace
+) -> Iterator[str]:
+    log, passages = Log(options.logs, settings.fields), cut_passages(corpus.documents.pages)
+    with service_of(judge, settings) as service:
+        yield from draft_from_logs(
+            log, proposal, passages, service.cached_judge(settings), options.seed
+        )
+        usage = service.meter.usage()
+    if settings.dry_run:
+        yield estimate_line(judge.name, usage)
+    else:
+        yield from usage_lines(judge.name, usage)
+
+
 def _summary(proposal: Proposal, output: Output, name: Path) -> Iterator[str]:
     rows = proposal.rows
     if rows:
@@ -126,7 +144,10 @@ def run(options: Namespace) -> Iterator[str]:
     docs, corpus = _corpus(options, settings, path)
     yield from _documents_lines(docs, corpus)
     proposal = Proposal(options.rows, corpus, known)
-    lines = list(_from_documents(proposal, corpus, judge, settings, options))
+    if options.logs:
+        yield WARNING
+    draft = _from_logs if options.logs else _from_documents
+    lines = list(draft(proposal, corpus, judge, settings, options))
     # Before anything more is printed, so that a closed pipe loses no row.
     if proposal.rows and not settings.dry_run:
         output.add(proposal.rows, [case.id for case in known])

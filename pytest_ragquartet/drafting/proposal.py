@@ -20,6 +20,7 @@ class Proposal:
     def __init__(self, wanted: int, corpus: Corpus, known: Sequence[Case] = ()) -> None:
         """`known` are the rows that the project has already."""
         self.wanted = wanted
+        self.known = known
         self.rows: list[DraftedRow] = []
         # How many rows were left out, for each reason.
         self.left_out = Counter[str]()

@@ -27,6 +27,8 @@ class DraftedRow:
     # For the person who reviews the row. The gate reads neither.
     drafted_from: tuple[str, ...] = ()
     note: str | None = None
+    # How often the log has the question.
+    times_asked: int | None = None
 
 
 def question_key(row: DraftedRow | Case) -> tuple[str, ...]:
@@ -48,6 +50,7 @@ def as_json(rows: Sequence[DraftedRow], taken_ids: Collection[str] = ()) -> list
             "tags": list(dict.fromkeys((DRAFTED, *row.tags))),
             "drafted_from": list(row.drafted_from) or None,
             "note": row.note,
+            "times_asked": row.times_asked,
         }
         [base], _ = row_ids([fields], [0], from_labels=False)
         id_, count = base, 1

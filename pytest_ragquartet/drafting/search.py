@@ -2,7 +2,9 @@
 
 import sqlite3
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from functools import cached_property
 from itertools import pairwise
 
 from tqdm import tqdm
@@ -27,24 +29,47 @@ def search_terms(text: str) -> list[str]:
     return [*words, *pairs]
 
 
+def _open() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    try:
+        database.execute(_TABLE)
+    except sqlite3.OperationalError as error:
+        database.close()
+        raise SetupError(
+            f"This Python's SQLite cannot search text ({error}). "
+            "Use a Python whose SQLite is 3.27 or later, with FTS5."
+        ) from None
+    return database
+
+
+def stems(words: Iterable[str]) -> dict[str, str]:
+    """Each word without its English ending, as the index holds it. Numbers stay as they are."""
+    found = {word: word for word in words}
+    plain = [word for word in found if word.isalpha()]
+    with closing(_open()) as database:
+        database.executemany("INSERT INTO passages(rowid, text) VALUES (?,?)", enumerate(plain))
+        database.execute("CREATE VIRTUAL TABLE uses USING fts5vocab(passages, instance)")
+        stemmed = database.execute("SELECT doc, term FROM uses")
+        return found | {plain[number]: stem for number, stem in stemmed}
+
+
 class Index:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database = _open()
         weakref.finalize(self, self._database.close)
-        try:
-            self._database.execute(_TABLE)
-        except sqlite3.OperationalError as error:
-            raise SetupError(
-                f"This Python's SQLite cannot search text ({error}). "
-                "Use a Python whose SQLite is 3.27 or later, with FTS5."
-            ) from None
         shown = tqdm(passages, "Indexing", unit=" passages", delay=2, leave=False, disable=None)
         rows = (
             (number, _spaced(f"{each.page.doc_id or ''} {each.title}"), _spaced(each.text))
             for number, each in enumerate(shown)
         )
         self._database.executemany("INSERT INTO passages(rowid, title, text) VALUES (?,?,?)", rows)
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        """Those of all the words in the passages."""
+        self._database.execute("CREATE VIRTUAL TABLE terms USING fts5vocab(passages, row)")
+        return frozenset(term for (term,) in self._database.execute("SELECT term FROM terms"))
 
     def search(self, query: str, limit: int = 10) -> list[Passage]:
         """The best first. Headings and the file's name count as words of a passage."""

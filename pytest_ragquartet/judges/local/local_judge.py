@@ -23,15 +23,18 @@ from pytest_ragquartet.tasks import (
     Rulings,
 )
 from pytest_ragquartet.tasks.check_correctness import Agreement, CheckCorrectness
+from pytest_ragquartet.tasks.find_quote import FindQuote, Quote
 
 _MODELS_BY_KIND = {
     ReadAnswer.kind: (QUICK_ENTAILMENT, ANSWERING, RANKING),
     CheckClaims.kind: (QUICK_ENTAILMENT, ENTAILMENT),
     CheckReference.kind: MODELS,
     CheckCorrectness.kind: (ENTAILMENT,),
+    FindQuote.kind: (RANKING,),
 }
-# Raise this when only `answer/correctness.py` changes, so that other results stay in the cache.
-_CORRECTNESS_VERSION = "1"
+# Raise one of these when only `answer/correctness.py` or `quotes.py` changes, so that other
+# results stay in the cache.
+_OWN_VERSIONS = {CheckCorrectness.kind: {"correctness": "1"}, FindQuote.kind: {"quotes": "1"}}
 
 
 def _cores() -> int:
@@ -46,8 +49,7 @@ class LocalJudge(InProcessJudge):
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
         models = {model.name: model.revision for model in _MODELS_BY_KIND[kind]}
-        own = {"correctness": _CORRECTNESS_VERSION} if kind == CheckCorrectness.kind else {}
-        return {"version": self.version, "models": models, **own}
+        return {"version": self.version, "models": models, **_OWN_VERSIONS.get(kind, {})}
 
     def start(self) -> None:
         try:
@@ -55,6 +57,7 @@ class LocalJudge(InProcessJudge):
             from pytest_ragquartet.judges.local.answer.relevance import Relevance
             from pytest_ragquartet.judges.local.models.entailment import Entailment
             from pytest_ragquartet.judges.local.models.runtime import Classifier
+            from pytest_ragquartet.judges.local.quotes import QuoteFinder
             from pytest_ragquartet.judges.local.support.checker import Checker
         except ImportError as error:
             raise JudgeUnavailable(
@@ -69,6 +72,7 @@ class LocalJudge(InProcessJudge):
         ranking.load()
         self._checker = partial(Checker, self.entailment)
         self._reader = Reader(Relevance(ranking, answering, quick))
+        self._quote_finder = QuoteFinder(ranking)
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)
@@ -80,6 +84,9 @@ class LocalJudge(InProcessJudge):
         from pytest_ragquartet.judges.local.answer.correctness import compare
 
         return compare(self.entailment, task)
+
+    def find_quote(self, task: FindQuote) -> Quote:
+        return self._quote_finder.find(task)
 
     def check_reference(self, task: CheckReference) -> Coverage:
         """A reference's headings and courtesies are nothing that a search should find."""

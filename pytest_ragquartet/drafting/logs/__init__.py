@@ -1,0 +1,1 @@
+"""Drafts rows from the questions in a log."""
