@@ -28,6 +28,7 @@ from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.settings import Settings, settings_for
 from pytest_ragquartet.tasks.write_questions import WriteQuestions
 from pytest_ragquartet.text import counted, listing, relative
+from pytest_ragquartet.usage import Usage
 
 _MOST_SKIPPED = 5
 _WHAT_A_KEY_ADDS = (
@@ -54,6 +55,13 @@ def _documents_lines(path: Path, corpus: Corpus) -> Iterator[str]:
         raise SetupError(f"{name} has no text to draft from. Name your documents with --docs.")
 
 
+def _cost_lines(judge: Judge, usage: Usage, settings: Settings) -> Iterator[str]:
+    if settings.dry_run:
+        yield estimate_line(judge.name, usage)
+    else:
+        yield from usage_lines(judge.name, usage)
+
+
 def _from_documents(
     proposal: Proposal, corpus: Corpus, judge: Judge, settings: Settings, options: Namespace
 ) -> Iterator[str]:
@@ -70,13 +78,15 @@ def _from_documents(
             if writer.boilerplate:
                 skipped = counted(writer.boilerplate, "passage")
                 yield f"  {skipped} not used: navigation, licences, repeats or very short text"
+            yield from _cost_lines(judge, usage, settings)
             if settings.dry_run:
-                yield estimate_line(judge.name, usage)
                 yield "Checking unanswerable questions and replacing weak rows may add to this."
-            else:
-                yield from usage_lines(judge.name, usage)
-            if proposal.missing and writer.ran_out_of_passages and not proposal.faults:
-                yield "The documents have no more unused passages to ask about."
+            if proposal.missing and not proposal.faults:
+                yield (
+                    "The documents have no more unused passages to ask about."
+                    if writer.ran_out_of_passages
+                    else "Many rows were weak. To try other passages, give another --seed."
+                )
             return
         proposal.faults.clear()
         why_no_llm = f"There is no key for {judge.name}"
@@ -96,10 +106,7 @@ def _from_logs(
             log, proposal, passages, service.cached_judge(settings), options.seed
         )
         usage = service.meter.usage()
-    if settings.dry_run:
-        yield estimate_line(judge.name, usage)
-    else:
-        yield from usage_lines(judge.name, usage)
+    yield from _cost_lines(judge, usage, settings)
 
 
 def _summary(proposal: Proposal, output: Output, name: Path) -> Iterator[str]:
@@ -115,7 +122,7 @@ def _summary(proposal: Proposal, output: Output, name: Path) -> Iterator[str]:
         yield f"  left out {count}: {reason}"
     if proposal.faults and not proposal.missing:
         failed = counted(len(proposal.faults), "request")
-        yield f"  {failed} got no usable reply, so other rows took their place"
+        yield f"  {failed} got no usable reply, but there are enough rows"
     if follow_ups := sum(bool(row.history) for row in rows):
         yield (
             f'A "history" is in {follow_ups} of them, so your pipeline needs a parameter of that '

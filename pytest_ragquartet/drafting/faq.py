@@ -97,11 +97,15 @@ def _row(entry: _Entry) -> DraftedRow | None:
     quoted = next((each for each in paragraphs if PlainText(each).size >= _SHORTEST_QUOTE), None)
     if quoted is None:
         return None
+    quote = _opening(quoted, *_QUOTE_WORDS)
+    # As in a list of questions, or a table of contents.
+    if re.search(rf"{_ASKS}\Z", _plain(quote)):
+        return None
     # A paragraph that ends in a colon leads into the next.
     last = paragraphs.index(quoted) + quoted.rstrip().endswith(":")
     return DraftedRow(
         question=entry.question,
-        evidence=(_opening(quoted, *_QUOTE_WORDS),),
+        evidence=(quote,),
         reference=_opening(_plain(" ".join(paragraphs[: last + 1])), *_REFERENCE_WORDS),
         tags=(FROM_DOCS,),
         drafted_from=(entry.source,) if entry.source else (),

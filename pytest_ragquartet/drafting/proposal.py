@@ -52,7 +52,7 @@ class Proposal:
     def _reason_against(self, row: DraftedRow) -> str | None:
         texts = [row.question, row.reference or "", *row.evidence]
         if question_key(row) in self._questions:
-            return "the question is in the set already"
+            return "another row has the same question"
         if redacted(texts) != texts:
             return "the row holds a secret"
         if any(LINK.fullmatch(text.strip()) for text in texts):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import cycle, islice
 from math import ceil
@@ -38,6 +39,7 @@ _CHECKED_PASSAGES = 6
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 3, 80
 _COPIED_RUN = 7
 _NAMES_THE_PASSAGE = re.compile(r"(?i)\b(the|this) (passage|excerpt)\b(?! of)|to the text\b")
+_NOT_CHECKED = "The check of this row got no reply. Make sure that no document answers it."
 # After one of these, a request on other passages would fail too.
 _FINAL = (JudgeUnavailable, NotAsked, CacheMiss)
 
@@ -198,6 +200,7 @@ class Writer:
                 yield row
             elif isinstance(check := checks[row.question], RowError):
                 self._proposal.faults.append(check)
+                yield replace(row, tags=(*row.tags, "not-checked"), note=_NOT_CHECKED)
             elif check.answered:
                 self._proposal.left_out["a passage answers a question meant to have no answer"] += 1
             else:

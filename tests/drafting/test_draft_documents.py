@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+import drafting as benchmark
 import pytest
 from judge_server import api_error, message
 from project import assert_refused
@@ -145,7 +146,7 @@ def test_no_question_or_id_is_repeated(llm, draft, project):
     project.golden({"id": row["id"], "question": "Another?"})
     assert draft("--rows=1").rows[1]["id"] == f"{row['id']}-2"
     project.golden({"question": row["question"].upper()})
-    draft("--rows=1").stdout.fnmatch_lines(["  left out 1: the question is in the set already"])
+    draft("--rows=1").stdout.fnmatch_lines(["  left out 1: another row has the same question"])
 
 
 @pytest.mark.parametrize(
@@ -186,6 +187,12 @@ def test_an_unanswerable_question_is_checked_against_all_documents(llm, draft, p
     assert [row.get("answerable") for row in result.rows] == [None] * 8
     assert "Tickets cost 9 euros." in judge.prompts[-1]
     result.stdout.fnmatch_lines(["  left out 1: a passage answers a question*"])
+
+
+def test_an_unanswerable_row_whose_check_failed_says_so(llm, draft):
+    llm.fails = lambda prompt: bool(blocks(prompt, "question"))
+    [row] = [row for row in draft("--rows=8").rows if "answerable" in row]
+    assert (row["tags"][-1], "no reply" in row["note"]) == ("not-checked", True)
 
 
 def test_one_bad_reply_costs_no_other_row(llm, draft):
@@ -253,6 +260,10 @@ A question like this means nothing without its page.
 # Is this code a question?
 Q: Or this? It is not one at all.
 ```
+
+## What should I ask the seller?
+
+- How old is the bike that you sell?
 
 ## Others
 
@@ -344,3 +355,25 @@ def test_bad_input_is_refused_before_any_request(
     project.golden({"input": "Why?"}, name="theirs.jsonl")
     assert_refused(ragquartet("draft", *arguments.split()), said)
     assert judge.requests == []
+
+
+def test_the_benchmark_counts_what_its_readers_reply(llm, project, monkeypatch, capsys):
+    pages = ({"id": animal, "text": fact(animal, "feeding")} for animal in ANIMALS)
+    project.golden(*pages, name="zoo/corpus.jsonl")
+    people = [{"question": word, "relevant_ids": ["ant"]} for word in ("ant", "insect")]
+    project.golden(*people, name="zoo/questions.jsonl")
+    monkeypatch.setattr("sys.argv", ["drafting.py", "out", "zoo", "--rows=8"])
+    replies = {
+        "write": lambda prompt: llm.reply(None, prompt),
+        "answer": lambda prompt: {"answer": "Often.", "answerable": "<history" not in prompt},
+        "compare": lambda prompt: {"explanation": "By rule.", "level": "same"},
+    }
+    for turn in range(4):
+        benchmark.main()
+        for file in project.path.glob("out/*/requests-1.txt"):
+            step, requests = file.parent.name, file.read_text().split("===== REQUEST ")[1:]
+            lines = ({"id": each[:10], "reply": replies[step](each)} for each in requests)
+            project.golden(*lines, name=f"out/{step}/replies-{turn}.jsonl")
+    printed = capsys.readouterr().out
+    assert "at 1, first questions: drafted 0.92 (6 rows), people 0.50 (2)" in printed
+    assert printed.endswith("quotes: 6 of 7\nand the answer agrees with the reference: 6 of 7\n")

@@ -72,6 +72,7 @@ class QuoteFinder:
                     raise
                 line = line[: len(line) * 3 // 4]
 
+
 MODE = "max"
 
 
