@@ -60,6 +60,7 @@ class _Entry(NamedTuple):
     question: str
     answer: str
     source: str
+    is_bare: bool = False
 
 
 def _plain(text: str) -> str:
@@ -77,7 +78,9 @@ def _entries(section: Passage) -> Iterator[_Entry]:
     for mark, following in pairwise([*marks, None]):
         assert mark is not None
         answer = text[mark.end() : following.start() if following else None]
-        yield _Entry(_plain(mark[mark.lastgroup or 0]), answer, section.source)
+        yield _Entry(
+            _plain(mark[mark.lastgroup or 0]), answer, section.source, mark.re is _BARE_QUESTION
+        )
 
 
 def _opening(text: str, least: int, most: int) -> str:
@@ -113,11 +116,14 @@ def _row(entry: _Entry) -> DraftedRow | None:
 
 
 def add_own_questions(proposal: Proposal, pages: Sequence[Context], seed: int) -> None:
-    entries = dict.fromkeys(
+    found = dict.fromkeys(
         entry._replace(question=_NUMBERING.sub("", entry.question))
         for section in cut_passages(pages, most_bytes=sys.maxsize)
         for entry in _entries(section)
     )
+    # A table of contents repeats the headings as bare lines.
+    marked = {entry.question for entry in found if not entry.is_bare}
+    entries = [entry for entry in found if not (entry.is_bare and entry.question in marked)]
     rows = {entry: _row(entry) for entry in entries}
     # Chunks that overlap repeat a question with the same answer, which is no conflict.
     answers = {(row.question.casefold(), row.evidence) for row in rows.values() if row}

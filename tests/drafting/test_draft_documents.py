@@ -290,6 +290,7 @@ PLAIN = "".join(
 def test_with_no_llm_the_documents_own_questions_are_used(project, draft, ragquartet, judge):
     project.write("kb/faq.md", FAQ)
     project.write("kb/plain.txt", PLAIN)
+    project.write("kb/index.txt", "Do you ship abroad?\n\nAll our other pages\n\n" * 3)
     project.write("kb/essay.txt", "Who would not love a bike?\n\nThis is rhetoric and no FAQ.")
     project.write("kb/zh.md", "## 退货需要多久\uff1f\n\n退货需要三十天。请保留收据。")
     result = draft("--docs=kb", "--judge=local")
