@@ -31,6 +31,8 @@ class Quote:
     end: int = 0
     # Empty if the judge cannot write an answer.
     reference: str = ""
+    # Why the judge could not read the question, which then gets no label.
+    refusal: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class FindQuote(Task[Quote]):
 
     def validate(self, result: Quote) -> Quote:
         if result.passage is None:
-            return Quote()
+            return Quote(refusal=parts.excerpt(result.refusal))
         text = dict(enumerate(self.passages)).get(result.passage, "")
         if not 0 <= result.start < result.end <= len(text):
             raise BadReply("the quote is not in any passage")

@@ -42,19 +42,16 @@ def draft_from_logs(
     questions = [without_keys(group.usual) for group in chosen]
     searching = tqdm(questions, "Searching", unit="row", delay=2, leave=False, disable=None)
     candidates = [candidates_for(asked, index) for asked in searching]
-    results = iter(ask_all(runner, [each.task for each in candidates if each.passages]))
-    start, refusals = len(proposal.rows), []
+    replies = ask_all(runner, [each.task for each in candidates if each.passages])
+    proposal.faults += [each for each in replies if isinstance(each, RowError)]
+    if replies and len(proposal.faults) == len(replies):
+        return list(_about_log(log, grouped))
+    results = iter(replies)
     for group, asked, found in zip(chosen, questions, candidates, strict=True):
-        result = next(results) if found.passages else Quote()
-        # The judge cannot read this question, but it is still a good row.
-        if type(result) is RowError:
-            refusals.append(result)
-            result = Quote()
-        if isinstance(result, RowError):
-            proposal.faults.append(result)
-        else:
+        if isinstance(result := next(results) if found.passages else Quote(), Quote):
             proposal.offer(_row(asked, group.times, found, result))
-    return [*_about_log(log, grouped), *_about_rows(proposal.rows[start:], refusals)]
+    refusals = [each.refusal for each in replies if isinstance(each, Quote) and each.refusal]
+    return [*_about_log(log, grouped), *_about_rows(proposal.rows, refusals)]
 
 
 def _row(asked: Asked, times: int, found: Candidates, quote: Quote) -> DraftedRow:
@@ -90,13 +87,13 @@ def _about_log(log: Log, grouped: Grouped) -> Iterator[str]:
         yield f"These lines of it were not read: {lines}. The first: {log.faults[0].message}"
 
 
-def _about_rows(rows: Sequence[DraftedRow], refusals: Sequence[RowError]) -> Iterator[str]:
+def _about_rows(rows: Sequence[DraftedRow], refusals: Sequence[str]) -> Iterator[str]:
     if unlabelled := sum(UNLABELLED in row.tags for row in rows):
         yield (
             f"No passage clearly answers {unlabelled} of {counted(len(rows), 'row')}. Look for the "
             f'tag "{UNLABELLED}", and add "evidence", or "answerable": false.'
         )
     if refusals:
-        yield f"The judge could not read {len(refusals)} of them. {refusals[0]}"
+        yield f"The judge could not read {len(refusals)} of them: {refusals[0]}"
     if personal := sum(PERSONAL in row.tags for row in rows):
         yield f'{counted(personal, "row")} may hold personal data. Look for the tag "{PERSONAL}".'

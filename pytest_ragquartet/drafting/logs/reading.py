@@ -18,7 +18,7 @@ from pytest_ragquartet.text import listing
 
 Turn = Mapping[str, str]
 
-_MOST_TURNS = 10
+MOST_TURNS = 10
 _SPEAKER, _CONVERSATION, _TEXT = "speaker", "conversation", "text"
 # Names that logs use, and golden sets do not.
 _LOG_ROLES = {
@@ -127,11 +127,11 @@ class Log:
             turns.append({"role": "assistant", "content": text})
         else:
             history = _turns(cells.get("history")) or turns
-            yield Asked(text, tuple(history[-_MOST_TURNS:]), text_of(cells.get("reference")))
+            yield Asked(text, tuple(history[-MOST_TURNS:]), text_of(cells.get("reference")))
             turns.append({"role": "user", "content": text})
             if answer := text_of(cells.get("answer") or cells.get(SOME_ANSWER)):
                 turns.append({"role": "assistant", "content": answer})
-        del turns[:-_MOST_TURNS]
+        del turns[:-MOST_TURNS]
 
     def _asked_in_messages(self, turns: list[Turn]) -> Iterator[Asked]:
         """A log of requests repeats the earlier turns in each row. They are counted once."""
@@ -142,7 +142,7 @@ class Log:
             places = places[-1:]
         self._open[hash(questions)] += 1
         for at in places:
-            yield Asked(turns[at]["content"], tuple(turns[max(0, at - _MOST_TURNS) : at]))
+            yield Asked(turns[at]["content"], tuple(turns[max(0, at - MOST_TURNS) : at]))
 
 
 def _turns(value: Any) -> list[Turn]:

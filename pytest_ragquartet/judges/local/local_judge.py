@@ -30,7 +30,7 @@ _MODELS_BY_KIND = {
     CheckClaims.kind: (QUICK_ENTAILMENT, ENTAILMENT),
     CheckReference.kind: MODELS,
     CheckCorrectness.kind: (ENTAILMENT,),
-    FindQuote.kind: (RANKING,),
+    FindQuote.kind: (ANSWERING, RANKING),
 }
 # Raise one of these when only `answer/correctness.py` or `quotes.py` changes, so that other
 # results stay in the cache.
@@ -72,7 +72,7 @@ class LocalJudge(InProcessJudge):
         ranking.load()
         self._checker = partial(Checker, self.entailment)
         self._reader = Reader(Relevance(ranking, answering, quick))
-        self._quote_finder = QuoteFinder(ranking)
+        self._quote_finder = QuoteFinder(ranking, answering)
 
     def read_answer(self, task: ReadAnswer) -> Reading:
         return self._reader.read(task)

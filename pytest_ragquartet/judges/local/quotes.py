@@ -1,23 +1,23 @@
-"""Finds the sentence that answers a question, with the ranking model. It writes no reference."""
+"""Finds the sentence that answers a question, or none if in doubt. It writes no reference."""
 
 import re
-from collections.abc import Iterator
 
 import sentencex
 
-from pytest_ragquartet.errors import RowError
-from pytest_ragquartet.judges.local.answer.question import as_question, with_history
+from pytest_ragquartet.errors import JudgeUnavailable, RowError
+from pytest_ragquartet.judges.local.answer.question import as_question
 from pytest_ragquartet.judges.local.models.runtime import Classifier
 from pytest_ragquartet.judges.local.text.language import require_readable
 from pytest_ragquartet.judges.local.text.sentences import plain
-from pytest_ragquartet.judges.local.text.words import terms
 from pytest_ragquartet.tasks.find_quote import FindQuote, Quote
 from pytest_ragquartet.text import shorten
 
-# The least log-odds of a passage that is quoted. benchmarks/drafting_logs.py measures it.
+# A passage is quoted if its log-odds are above this. benchmarks/drafting_logs.py measures it.
 SURE = 0.0
-# Added for the search's first passage, half for its second, and so on. It settles close cases.
-_FIRST_PLACE = 2.0
+# Added for the search's first passage, half for its second, and so on.
+_FIRST = 2.0
+# How many of the passage's best sentences the slower model reads.
+_SENTENCES = 3
 _LONGEST_QUESTION = 300
 # A shorter quote could be found in a wrong chunk by chance.
 _FEWEST_WORDS = 5
@@ -25,59 +25,69 @@ _FEWEST_WORDS = 5
 _WRAP = re.compile(r"(?<=\S)\n(?= {0,8}(?![-*+|] |\d+[.)] |```)\S)")
 _NO_STATEMENT = re.compile(r"[\W_]*|```\w*|.*\?\W*", re.DOTALL)
 
+_Span = tuple[int, int]
+
 
 class QuoteFinder:
-    def __init__(self, ranking: Classifier, sure: float = SURE) -> None:
+    def __init__(self, ranking: Classifier, answering: Classifier, sure: float = SURE) -> None:
         self._ranking = ranking
+        self._answering = answering
         self._sure = sure
 
     def find(self, task: FindQuote) -> Quote:
-        require_readable(task.question, "the question")
-        question = as_question(shorten(task.question, _LONGEST_QUESTION))
-        earlier = [turn["content"] for turn in task.history if turn["role"] == "user"][-1:]
-        before = "".join(as_question(shorten(each, _LONGEST_QUESTION)) for each in earlier)
-        is_follow_up = with_history(question, task.history) != question
-        rated = []
+        try:
+            require_readable(task.question, "the question")
+        except RowError:
+            return Quote(refusal="the embedded judge reads English only. An LLM judge reads more.")
+        question = _as_asked(task.question)
+        asked = [turn["content"] for turn in task.history if turn["role"] == "user"]
+        earlier = _as_asked(asked[-1]) if asked else None
+        scores = {}
         for number, (title, passage) in enumerate(zip(task.titles, task.passages, strict=True)):
-            text = f"{title}: {passage}" if title else passage
-            odds = self._odds(question, text)
-            if before and (MODE != "follow" or is_follow_up):
-                both = self._odds(f"{before} {question}", text)
-                if both > max(odds, self._sure) and self._ok(question, before, text, both):
-                    odds = both
-            if odds > self._sure:
-                rated.append((odds + _FIRST_PLACE / (1 + number), number))
-        for _, number in sorted(rated, reverse=True)[:1]:
-            passage = task.passages[number]
-            spans = {span: self._odds(question, passage[slice(*span)]) for span in _spans(passage)}
-            if spans:
-                return Quote(number, *max(spans, key=spans.__getitem__))
-        return Quote()
+            if _spans(passage):
+                text, bonus = f"{title}: {passage}" if title else passage, _FIRST / (1 + number)
+                scores[number] = bonus + self._rank(question, earlier, text, self._sure - bonus)
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is None or scores[best] <= self._sure:
+            return Quote()
+        return Quote(best, *self._best_sentence(question, task.passages[best]))
 
-    def _ok(self, question, before, text, both):
-        if MODE == "terms":
-            return len(terms(question) & terms(text)) * 2 >= len(terms(question))
-        if isinstance(MODE, float):
-            return both > self._odds(before, text) + MODE
-        return True
+    def _rank(self, question: str, earlier: str | None, text: str, needed: float) -> float:
+        """A follow-up is also read after the question before it, which may name its subject."""
+        alone = _odds(self._ranking, question, text)
+        if earlier is None:
+            return alone
+        both = _odds(self._ranking, f"{earlier} {question}", text)
+        # If the new question adds nothing, the text answers only the earlier one.
+        adds = both > max(alone, needed) and both > _odds(self._ranking, earlier, text)
+        return both if adds else alone
 
-    def _odds(self, question: str, text: str) -> float:
-        line = " ".join(plain(text).split())
-        while True:
-            try:
-                return self._ranking.log_odds(question, line)[0]
-            except RowError as error:
-                # Code and figures can take more tokens than the model reads.
-                if type(error) is not RowError or not line:
-                    raise
-                line = line[: len(line) * 3 // 4]
-
-MODE = "max"
+    def _best_sentence(self, question: str, passage: str) -> _Span:
+        texts = {span: passage[slice(*span)] for span in _spans(passage)}
+        ranks = {span: _odds(self._ranking, question, text) for span, text in texts.items()}
+        best = sorted(ranks, key=lambda span: -ranks[span])[:_SENTENCES]
+        return max(best, key=lambda at: ranks[at] + _odds(self._answering, question, texts[at]))
 
 
-def _spans(passage: str) -> Iterator[tuple[int, int]]:
+def _as_asked(text: str) -> str:
+    return as_question(shorten(text, _LONGEST_QUESTION))
+
+
+def _odds(model: Classifier, question: str, text: str) -> float:
+    line = " ".join(plain(text).split())
+    while True:
+        try:
+            return model.log_odds(question, line)[0]
+        except RowError as error:
+            # Code and figures can take more tokens than the model reads.
+            if isinstance(error, JudgeUnavailable) or not line:
+                raise
+            line = line[: len(line) * 3 // 4]
+
+
+def _spans(passage: str) -> list[_Span]:
     """Where each statement starts and ends. A short one is joined to the next."""
-    spans: list[tuple[int, int]] = []
+    spans: list[_Span] = []
     is_short = False
     for found in sentencex.get_sentence_boundaries("en", _WRAP.sub(" ", passage)):
         start, end = found["start_index"], found["end_index"]
@@ -89,4 +99,4 @@ def _spans(passage: str) -> Iterator[tuple[int, int]]:
         is_short = len(passage[slice(*spans[-1])].split()) < _FEWEST_WORDS
     if is_short and len(spans) > 1:
         spans[-2:] = [(spans[-2][0], spans[-1][1])]
-    yield from spans
+    return spans
