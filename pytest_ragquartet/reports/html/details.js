@@ -89,7 +89,7 @@ function editsPart(edits) {
   // A rewritten answer is easier to read whole.
   if (edits.every(([mark]) => mark)) {
     return el("div", { class: "pair rewritten" }, edits.map(([mark, words]) =>
-      el("div", {}, el("small", { class: "quiet" }, mark === "-" ? "Before" : "Now"), text(words))));
+      el("div", {}, el("small", { class: "quiet" }, mark === "-" ? "Before" : "Now"), text(words.trimStart()))));
   }
   return text(edits.map(([mark, words]) => (mark ? [words.match(/^\s*/)[0], el(mark === "-" ? "del" : "ins", {}, words.trimStart())] : words)));
 }
