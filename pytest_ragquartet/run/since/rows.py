@@ -12,6 +12,7 @@ from pytest_ragquartet.model import RULES, Case, meets
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.overrules import Entry
+from pytest_ragquartet.reports.word_diff import word_diff
 from pytest_ragquartet.results import Loss, RowKey, Snapshot
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.earlier import Earlier
@@ -117,7 +118,7 @@ def _edits(was: Case, now: Case) -> Iterator[str]:
     if was.id != now.id:
         yield f"renamed to {now.id}"
     if portable(was.question) != portable(now.question):
-        yield f"question: {changes.word_diff(was.question, now.question)}"
+        yield f"question: {word_diff(was.question, now.question)}"
     if was.history != now.history:
         yield "other history"
     if was.answerable != now.answerable:
