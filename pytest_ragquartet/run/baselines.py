@@ -9,10 +9,12 @@ from pathlib import Path
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.limits import seconds_to_store
 from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
+from pytest_ragquartet.gate.same_result import row_to_store
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
 from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
 from pytest_ragquartet.metrics.citations.metric import STOPPED_CITING
 from pytest_ragquartet.model import CITATIONS
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import JudgeVersion, RowKey, RowResult, RunResult, SetPlan, Snapshot
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
@@ -101,7 +103,11 @@ def update_baselines(run: RunResult, root: Path, why_not: str | None = None) -> 
         path = Path(normpath(project / plan.baseline.file))
         if path not in files:
             files[path] = read_baseline(path, relative(path, root))
-        fresh = _fresh_rows(run, plan)
+        stored = files[path]
+        fresh = {
+            key: row_to_store(row, stored.get(key) or stored.get(redacted(key)), plan)
+            for key, row in _fresh_rows(run, plan).items()
+        }
         others = {key: row for key, row in files[path].items() if key not in fresh}
         outdated = set(_outdated(others, fresh, plan, project))
         files[path] = {key: row for key, row in others.items() if key not in outdated} | fresh
@@ -141,11 +147,8 @@ def _without_unused_citations(snapshot: Snapshot, row: RowResult) -> Snapshot:
     """The line of an answer that does not cite has no trace of the metric, so it need not cite."""
     finding = row.quartet.findings.get(CITATIONS)
     if finding and STOPPED_CITING in finding.evidence and CITATIONS not in snapshot.held_to:
-        snapshot = snapshot.without([CITATIONS])
-    if CITATIONS in snapshot.scores or not (judge := snapshot.judge):
-        return snapshot
-    others = {name: each for name, each in judge.metrics.items() if name != CITATIONS}
-    return replace(snapshot, judge=replace(judge, metrics=others))
+        return snapshot.without([CITATIONS])
+    return snapshot
 
 
 def _undecided(plan: SetPlan, rows: Sequence[RowResult]) -> list[str]:

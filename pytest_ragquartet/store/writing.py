@@ -14,7 +14,7 @@ from pytest_ragquartet.redaction import with_each_text, without_credentials
 
 T = TypeVar("T")
 _indented = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False).encode
-_one_line = json.JSONEncoder(ensure_ascii=False).encode
+one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_json(path: Path, value: object) -> None:
@@ -22,7 +22,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_json_lines(path: Path, values: Sequence[object]) -> None:
-    _write_data(path, values, lambda data: "".join(_one_line(each) + "\n" for each in data))
+    _write_data(path, values, lambda data: "".join(one_line(each) + "\n" for each in data))
 
 
 def write_compact_json(path: Path, value: object) -> None:
@@ -37,6 +37,11 @@ def write_compact_json(path: Path, value: object) -> None:
 
 def write_text(path: Path, text: str) -> None:
     _write(path, without_credentials(text, also_parts=True))
+
+
+def write_redacted(path: Path, text: str) -> None:
+    """For a text that must stay as it is, made of values whose secrets are hidden already."""
+    _write(path, text)
 
 
 def redact_file(path: Path) -> None:

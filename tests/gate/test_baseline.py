@@ -226,14 +226,9 @@ def test_without_text_it_holds_only_hashes(project):
         (lambda text: text[:60], "*baseline.jsonl:1 is damaged*"),
         (lambda text: '{"question": "?"}', "*is not a line of a baseline*"),
         (lambda text: "[]", "*is damaged*"),
-        (lambda text: text.replace('"low"', '"high"'), "*missing required field `low`*"),
-        (
-            lambda text: text.replace('recall": 1.0', 'recall": NaN'),
-            "*Expected `float` >= 0.0 - at `$.scores*",
-        ),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "*has format 2*"),
+        (lambda text: text.replace("1.0", "0.5"), "*:1 starts a row that does not match*"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "*has format 3*"),
         (lambda text: f"<<<<<<< HEAD\n{text}", "*unresolved merge conflict*"),
-        (lambda text: text + text.replace("1.0", "0.5"), '*:2 has the row "a" again*'),
     ],
 )
 def test_a_damaged_or_newer_file_is_named_and_kept(project, damage, message):

@@ -113,17 +113,18 @@ def test_limits_and_summaries(project, clock):
         assert "In the baseline: 1.0 / 1.0 seconds, 7 / 7 context words" in text
 
 
-def test_the_baseline_keeps_its_seconds_until_they_clearly_move(project, clock):
-    def update(seconds):
-        evaluate(None, taking(clock, seconds), update_baseline=True, **LABELS)
+def test_the_baseline_keeps_its_seconds_until_they_have_a_limit_and_clearly_move(project, clock):
+    def update(seconds, **more):
+        evaluate(None, taking(clock, seconds), update_baseline=True, **LABELS, **more)
         return project.baseline_file.read_bytes()
 
     project.golden(*distinct(3))
-    assert update(2.04) == update(2.7) == update(1.5)
+    limit = {"limits": {"seconds": 9}}
+    assert update(2.04) == update(2.7, **limit) == update(1.5, **limit) == update(8)
     project.golden(*distinct(4))
     update(2.5)
     assert [line["seconds"] for line in project.baseline] == [2, 2, 2, 2.5]
-    update(5)
+    update(5, **limit)
     assert [line["seconds"] for line in project.baseline] == [5] * 4
 
 

@@ -1,5 +1,7 @@
 """The baseline lets a row get better and stay better, and never worse unseen."""
 
+import json
+
 import pytest
 from project import GOOD, invention, miss, row
 
@@ -41,8 +43,9 @@ def test_a_new_unsupported_claim_above_the_threshold(gated, threshold, code):
 
 def test_a_judge_that_rewords_a_claim_changes_nothing(gated):
     gated.adopt(invention("a"))
-    line = gated.baseline_file.read_text()
-    gated.baseline_file.write_text(line.replace(gated.baseline[0]["claims"][1]["hash"], "other"))
+    [stored] = gated.baseline
+    stored["claims"][1]["hash"] = "other"
+    gated.baseline_file.write_text(json.dumps(stored))
     gated.gate().assert_outcomes(xfailed=1)
 
 

@@ -8,17 +8,18 @@ import shutil
 from pathlib import Path
 
 import pytest
+from project import miss
 
 from pytest_ragquartet.reports.json_report import json_report, read_report
 from pytest_ragquartet.reports.overview import Overview
-from pytest_ragquartet.store.baseline import as_json, read_baseline
+from pytest_ragquartet.store.baseline import as_json, read_baseline, write_baseline
 
-FROZEN = sorted((Path(__file__).parent / "frozen").iterdir())
+FROZEN = Path(__file__).parent / "frozen"
 
 
-@pytest.fixture(params=FROZEN, ids=lambda folder: folder.name)
-def frozen(project, request):
-    shutil.copytree(request.param, project.path, dirs_exist_ok=True)
+@pytest.fixture
+def frozen(project):
+    shutil.copytree(FROZEN / "format_1", project.path, dirs_exist_ok=True)
     # As text, so that no tool collects or reformats them: the cache's keys hold their hash.
     for source in project.path.glob("*.txt"):
         source.replace(source.with_suffix(".py"))
@@ -54,7 +55,9 @@ def test_the_cache_opens_and_one_message_gives_the_command_for_new_prompts(froze
 
 def test_the_baseline_is_read_whole_and_compared_on_labels(frozen):
     [stored] = read_baseline(frozen.baseline_file, "baseline").values()
-    assert holds(json.loads(json.dumps(as_json(stored))), frozen.baseline[0])
+    assert holds(
+        json.loads(json.dumps(as_json(stored))), json.loads(frozen.baseline_file.read_bytes())
+    )
     frozen.gate().assert_outcomes(xfailed=1, failed=1)
     assert list(frozen.checks()) == ["judge"]
     source = Path("conftest.py").read_text().replace('"returns', '"other')
@@ -67,3 +70,24 @@ def test_the_baseline_is_read_whole_and_compared_on_labels(frozen):
 def test_the_report_is_read_whole(frozen):
     written_again = json.loads(json.dumps(json_report(Overview(read_report(Path("stored.json"))))))
     assert holds(written_again, json.loads(Path("stored.json").read_bytes()))
+
+
+def test_each_format_of_the_baseline_has_the_same_rows(tmp_path):
+    old, new = (FROZEN / name / "baseline.jsonl" for name in ("format_1_8b6622e", "format_2"))
+    lines = list(map(json.loads, old.read_bytes().splitlines()))
+    for path in (old, new):
+        rows = read_baseline(path, "baseline").values()
+        assert json.loads(json.dumps(list(map(as_json, rows)))) == lines
+    write_baseline(tmp_path / "again.jsonl", rows)
+    assert (tmp_path / "again.jsonl").read_text("utf-8") == new.read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["format_1_8b6622e", "format_2"])
+def test_a_stored_baseline_gates_and_compares(project, ragquartet, name):
+    stored = FROZEN / name / "baseline.jsonl"
+    project.settings('gate = "baseline"\nmetrics = ["context_precision", "context_recall"]')
+    project.golden(miss("good"), miss("lost"))
+    project.gate(f"--rag-baseline={stored}")
+    assert project.column("outcome") == {"good": "failed", "lost": "xfailed"}
+    result = ragquartet("compare", stored, "report.json")
+    result.stdout.fnmatch_lines(["*good: worse, by retrieval*context_recall 1.00 -> 0.00*"])

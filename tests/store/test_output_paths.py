@@ -43,7 +43,7 @@ def test_a_report_never_replaces_the_baseline_of_its_own_run(project):
     flags = ("--rag-baseline=b.json", "--rag-update-baseline", "--rag-report=b.json")
     project.gate(*flags[:2])
     assert project.gate(*flags).ret == 4
-    assert json.loads(Path("b.json").read_text())["id"] == "a"
+    assert json.loads(Path("b.json").read_text().splitlines()[0])["id"] == "a"
 
 
 def test_what_a_report_may_replace(project, monkeypatch):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_ragquartet.store.baseline import as_json, read_baseline
+
 PAGES = {
     "returns": "Returns take 30 days. Keep the receipt.",
     "shipping": "Shipping is free.",
@@ -179,7 +181,8 @@ class Project:
 
     @property
     def baseline(self):
-        return [json.loads(line) for line in self.baseline_file.read_text("utf-8").splitlines()]
+        rows = read_baseline(self.baseline_file, "baseline").values()
+        return json.loads(json.dumps(list(map(as_json, rows))))
 
     @property
     def calls(self):
