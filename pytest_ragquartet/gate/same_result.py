@@ -1,11 +1,11 @@
 """Tells a new result from the same result again, so that an update rewrites only the first."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pytest_ragquartet.gate.blame import moved_scores
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import SECONDS, TOKENS, SetPlan, Snapshot
+from pytest_ragquartet.results import SECONDS, TOKENS, RowKey, SetPlan, Snapshot
 
 
 def _with_own_judge(row: Snapshot) -> Snapshot:
@@ -31,9 +31,10 @@ def _essence(row: Snapshot, limits: Collection[str]) -> Snapshot:
     )
 
 
-def row_to_store(fresh: Snapshot, stored: Snapshot | None, plan: SetPlan) -> Snapshot:
-    """`stored` if it has the same result. Seconds and tokens count only if they have a limit."""
+def row_to_store(fresh: Snapshot, rows: Mapping[RowKey, Snapshot], plan: SetPlan) -> Snapshot:
+    """The one in `rows` if it has the same result. Seconds and tokens count only with a limit."""
     fresh = _with_own_judge(fresh)
+    stored = rows.get(fresh.key) or rows.get(redacted(fresh.key))
     if stored is None or moved_scores(stored.scores, fresh.scores):
         return fresh
     was, now = _essence(stored, plan.limits), _essence(fresh, plan.limits)

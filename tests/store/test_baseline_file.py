@@ -205,9 +205,10 @@ def test_other_tokens_and_another_order_of_metrics_change_no_byte(project):
         ({"low": ("faithfulness",)}, True),
         ({"seconds": 3.0}, False),
         ({"inputs": "1"}, True),
+        ({"accepted": "It is faster."}, True),
     ],
 )
 def test_what_counts_as_a_new_result(change, is_new):
     plan = SetPlan(name="golden.jsonl", judge=None, gate="baseline", compared=True)
     stored, fresh = snapshot("a"), replace(snapshot("a"), **change)
-    assert row_to_store(fresh, stored, plan) == (fresh if is_new else stored)
+    assert row_to_store(fresh, {stored.key: stored}, plan) == (fresh if is_new else stored)
