@@ -80,6 +80,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     merge.add_argument("--reason", metavar="TEXT", help="why the rows that got worse are accepted")
 
+    history = command("history", "Show the means and the rows that moved, commit by commit.")
+    history.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, help="also plot them in a .html file"
+    )
+    history.add_argument("-v", "--verbose", action="store_true", help="list every commit")
+
     overrule = command("overrule", "Settle one verdict of the last run that the judge got wrong.")
     overrule.add_argument("id", metavar="ID", help="from a failure or a JSON report")
     overrule.add_argument(

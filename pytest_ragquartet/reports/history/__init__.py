@@ -1,0 +1,1 @@
+"""The means and the rows that moved, commit by commit."""
