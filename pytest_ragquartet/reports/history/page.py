@@ -20,9 +20,9 @@ from pytest_ragquartet.text import counted, group_title, listing, printable, sho
 # A file that starts with this is an earlier page, and may be replaced.
 START = '<!doctype html>\n<html lang="en" data-page="ragquartet history">'
 _KEY = (
-    ("trend-line", "the same rows moved"),
-    ("trend-rows", "rows were added or removed"),
-    ("trend-judge", "the judge changed"),
+    ("trend-line", "change on the same rows"),
+    ("trend-rows", "rows added, removed or edited"),
+    ("trend-judge", "new judge"),
 )
 
 
@@ -112,8 +112,8 @@ def _section(trend: Trend, anchor: str) -> str:
     )
     return (
         f'<section id="{anchor}">{_text("h2", group_title(trend.set, trend.variant))}'
-        f'<div class="trend-charts">{"".join(_charts(trend, anchor))}</div>'
         f'<ul class="trend-key quiet">{key}</ul>'
+        f'<div class="trend-charts">{"".join(_charts(trend, anchor))}</div>'
         f'<div class="trend-card"><h3>{FLIPS}</h3>{_flips(trend)}</div>'
         f'<div class="trend-card"><h3>Commits, the newest first</h3>{_commits(trend, anchor)}</div>'
         "</section>"

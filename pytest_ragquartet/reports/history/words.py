@@ -6,9 +6,7 @@ from pytest_ragquartet.reports.history.trend import Flips, Mean, Step
 from pytest_ragquartet.reports.means import signed
 from pytest_ragquartet.text import counted, quoted, shorten
 
-CHANGES = (
-    "A change is on the rows that both versions have, so adding or removing rows is no change."
-)
+CHANGES = "Each change is measured on the rows that the commit before has too."
 FLIPS = "Rows that flip most often"
 
 
