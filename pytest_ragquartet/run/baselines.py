@@ -10,6 +10,7 @@ from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.accepting import is_worse, kept_reason
 from pytest_ragquartet.gate.limits import seconds_to_store
 from pytest_ragquartet.gate.ratchet import has_clearly_risen, scores_to_hold, with_held_scores
+from pytest_ragquartet.gate.same_result import row_to_store
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
 from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
 from pytest_ragquartet.metrics.citations.metric import STOPPED_CITING
@@ -113,6 +114,7 @@ def update_baselines(
             files[path] = read_baseline(path, relative(path, root))
         fresh = _fresh_rows(run, plan)
         accepted += _give_reasons(fresh, files[path], at_base.get(plan.name), plan)
+        fresh = {key: row_to_store(row, files[path], plan) for key, row in fresh.items()}
         others = {key: row for key, row in files[path].items() if key not in fresh}
         outdated = set(_outdated(others, fresh, plan, project))
         files[path] = {key: row for key, row in others.items() if key not in outdated} | fresh
@@ -182,11 +184,8 @@ def _without_unused_citations(snapshot: Snapshot, row: RowResult) -> Snapshot:
     """The line of an answer that does not cite has no trace of the metric, so it need not cite."""
     finding = row.quartet.findings.get(CITATIONS)
     if finding and STOPPED_CITING in finding.evidence and CITATIONS not in snapshot.held_to:
-        snapshot = snapshot.without([CITATIONS])
-    if CITATIONS in snapshot.scores or not (judge := snapshot.judge):
-        return snapshot
-    others = {name: each for name, each in judge.metrics.items() if name != CITATIONS}
-    return replace(snapshot, judge=replace(judge, metrics=others))
+        return snapshot.without([CITATIONS])
+    return snapshot
 
 
 def _undecided(plan: SetPlan, rows: Sequence[RowResult]) -> list[str]:
