@@ -104,7 +104,9 @@ def test_a_key_is_hidden_from_the_judge_and_personal_data_is_tagged(draft, judge
     result, rows = draft([chat, f"I am ann@example.org. {RETURN}", KAYAK])
     assert key not in json.dumps([rows, judge.prompts])
     assert [row["question"] for row in rows if "personal-data" not in row["tags"]] == [KAYAK]
-    result.stdout.fnmatch_lines(["2 rows may hold personal data*"])
+    result.stdout.fnmatch_lines(
+        ["Earlier turns were kept in 1 row*", "2 rows may hold personal data*"]
+    )
 
 
 def test_a_log_of_small_talk_is_an_error(draft):

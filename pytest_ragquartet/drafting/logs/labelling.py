@@ -95,5 +95,7 @@ def _about_rows(rows: Sequence[DraftedRow], refusals: Sequence[str]) -> Iterator
         )
     if refusals:
         yield f"The judge could not read {len(refusals)} of them: {refusals[0]}"
+    if chats := sum(bool(row.history) for row in rows):
+        yield f'Earlier turns were kept in {counted(chats, "row")}. Your pipeline needs "history".'
     if personal := sum(PERSONAL in row.tags for row in rows):
         yield f'{counted(personal, "row")} may hold personal data. Look for the tag "{PERSONAL}".'
