@@ -77,7 +77,8 @@ def measure(folder, finder, half, most):
     index, texts = Index(cut_passages(pages)), {page.id: page.text for page in pages}
     rows = read(folder / "questions.jsonl")
     rows.sort(key=lambda row: hashlib.sha256(row["id"].encode()).hexdigest())
-    marks_answers = all(answers_of(row, texts) for row in rows)
+    # In a set of freely written references, one that is in its passage is so by chance.
+    marks_answers = sum(bool(answers_of(row, texts)) for row in rows) > len(rows) / 2
     counts = Counter()
     for row in tqdm(rows[HALVES.index(half) :: 2][:most], folder.name, disable=None):
         counts["asked"] += 1
@@ -86,7 +87,7 @@ def measure(folder, finder, half, most):
             is_gold = found[0] in row["relevant_ids"]
             has_answer = any(a in found[1] or found[1] in a for a in answers_of(row, texts))
             counts.update(labelled=1, gold=is_gold)
-            if marks_answers:
+            if marks_answers and answers_of(row, texts):
                 counts.update(marked=1, answers=is_gold and has_answer)
     return counts
 

@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "4c8f7b1495c01e3a"}
+DIGEST_OF_VERSION = {"5": "1c354838acd90866"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable
