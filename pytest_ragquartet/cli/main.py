@@ -57,6 +57,10 @@ def _parser() -> argparse.ArgumentParser:
         reader.add_argument(
             "--recorded", action="store_true", help='read it as pipeline = "recorded" does'
         )
+    check.add_argument(
+        "--docs", metavar="PATH", type=Path, help="fail if these documents no longer hold a label"
+    )
+    check.add_argument("-v", "--verbose", action="store_true", help="cut no list short")
     convert.add_argument(
         "-o", "--output", metavar="OUT", type=Path, help="a new .jsonl file (default: stdout)"
     )
@@ -131,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
         option("--dry-run", action="store_true", help="count and price the requests, and send none")
     for reader in (overrule, calibrate):
         reader.add_argument(
-            "--report", metavar="FILE", type=Path, help="a JSON report, in place of the last run"
+            "--report", metavar="FILE", type=Path, help="a JSON or HTML report, not the last run"
         )
     return parser
 

@@ -19,7 +19,9 @@ def repository(project, monkeypatch):
     subprocess.run(["git", "init", "-q"], check=True)
     monkeypatch.setattr(installing, "_own_source", lambda: None)
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_BASE", "AWS_", "AZURE_", "OLLAMA_", "CLOUD_ML_")):
+        if name.startswith(
+            ("ANTHROPIC_BASE", "AWS_", "AZURE_", "OLLAMA_", "CLOUD_ML_", "GITHUB_", "CI_")
+        ):
             monkeypatch.delenv(name)
 
 
@@ -102,9 +104,12 @@ def test_a_member_of_a_workspace_uses_its_lock_file(project, jobs, monkeypatch):
     [("six", "*where CI gets the plugin: "), (PLUGIN, "*In your requirements, ask for ")],
 )
 def test_it_names_the_extras_that_ci_needs(project, ragquartet, listed, chore):
-    project.write("pyproject.toml", '[tool.ragquartet]\njudge = "local"\ngolden = "set.xlsx"')
+    project.write(
+        "pyproject.toml", '[tool.ragquartet]\njudge = "local"\ngolden = "set.xlsx"\ndocs = "."'
+    )
+    project.write("kb/manual.pdf", "%")
     project.write("requirements.txt", listed)
-    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{chore}*[[]local,xlsx]*"])
+    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{chore}*[[]local,pdf,xlsx]*"])
 
 
 @pytest.mark.parametrize(
@@ -170,7 +175,14 @@ def test_the_projects_own_gitlab_file_is_kept(project, ragquartet):
     assert mine.read_text() == "mine"
 
 
-def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path):
+@pytest.mark.parametrize("is_pull_request", [False, True])
+def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path, is_pull_request):
+    if is_pull_request:
+        project.golden(row("a"), row("b"), row("dropped"))
+        commit = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm Start"
+        subprocess.run(f"{commit} && git branch 'origin/$x'", shell=True, check=True)
+        monkeypatch.setenv("GITHUB_BASE_REF", "$x")
+        monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD")
     project.golden(row("a"), row("b"))
     github, gitlab = jobs()
     monkeypatch.setenv("PATH", PATH)
@@ -179,9 +191,10 @@ def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path):
     monkeypatch.setenv("REPORTS", gitlab["variables"]["REPORTS"].replace("$CI_PROJECT_DIR", "."))
     monkeypatch.setenv("CACHE_MODE", "replay")
     scripts = [step(github, name)["run"] for name in ("Run the gate", "Post the summary")]
-    codes = [
-        subprocess.run(["bash", "-ec", each]).returncode for each in scripts + gitlab["script"]
-    ]
+    scripts.append("\n".join(gitlab["script"]))
+    codes = [subprocess.run(["bash", "-ec", each]).returncode for each in scripts]
     assert codes == [1, 0, 1]
     assert "2 rows could not be scored" in (tmp_path / "summary").read_text("utf-8")
+    for report in (tmp_path / "summary", project.path / "rag-report/rag.md"):
+        assert ("dropped" in report.read_text("utf-8")) == is_pull_request
     assert 'tests="2"' in (project.path / gitlab["artifacts"]["reports"]["junit"]).read_text()
