@@ -1,5 +1,6 @@
 """What a reviewer reads first: whether the run blocks the merge, and why."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Literal, get_args
 from pytest_ragquartet.gate.blame import Change, change_of, has_another_answer
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
-from pytest_ragquartet.model import Component
+from pytest_ragquartet.model import PASS_RATE, Component
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.given_up import GivenUp
@@ -61,7 +62,10 @@ class Overview:
     @cached_property
     def blocking_rows(self) -> list[RowResult]:
         """The rows that failed, or lie behind a failed suite check. The worst regression first."""
-        blocked = {check.set for check in self.failed_checks if check.outcome == "failed"}
+        on_scores = {*self.run.metrics, PASS_RATE}
+        failed = (check for check in self.failed_checks if check.outcome == "failed")
+        # A check's name may end in a variant.
+        blocked = {check.set for check in failed if re.split(r"\W", check.name)[0] in on_scores}
         behind = [
             row
             for row in self.run.rows

@@ -17,7 +17,7 @@ from pytest_ragquartet.results import (
     Shard,
 )
 from pytest_ragquartet.run.citation_checks import citation_checks
-from pytest_ragquartet.text import counted, listing
+from pytest_ragquartet.text import counted, group_title, listing
 from pytest_ragquartet.usage import Usage
 
 _BEST_TO_WORST = ("skipped", "passed", "xfailed", "failed", "error")
@@ -120,7 +120,11 @@ def _unsaved_fixes(plan: SetPlan, rows: Sequence[RowResult]) -> dict[str, str]:
     if not plan.keeps_fixes or plan.update_baseline:
         return {}
     scored = (row for row in rows if row.is_scored)
-    fixes = [f"{row.id} ({', '.join(names)})" for row in scored if (names := improved(row, plan))]
+    fixes = [
+        f"{group_title(row.id, row.key.variant)} ({', '.join(names)})"
+        for row in scored
+        if (names := improved(row, plan))
+    ]
     message = (
         f"Better than in the baseline: {listing(fixes)}.\n"
         "To keep the fix, run again with --rag-update-baseline and commit the baseline."

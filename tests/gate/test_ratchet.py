@@ -155,3 +155,24 @@ def test_a_selection_under_the_suite_gate_passes_the_row_that_an_update_accepted
     assert project.gate("-k", "r00").ret == 0
     project.golden(*with_misses(2))
     assert project.gate("-k", "r01").ret == 1
+
+
+def test_an_unsaved_fix_does_not_make_a_tolerated_fall_look_blocking(project):
+    project.settings('gate = "baseline"')
+    two = ("returns", "warranty")
+    project.adopt(miss("a"), row("b", got=two, wanted=["x"], known_bad={"context_recall": "later"}))
+    project.golden(
+        row("a"),
+        row(
+            "b",
+            got=two,
+            wanted=["x"],
+            answer=f"Well, {GOOD}",
+            thresholds={"answer_relevance": 0, "faithfulness": 0},
+            known_bad={"context_recall": "later"},
+        ),
+    )
+    project.gate("--rag-report=report.md")
+    assert (project.checks(), project.column("outcome")["b"]) == ({"fixed": "failed"}, "xfailed")
+    markdown = (project.path / "report.md").read_text("utf-8")
+    assert ("### Regressions" in markdown, "Worse, but not blocking" in markdown) == (False, True)

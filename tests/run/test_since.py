@@ -65,7 +65,7 @@ def test_an_updated_baseline_is_at_the_top_of_every_report(project, branch, ragq
     result.stdout.fnmatch_lines(
         [
             "    context_recall 1.00 -> 0.75 on 4 rows",
-            f"    a: worse, by retrieval: * Reason: {WHY}",
+            f"    a: *context_recall 1.00 -> 0.00* Reason: {WHY}",
         ]
     )
     markdown = (project.path / "report.md").read_text("utf-8")

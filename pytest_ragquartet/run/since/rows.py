@@ -40,10 +40,14 @@ def baseline_losses(golden: GoldenSet, old: Rows, new: Rows) -> Iterator[Loss]:
     falls = [(key, fall(was, row, components)) for key, (was, row) in pairs.items()]
     worse = [(key, change) for key, change in falls if change]
     for key, change in sorted(worse, key=lambda each: changes.severity(each[1]), reverse=True):
+        moves = (
+            f"{name} {arrow(*move)}"
+            for name, move in change.moved.items()
+            if name in change.worsened
+        )
+        what = ", ".join(moves) or "the same scores"
         if change.after.is_by_another(change.before.judge):
-            what = f"worse, under another judge: {changes.score_moves(change)}"
-        else:
-            what = changes.headline(change)
+            what += ", under another judge"
         claims = [
             f"New {c.verdict} claim: {changes.kept_text(c)}" for c in change.newly_unsupported
         ]
