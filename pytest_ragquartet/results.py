@@ -349,8 +349,10 @@ LossKind = Literal[
     "setting",
     "overrule",
     "known_bad",
+    "deleted_set",
     "deleted",
     "edited",
+    "unchecked",
     "unknown",
 ]
 

@@ -16,7 +16,7 @@ def comparable(old: Snapshot | None, new: Snapshot) -> Snapshot | None:
 def fall(old: Snapshot, new: Snapshot, components: Mapping[str, Component]) -> Change | None:
     """How the row got worse: in its scores, or else in the scores that it is held to."""
     pairs = [(old, new)]
-    if old.held_to:
+    if old.held_to or new.held_to:
         pairs.append((replace(old, scores=old.held_scores), replace(new, scores=new.held_scores)))
     changes = (Change(was, now, components) for was, now in pairs if was != now)
     return next((each for each in changes if each.has_moved and each.direction == "worse"), None)

@@ -11,7 +11,9 @@ from pytest_ragquartet.model import FAITHFULNESS, RECALL, Component, meets
 from pytest_ragquartet.results import HashedChunk, HashedClaim, Measurement, RowResult, Snapshot
 
 Direction = Literal["worse", "fixed", "better"]
-Stage = Literal["retrieval", "generation", "either", "scoring", "labels", "retrieval_or_labels"]
+Stage = Literal[
+    "retrieval", "generation", "either", "scoring", "overrule", "labels", "retrieval_or_labels"
+]
 Scores = Mapping[str, float | None]
 # The diagnoses of low recall that do not blame the search alone.
 STALE_LABEL, LONG_LABEL, MISS_OR_STALE = "stale_label", "long_label", "miss_or_stale_label"
@@ -113,7 +115,9 @@ class Change:
     @cached_property
     def stage(self) -> Stage:
         if self.same_answer and self.same_chunks:
-            return "scoring"
+            uses = self.row.quartet.overrules if self.row else ()
+            is_overruled = any(use.metric in self._deciding and not use.lapsed for use in uses)
+            return "overrule" if is_overruled else "scoring"
         if RECALL in self._fell and self.row and (found := self.row.quartet.findings.get(RECALL)):
             return _LABEL_STAGES.get(found.diagnosis, "retrieval")
         components = {self.components.get(name, "generator") for name in self._deciding}

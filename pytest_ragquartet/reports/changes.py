@@ -12,6 +12,7 @@ STAGES = {
     "generation": "generation",
     "either": "retrieval or generation",
     "scoring": "the judge or the metric",
+    "overrule": "an overrule",
     "labels": "the labels",
     "retrieval_or_labels": "retrieval or the labels",
 }

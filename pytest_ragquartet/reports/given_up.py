@@ -14,10 +14,13 @@ _NOUNS: dict[LossKind, str] = {
     "setting": "changed rule",
     "overrule": "overrule",
     "known_bad": "new known_bad mark",
+    "deleted_set": "deleted set",
     "deleted": "deleted row",
     "edited": "edited row",
+    "unchecked": "set with unchecked rows",
     "unknown": "unreadable earlier file",
 }
+_PLURALS = {"unchecked": "sets with unchecked rows"}
 
 
 class GivenUp:
@@ -30,7 +33,7 @@ class GivenUp:
         by_kind = {kind: [e for e in since.losses if e.kind == kind] for kind in _NOUNS}
         # Each has a title and its lines.
         self.sections = [
-            (counted(len(losses), _NOUNS[kind]), list(map(self._line, losses)))
+            (counted(len(losses), _NOUNS[kind], _PLURALS.get(kind)), list(map(self._line, losses)))
             for kind, losses in by_kind.items()
             if losses
         ]

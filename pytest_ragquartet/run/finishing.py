@@ -76,7 +76,8 @@ class Finisher:
     def find_losses(self) -> None:
         if self._comparison:
             try:
-                self.view = Overview(replace(self.view.run, since=self._comparison.since()))
+                run = self.view.run
+                self.view = Overview(replace(run, since=self._comparison.since(run)))
             except SetupError as fault:
                 self._fail(str(fault))
 

@@ -1,13 +1,15 @@
 """`--rag-since` and `--rag-reason`, on real git repositories."""
 
+import csv
 import json
+import shutil
 import subprocess
 
 import pytest
 from project import assert_refused, invention, miss, row
 
 from pytest_ragquartet import evaluate
-from pytest_ragquartet.store.baseline import read_baseline
+from pytest_ragquartet.store.baseline import as_json, read_baseline
 
 WHY = "The new index is half the price."
 
@@ -115,8 +117,9 @@ def test_rows_that_are_deleted_edited_excused_or_accepted_failing(project, branc
     assert {(kind, id) for kind, id, _ in found} == {
         ("deleted", "gone"),
         ("known_bad", "excused"),
-        *(("edited", id) for id in ("relabelled", "reworded", "renamed", "key")),
-        ("failing", "other"),
+        *(("edited", id) for id in ("relabelled", "reworded", "key")),
+        ("mean", None),
+        ("regression", "other"),
         ("threshold", None),
     }
     assert ("edited", "key", "must_contain lost 30 days; no longer must_pass") in found
@@ -184,7 +187,7 @@ def test_a_renamed_set_is_followed_and_a_dropped_one_is_named(project, branch):
     project.settings(golden="set.jsonl")
     found = losses(project)
     assert ("deleted", "linked", '"What about the link?"') in found
-    assert ("deleted", None, "the whole set hard.jsonl") in found
+    assert ("deleted_set", None, "hard.jsonl") in found
 
 
 def test_an_earlier_file_that_cannot_be_read_is_named(project, branch):
@@ -228,3 +231,154 @@ def test_bad_flags_are_refused_before_any_row_runs(project, branch):
     branch(row("a"))
     for ref in ("origin/main", "--output=x", ""):
         assert_refused(project.gate(f"--rag-since={ref}"), "*fetch the whole history*")
+
+
+def texts(project, *flags):
+    return [text for _, _, text in losses(project, *flags)]
+
+
+def rebase():
+    """Makes the files as they are the start of the branch."""
+    commit()
+    git("branch", "-f", "main")
+
+
+def test_rows_and_sets_that_the_run_leaves_out(project, branch):
+    branch(row("a"), row("b"))
+    project.golden(miss("a", tags=["late"]), row("b"))
+    result = project.gate("--rag-since=main", "-m", "not late")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*gives up: 1 set with unchecked rows.", "*1 of 2 rows: a"])
+    project.golden(row("x"), name="hard.jsonl")
+    project.settings('gate = "baseline"', golden=["golden.jsonl", "hard.jsonl"])
+    project.pytest("golden.jsonl", "--rag-since=main", "--rag-report=report.json")
+    [loss] = project.report["since"]["losses"]
+    assert loss["text"] == "this run leaves out all of hard.jsonl"
+
+
+def test_a_baseline_that_was_edited_by_hand(project, branch):
+    branch(row("a"))
+    [good] = read_baseline(project.baseline_file, "").values()
+    project.adopt(miss("a"), miss("b"))
+    a, b = project.baseline
+    lines = [{**as_json(good), "held_to": a["scores"]}, {**b, "low": []}]
+    project.baseline_file.write_text("\n".join(map(json.dumps, lines)))
+    assert [each[:2] for each in losses(project)] == [("regression", "a"), ("failing", "b")]
+    assert project.report["passed"]
+
+
+def test_new_labels_that_replace_the_old_ones(project, branch):
+    branch(row("a"))
+    project.golden(row("a", got=["shipping"], answer="Shipping is free.", evidence=["is free"]))
+    assert texts(project) == ["the search is scored on evidence in place of relevant_ids"]
+    assert project.report["passed"]
+
+
+def test_a_row_is_followed_to_another_id_or_more_rules(project, branch):
+    def three(**fields):
+        return row("c", question="Why?", wanted=["returns", *"wxyz"], **fields)
+
+    excused = {"question": "How?", "known_bad": {"context_recall": "later"}}
+    branch(miss("a"), miss("b", **excused), three(got=["returns", *"wxyz"]))
+    innocent = [miss("a", must_not_contain=["zebra"]), miss("b2", **excused)]
+    project.adopt(*innocent, three(got=["returns", *"wxyz"]))
+    assert losses(project) == []
+    worse = three(got=["returns", *"wxy"], must_contain=["30"], thresholds={"faithfulness": 0})
+    project.adopt(*innocent, {**worse, "id": "c2"})
+    assert texts(project) == [
+        "context_recall 0.33 -> 0.27 on 3 rows",
+        "context_recall 1.00 -> 0.80. No reason was given.",
+        "faithfulness 1.00 -> 0.00 on 1 row: c2",
+    ]
+
+
+@pytest.mark.parametrize("name", ["data/golden.csv", "other.csv"])
+def test_a_converted_set_is_followed(project, branch, name):
+    def convert(*ids):
+        with project.write(name, "").open("w", newline="") as file:
+            rows = ([id, f"What about {id}?", "returns"] for id in ids)
+            csv.writer(file).writerows([["id", "question", "relevant_ids"], *rows])
+
+    project.conftest(f"answer = lambda question: {row('a')['gives']}")
+    branch(row("a"), row("b"))
+    git("rm", "-q", "golden.jsonl")
+    project.settings('gate = "baseline"', golden=name)
+    convert("a", "b")
+    assert losses(project, "--rag-update-baseline") == []
+    convert("a")
+    commit()
+    assert losses(project) == [("deleted", "b", '"What about b?"')]
+
+
+def test_a_moved_project_is_followed_before_git_knows_of_it(project, branch, monkeypatch):
+    branch(miss("a"), row("b"))
+    project.golden(miss("a"))
+    (app := project.path / "app").mkdir()
+    for name in ("pyproject.toml", "golden.jsonl", "conftest.py", ".ragquartet"):
+        shutil.move(project.path / name, app)
+    monkeypatch.chdir(app)
+    assert losses(project) == [("deleted", "b", '"What about b?"')]
+
+
+def test_a_linked_set_is_read_and_an_ignored_one_is_named(project, branch):
+    link = project.path / "golden.jsonl"
+    link.symlink_to(project.write("data/real.jsonl", "").relative_to(project.path))
+    branch(row("a"), row("b"))
+    project.adopt(invention("a"))
+    assert {each[:2] for each in losses(project)} == {
+        ("mean", None),
+        ("regression", "a"),
+        ("deleted", "b"),
+    }
+    project.write(".gitignore", "/golden.jsonl\nreport.*")
+    git("rm", "--cached", "golden.jsonl")
+    rebase()
+    assert texts(project) == ["Git does not hold golden.jsonl, so its earlier rows are unknown."]
+
+
+def test_flags_that_are_switched_on_or_taken_away(project, branch):
+    project.write("ci.yml", "# --rag-update-baseline\nrun: pytest --rag-gate rows --rag-judge=x")
+    project.write("tox.ini", "[x]\na = --rag-threshold faithfulness=1")
+    branch(row("a"))
+    url = "https://ada:hunter2@127.0.0.1/ask?key=hunter2"
+    project.write("ci.yml", f"run: --rag-update-baseline --rag-judge 'x' --rag-pipeline={url}")
+    project.write("tox.ini", "[x]\r\na = --rag-threshold=faithfulness=1\r\n")
+    assert texts(project) == [
+        "--rag-update-baseline is new in ci.yml",
+        "--rag-pipeline https://127.0.0.1/ask is new in ci.yml",
+        "--rag-gate rows is gone from ci.yml",
+    ]
+
+
+def test_a_marker_that_replaces_the_threshold_of_a_tag(project, branch):
+    branch(row("a", tags=["legal"]), settings="tags.legal.context_precision = 0.9")
+    project.tests("@pytest.mark.rag_thresholds(context_precision=0)\ndef test_it(quartet): pass")
+    assert texts(project) == ["context_precision 0.90 -> 0.00 by a marker in test_mine.py::test_it"]
+
+
+def test_an_answer_that_is_read_from_another_column(project, branch):
+    given = {
+        "id": "a",
+        "question": "Why?",
+        "ideal": "Fine.",
+        "said": "Fine.",
+        "contexts": ["Fine."],
+    }
+    branch(given, settings='pipeline = "recorded"\nfields.answer = "said"')
+    project.settings('pipeline = "recorded"\nfields.answer = "ideal"')
+    assert "fields.answer said -> ideal" in texts(project)
+
+
+def test_overrules_are_named_as_the_cause_and_followed(project, branch, ragquartet):
+    branch(invention("a"), row("b"))
+    a, b = (each["claims"][-1]["id"] for each in project.report["rows"])
+    ragquartet("overrule", a, "supported", "--why", "It is on the sign.")
+    ragquartet("overrule", b, "unsupported", "--why", "It is 14 days.")
+    project.gate("--rag-update-baseline").stdout.fnmatch_lines(["*1 fixed (1 by an overrule)*"])
+    rebase()
+    git("mv", "golden.jsonl", "set.jsonl")
+    project.settings('gate = "baseline"', golden="set.jsonl")
+    assert [each[:2] for each in losses(project, "--rag-update-baseline")][-1] == ("overrule", "b")
+    file = project.path / ".ragquartet/overrules.jsonl"
+    file.write_text(file.read_text().replace("golden.jsonl", "set.jsonl"))
+    assert losses(project, "--rag-update-baseline") == []

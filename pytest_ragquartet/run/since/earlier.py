@@ -5,9 +5,10 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from os.path import normpath
 from pathlib import Path
+
+from msgspec import structs
 
 from pytest_ragquartet.engine.registry import chosen_metrics, find_metrics
 from pytest_ragquartet.errors import SetupError
@@ -18,54 +19,13 @@ from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.run.baselines import IN_MEMORY, stored_name
 from pytest_ragquartet.run.golden_set import GoldenSet
+from pytest_ragquartet.run.since.base import Base, without_linked_folders
 from pytest_ragquartet.settings import RECORDED, Settings, nearest_settings
 from pytest_ragquartet.store.baseline import read_baseline
-from pytest_ragquartet.store.git import GitError, git, git_bytes
 from pytest_ragquartet.store.overrules import OVERRULES, Overrule, read_overrules
 from pytest_ragquartet.text import relative
 
 _LINK = re.compile(rb'file://([^"\n\r\\]+)')
-
-
-class Base:
-    """The commit at which the branch left `ref`. What `ref` gained since is not this branch's."""
-
-    def __init__(self, ref: str, folder: Path) -> None:
-        self.ref = ref
-        try:
-            self.top = Path(git(folder, "rev-parse", "--show-toplevel"))
-            found = git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-            self.commit = git(folder, "merge-base", found, "HEAD")
-        except GitError as error:
-            why = str(error).removeprefix("fatal: ") or "they have no commit in common"
-            raise SetupError(
-                f'--rag-since cannot compare this branch with "{ref}": {why}\n'
-                "Name a branch or commit that this clone has. In CI, fetch the whole history."
-            ) from None
-
-    @cached_property
-    def changed(self) -> dict[Path, Path]:
-        """The files that differ now, each with its earlier path."""
-        diff = git_bytes(self.top, "diff", "--name-status", "-z", "-M", self.commit, "--")
-        words, files = iter(diff.decode(errors="surrogateescape").split("\0")[:-1]), {}
-        for status in words:
-            was = self.top / next(words)
-            files[self.top / next(words) if status[0] in "RC" else was] = was
-        new = git_bytes(self.top, "ls-files", "-z", "--others", "--exclude-standard", "*.py")
-        names = new.decode(errors="surrogateescape").split("\0")[:-1]
-        return {self.top / name: self.top / name for name in names} | files
-
-    def earlier_path(self, path: Path) -> Path:
-        return self.changed.get(path.resolve(), path.resolve())
-
-    def read(self, path: Path) -> bytes | None:
-        """As a checkout would give it, so Git LFS works. None if the commit lacks the file."""
-        name = f"{self.commit}:{relative(path, self.top)}"
-        try:
-            git(self.top, "rev-parse", "--verify", name)
-        except GitError:
-            return None
-        return git_bytes(self.top, "cat-file", "--filters", name)
 
 
 @dataclass(kw_only=True)
@@ -78,10 +38,16 @@ class Earlier:
     judge_notes: str = ""
     cases: Sequence[Case] | None = None
     metrics: Sequence[Metric] = ()
-    # Keyed as the set's rows are stored today.
+    # Both have the name under which the set is stored today.
     baseline: Mapping[RowKey, Snapshot] = field(default_factory=dict)
     overrules: Mapping[str, Overrule] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+
+
+def dropped_sets(old: Settings, new: Settings, base: Base) -> list[Path]:
+    """Those that only the `old` settings name."""
+    kept = set(map(base.earlier_path, new.golden_paths))
+    return [path for path in map(without_linked_folders, old.golden_paths) if path not in kept]
 
 
 def read_earlier(golden: GoldenSet, base: Base) -> Earlier:
@@ -117,6 +83,7 @@ class _Reader:
     def read(self) -> Earlier:
         with self._noting_faults():
             settings = self._settings()
+            self._follow_setting(settings)
             parts: list[Callable[[Settings], None]] = [self._rows, self._stored, self._notes]
             for part in parts:
                 with self._noting_faults():
@@ -139,12 +106,21 @@ class _Reader:
         self._earlier.settings = settings
         return settings
 
+    def _follow_setting(self, settings: Settings) -> None:
+        """A new file that takes a set's place in the "golden" setting is that set."""
+        earlier, base = self._earlier, self._base
+        dropped = dropped_sets(settings, self._golden.settings, base)
+        if len(dropped) == 1 and earlier.path in base.changed and base.read(earlier.path) is None:
+            earlier.path = base.changed[without_linked_folders(self._golden.path)] = dropped[0]
+
     def _rows(self, settings: Settings) -> None:
         golden, path = self._golden, self._earlier.path
         if golden.path.name == IN_MEMORY:
             raise SetupError("Rows that are given in memory have no earlier version.")
         if not (file := self._copied(path)).exists():
-            return
+            if path in self._base.changed:
+                return
+            raise SetupError(f"Git does not hold {golden.name}, so its earlier rows are unknown.")
         for name in dict.fromkeys(_LINK.findall(file.read_bytes())):
             with contextlib.suppress(SetupError, ValueError):
                 self._copied(path.parent / name.decode().strip().rstrip("',]"))
@@ -169,16 +145,21 @@ class _Reader:
         now = self._golden.settings
         is_named = now.baseline_is_shared and not now.baseline_is_a_copy
         path = self._base.earlier_path(now.baseline_path) if is_named else settings.baseline_path
-        name = stored_name(self._earlier.path, settings)
+        rows = read_baseline(self._copied(path), relative(path, self._base.top))
+        today = self._golden.stored_name
+        # A set in a linked folder is stored under the name of the link.
+        has_moved = self._earlier.path != without_linked_folders(self._golden.path)
+        is_same_place = not has_moved and settings.folder == now.folder.resolve()
+        name = today if is_same_place else stored_name(self._earlier.path, settings)
         self._earlier.baseline = {
-            key._replace(set=self._golden.stored_name): row
-            for key, row in read_baseline(
-                self._copied(path), relative(path, self._base.top)
-            ).items()
-            if key.set == name
+            key._replace(set=today): row for key, row in rows.items() if key.set == name
         }
         project = self._copied(settings.folder / OVERRULES).parents[1]
-        self._earlier.overrules = read_overrules(project, self._copy)
+        self._earlier.overrules = {
+            each.id: structs.replace(each, set=today)
+            for each in read_overrules(project, self._copy).values()
+            if each.set == name
+        }
 
     def _notes(self, settings: Settings) -> None:
         if settings.judge_notes and (

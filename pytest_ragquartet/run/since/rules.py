@@ -3,17 +3,22 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from operator import gt, ne
-from pathlib import Path
 from typing import Any
 
+from pytest_ragquartet.gate.thresholds import run_thresholds
+from pytest_ragquartet.golden.aliases import OUTPUT_ROLES
 from pytest_ragquartet.model import meets
 from pytest_ragquartet.results import Loss
-from pytest_ragquartet.run.since.earlier import Base, Earlier
-from pytest_ragquartet.run.since.rows import arrow
-from pytest_ragquartet.settings import Settings
-from pytest_ragquartet.store.git import git
+from pytest_ragquartet.run.golden_set import GoldenSet
+from pytest_ragquartet.run.since.base import Base
+from pytest_ragquartet.run.since.earlier import Earlier, dropped_sets
+from pytest_ragquartet.run.since.rows import arrow, held_to
+from pytest_ragquartet.settings import RECORDED, Settings
+from pytest_ragquartet.settings.pipeline import public_url
 from pytest_ragquartet.text import relative, shorten
 
 _STRICTEST_GATE_FIRST = ("rows", "baseline", "suite")
@@ -26,19 +31,18 @@ _IS_LOOSER: Mapping[str, Callable[[Any, Any], bool]] = {
     "citations": lambda new, old: old == "required" != new,
     "judge": ne,
     "judge_options": ne,
-    "baseline": ne,
+    "doc_id_field": ne,
 }
 _MARKER = "rag_thresholds"
-_FLAG = r"--rag-(threshold|gate|judge|pipeline|baseline|update-baseline|dry-run)"
-_FILES_WITH_FLAGS = (
-    "*.toml",
-    "*.ini",
-    "*.cfg",
-    "*.yml",
-    "*.yaml",
-    "*.sh",
-    "*Makefile",
-    "*Jenkinsfile",
+# Where an HTTP pipeline's reply has what is scored.
+_REPLY_PARTS = ("answer", "contexts", "context_text", "context_id", "context_doc_id")
+_FLAG = re.compile(
+    r"(--rag-(?:threshold|gate|judge|pipeline|baseline))[\s\"',=\\]+([^\s\"']+)"
+    r"|--rag-(?:update-baseline|dry-run)"
+)
+_COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
+_FILE_WITH_FLAGS = re.compile(
+    r"(?i).*(\.(toml|ini|cfg|ya?ml|sh)|makefile|jenkinsfile|justfile|dockerfile)|noxfile\.py"
 )
 
 
@@ -61,16 +65,27 @@ def setting_losses(earlier: Earlier, new: Settings, base: Base) -> Iterator[Loss
     ]
     if (was_called := _pipeline(old)) != (is_called := _pipeline(new)):
         changed.append(f"pipeline {was_called} -> {is_called}")
+    was_read, is_read = _output_places(old), _output_places(new)
+    changed += (
+        f"{name} {_shown(was_read.get(name))} -> {_shown(is_read.get(name))}"
+        for name in {**was_read, **is_read}
+        if was_called == is_called and was_read.get(name) != is_read.get(name)
+    )
     if earlier.judge_notes.split() != new.judge_notes_text.split():
         changed.append("the judge's notes have changed")
     for name, text in old.criteria.items():
         if new.criteria.get(name, text) != text:
             changed.append(f'criteria.{name} "{text}" -> "{new.criteria[name]}"')
     yield from (Loss("setting", where, None, text) for text in changed)
-    kept = set(map(base.earlier_path, new.golden_paths))
-    for path in old.golden_paths:
-        if path.resolve() not in kept:
-            yield Loss("deleted", where, None, f"the whole set {relative(path, old.folder)}")
+    for path in dropped_sets(old, new, base):
+        yield Loss("deleted_set", where, None, relative(path, old.folder))
+
+
+def _output_places(settings: Settings) -> dict[str, str | None]:
+    """The settings that say where the answer and the contexts are read from."""
+    if settings.pipeline == RECORDED:
+        return {f"fields.{name}": settings.fields.get(name) for name in OUTPUT_ROLES}
+    return {f"pipeline.{name}": getattr(settings.pipeline, name, None) for name in _REPLY_PARTS}
 
 
 def _shown(value: object) -> str:
@@ -81,7 +96,7 @@ def _pipeline(settings: Settings) -> str:
     return settings.pipeline_name or str(settings.pipeline)
 
 
-def _markers(source: bytes | None) -> dict[tuple[str, str], str]:
+def _markers(source: bytes) -> dict[tuple[str, str], str]:
     """The value of each keyword of each marker as it is written, by its test and its metric."""
     found: dict[tuple[str, str], str] = {}
 
@@ -89,12 +104,15 @@ def _markers(source: bytes | None) -> dict[tuple[str, str], str]:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             test += f"::{node.name}"
         elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_MARKER):
-            found.update({(test, k.arg or "**"): ast.unparse(k.value) for k in node.keywords})
+            for keyword in node.keywords:
+                key, value = (test, keyword.arg or "**"), ast.unparse(keyword.value)
+                # Of several in one test, the lowest. From 0 to 1, numbers sort as their texts do.
+                found[key] = min(found.get(key, value), value)
         for child in ast.iter_child_nodes(node):
             visit(child, test)
 
     try:
-        if source and _MARKER.encode() in source:
+        if _MARKER.encode() in source:
             visit(ast.parse(source), "")
     except (SyntaxError, ValueError, RecursionError):
         # pytest reports a file that cannot be parsed.
@@ -102,16 +120,24 @@ def _markers(source: bytes | None) -> dict[tuple[str, str], str]:
     return found
 
 
-def marker_losses(base: Base, folder: Path, usual: Mapping[str, float]) -> Iterator[Loss]:
-    """`usual` has the thresholds that hold where there is no marker."""
-    for path, was in base.changed.items():
-        if path.suffix != ".py" or not path.is_relative_to(folder.resolve()):
+def marker_losses(base: Base, sets: Sequence[GoldenSet]) -> Iterator[Loss]:
+    """`sets` are those of one project."""
+    settings = replace(sets[0].settings, flag_thresholds={})
+    usual = run_thresholds((m for golden in sets for m in golden.metrics), settings)
+    # A test's own marker also replaces the thresholds of tags and rows.
+    strictest, folder = dict(usual), settings.folder.resolve()
+    for golden in sets:
+        for case in golden.cases:
+            for name, threshold in held_to(case, golden.metrics, settings).items():
+                strictest[name] = max(strictest[name], threshold)
+    for path in base.changed:
+        if path.suffix != ".py" or not path.is_relative_to(folder):
             continue
-        old = _markers(base.read(was))
-        new = _markers(path.read_bytes() if path.is_file() else None)
+        old, new = map(_markers, base.then_and_now(path))
         for key in {**old, **new}:
             test, metric = key
-            before, after = (each.get(key, str(usual.get(metric, 0))) for each in (old, new))
+            before = old.get(key, str((strictest if test else usual).get(metric, 0)))
+            after = new.get(key, str(usual.get(metric, 0)))
             try:
                 move = (
                     "" if meets(float(after), float(before)) else arrow(float(before), float(after))
@@ -125,16 +151,22 @@ def marker_losses(base: Base, folder: Path, usual: Mapping[str, float]) -> Itera
                 )
 
 
+def _flags(content: bytes) -> Counter[tuple[str, str]]:
+    """Each flag, with its value if it takes one."""
+    text = _COMMENT.sub("", content.decode(errors="replace"))
+    return Counter((each[1] or each[0], public_url(each[2] or "")) for each in _FLAG.finditer(text))
+
+
 def flag_losses(base: Base) -> Iterator[Loss]:
-    """Flags that change the rules, in new lines of CI files and of pytest's configuration."""
-    plain = ("--no-color", "--no-ext-diff", "--no-prefix", "-U0", "-M")
-    diff = git(base.top, "diff", *plain, base.commit, "--", *_FILES_WITH_FLAGS).split("\n")
-    flag = re.compile(rf"{_FLAG}(?:[= ][^\s-][^\s\"']*)?")
-    removed = {found[0] for line in diff if line[:1] == "-" for found in flag.finditer(line)}
-    file = ""
-    for line in diff:
-        if line.startswith("+++ "):
-            file = line[4:].strip()
-        elif line.startswith("+") and not line[1:].lstrip().startswith("#"):
-            for found in (each[0] for each in flag.finditer(line) if each[0] not in removed):
-                yield Loss("setting", file, None, f"{shorten(found, 100)} is new in {file}")
+    """Flags that change the rules, in CI files and in pytest's configuration."""
+    for path in base.changed:
+        if not _FILE_WITH_FLAGS.fullmatch(path.name):
+            continue
+        old, new = map(_flags, base.then_and_now(path))
+        added = dict.fromkeys(new - old, "is new in")
+        # A flag with a value may have been the stricter rule. One that was replaced is named once.
+        replaced = {flag for flag, _ in added}
+        gone = {(f, value): "is gone from" for f, value in old - new if value and f not in replaced}
+        file = relative(path, base.top)
+        for words, verb in (added | gone).items():
+            yield Loss("setting", file, None, f"{shorten(' '.join(words), 100)} {verb} {file}")
