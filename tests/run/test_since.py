@@ -382,3 +382,12 @@ def test_overrules_are_named_as_the_cause_and_followed(project, branch, ragquart
     file = project.path / ".ragquartet/overrules.jsonl"
     file.write_text(file.read_text().replace("golden.jsonl", "set.jsonl"))
     assert losses(project, "--rag-update-baseline") == []
+
+
+def test_no_part_of_a_secret_is_shown(project, branch, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", secret := "zq81Xk29fjP0aLmN77vb")
+    branch(row("a"), row("b", question=f"{'x' * 86} {secret}"))
+    project.golden(row("a"))
+    shown = project.gate("--rag-since=main").stdout.str()
+    assert "1 deleted row" in shown
+    assert secret[:6] not in shown

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import Loss, RowKey, RunResult, Since, Snapshot
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since import rows, rules
@@ -30,7 +31,9 @@ class Comparison:
         for folder in dict.fromkeys(golden.settings.folder for golden in self._sets):
             losses += self._project_losses([g for g in self._sets if g.settings.folder == folder])
         losses += rules.flag_losses(self._base)
-        return Since(self._base.ref, self._base.commit, tuple(dict.fromkeys(losses)))
+        # Their texts are shortened, which may have cut a secret in two.
+        shown = redacted(tuple(dict.fromkeys(losses)), also_parts=True)
+        return Since(self._base.ref, self._base.commit, shown)
 
     def _project_losses(self, sets: Sequence[GoldenSet]) -> Iterator[Loss]:
         yield from rules.marker_losses(self._base, sets)
