@@ -34,6 +34,10 @@ _INSIDE_PARAGRAPHS = {
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A FAQ's questions. Each becomes a heading under the last real one.
 _QUESTIONS = ("summary", "dt")
+_NAVIGATION = ("nav", "footer")
+_NAVIGATION_ROLES = ("navigation", "contentinfo", "banner", "search")
+# Navigation is put in such a comment. A label is still found there, but no row is drafted from it.
+MDX_COMMENT = ("{/*", "*/}")
 # What site generators put after a heading, as a link to it.
 _LINK_MARKS = " \u00b6\uf0c1"
 # As a share of the longest line on a PDF's page.
@@ -68,7 +72,7 @@ def read_documents(path: Path, leave_out: Collection[Path] = ()) -> Documents:
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """In a fixed order, through links, and without hidden files."""
+    """In a fixed order, through links, and without hidden files and installed packages."""
     if not path.is_dir():
         yield path
     seen = set()
@@ -77,8 +81,13 @@ def files_in(path: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if holds_own_files(Path(folder, name)))
         yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def holds_own_files(folder: Path) -> bool:
+    is_environment = any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+    return not (is_environment or folder.name.startswith(".") or folder.name == "node_modules")
 
 
 def _read(file: Path, name: str, found: Documents) -> None:
@@ -110,7 +119,10 @@ def _chunk(line: str, number: int) -> Context:
         if isinstance(fields.get(key), dict):
             fields = fields[key] | fields
     origins = (*DOC_ID_KEYS, *ORIGIN_KEYS)
-    return Context(texts[0], _first_id(fields, (*ID_KEYS, "_id")), _first_id(fields, origins))
+    text, title = texts[0], fields.get("title")
+    if isinstance(title, str) and title.strip() and not text.lstrip("# ").startswith(f"{title}\n"):
+        text = f"# {' '.join(title.split())}\n\n{text}"
+    return Context(text, _first_id(fields, (*ID_KEYS, "_id")), _first_id(fields, origins))
 
 
 def _first_id(fields: Mapping[str, Any], keys: Collection[str]) -> str | None:
@@ -126,11 +138,16 @@ class _TextOfHtml:
         self._open: list[str] = []
         # Inside a heading or `pre`, all is one paragraph. This is the depth of that element.
         self._whole_from = 0
+        self._navigation_from = 0
         self._level = 1
 
-    def start(self, tag: str, attributes: object) -> None:
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._open.append(tag)
         self._border(tag)
+        is_navigation = tag in _NAVIGATION or attributes.get("role") in _NAVIGATION_ROLES
+        if is_navigation and not (self._navigation_from or self._whole_from):
+            self._navigation_from = len(self._open)
+            self._add_mark(MDX_COMMENT[0])
         if not self._whole_from and tag in (*_HEADINGS, *_QUESTIONS, "pre"):
             self._whole_from = len(self._open)
 
@@ -139,6 +156,9 @@ class _TextOfHtml:
             self._whole_from = 0
             self._end_paragraph(tag)
         self._border(tag)
+        if self._navigation_from == len(self._open):
+            self._navigation_from = 0
+            self._add_mark(MDX_COMMENT[1])
         del self._open[-1:]
 
     def data(self, text: str) -> None:
@@ -148,6 +168,10 @@ class _TextOfHtml:
     def close(self) -> str:
         self._end_paragraph()
         return "\n\n".join(self._paragraphs)
+
+    def _add_mark(self, mark: str) -> None:
+        self._end_paragraph()
+        self._paragraphs.append(mark)
 
     def _border(self, tag: str) -> None:
         if tag in _INSIDE_WORDS:

@@ -76,6 +76,27 @@ def test_markup_hides_no_quote(read, html, quote):
     assert not match_evidence([quote], read("a.html", html).pages).missing
 
 
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('{"title": "Cargo\\nbike", "text": "It is long."}', "# Cargo bike\n\nIt is long."),
+        ('{"metadata": {"title": "Bike"}, "text": "Bike tyres."}', "# Bike\n\nBike tyres."),
+        ('{"title": "Bike", "text": "## Bike\\nIt is long."}', "## Bike\nIt is long."),
+        ('{"title": null, "text": "It is long."}', "It is long."),
+    ],
+)
+def test_the_title_of_a_chunk_is_its_heading(read, line, text):
+    assert [page.text for page in read("a.jsonl", line).pages] == [text]
+
+
+def test_installed_packages_are_no_documents(tmp_path):
+    for name in ("kb/a.md", "node_modules/x/README.md", "env/pyvenv.cfg", "env/lib/b.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("Text.", "utf-8")
+    pages, skipped = read_documents(tmp_path)
+    assert ([page.doc_id for page in pages], skipped) == (["kb/a.md"], {})
+
+
 def test_a_pdf_is_one_document_in_paragraphs(read):
     first = lines("Returns", "You can return a bike that is un-", "used in a month, and you get a")
     [page], skipped = read("a.PDF", pdf(first, "", lines("refund.")))

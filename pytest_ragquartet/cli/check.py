@@ -98,7 +98,7 @@ def _documents(
     yield from _first([f"{name}: {why}" for name, why in skipped.items()], options)
     if not pages:
         return ["The documents have nothing that can be read, so no label was checked."]
-    lost, unchecked, covered = survey(cases, corpus)
+    lost, unchecked, rows_in = survey(cases, corpus)
     stale = [each for each in lost if each[1].diagnosis == STALE_LABEL]
     unsure = [each for each in lost if each[1].diagnosis != STALE_LABEL]
     faults = []
@@ -115,9 +115,9 @@ def _documents(
     if unchecked:
         places = listing(str(case.line) for case in unchecked)
         yield f"  not checked (only a reference, or ids unlike the documents' names): line {places}"
-    bare = [name for name, is_covered in covered.items() if not is_covered]
-    if covered:
-        yield f"  documents that no row covers: {len(bare)} of {len(covered)}"
+    bare = [name for name, rows in rows_in.items() if not rows]
+    if rows_in:
+        yield f"  documents that no row covers: {len(bare)} of {len(rows_in)}"
         yield from _first(bare, options)
     return faults
 

@@ -51,6 +51,8 @@ def _documents_lines(path: Path, corpus: Corpus) -> Iterator[str]:
     name = relative(path.absolute(), Path.cwd())
     yield f"{name}: {counted(len(pages), 'page')}, {counted(len(skipped), 'file')} skipped"
     yield from (f"  {file}: {why}" for file, why in list(skipped.items())[:_MOST_SKIPPED])
+    if len(skipped) > _MOST_SKIPPED:
+        yield f"  and {len(skipped) - _MOST_SKIPPED} more (`ragquartet check --docs` names them)"
     if not any(page.text.strip() for page in pages):
         raise SetupError(f"{name} has no text to draft from. Name your documents with --docs.")
 

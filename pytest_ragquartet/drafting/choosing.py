@@ -7,10 +7,8 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from pytest_ragquartet.drafting.passages import Passage
-from pytest_ragquartet.engine.stale_labels.corpus import Corpus, names_of
 from pytest_ragquartet.hashing import digest_of_texts
 from pytest_ragquartet.metrics.matching.plain_text import PlainText
-from pytest_ragquartet.model import Case
 
 T = TypeVar("T")
 
@@ -62,18 +60,6 @@ def worth_asking(passages: Sequence[Passage]) -> list[Passage]:
         for text, passage in reversed(firsts.items())
         if copies[text] < _REPEATS and not _is_boilerplate(passage)
     ]
-
-
-def rows_by_document(cases: Iterable[Case], corpus: Corpus) -> Counter[str]:
-    """How many of the rows have a label in each document, by its `Passage.source`."""
-    source_of = {name: own[-1] for own in map(names_of, corpus.documents.pages) for name in own}
-    counts = Counter[str]()
-    for case in cases:
-        pages = filter(None, map(corpus.page_with, case.evidence or ()))
-        names = [name for page in pages for name in names_of(page)]
-        names += filter(None, map(corpus.named, case.relevant_ids or ()))
-        counts.update({source_of.get(name, name) for name in names})
-    return counts
 
 
 def spread(

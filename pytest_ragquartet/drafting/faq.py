@@ -1,10 +1,12 @@
 """Drafts rows with no model, from the questions that the documents ask and answer themselves."""
 
+import html
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from pytest_ragquartet.drafting.choosing import spread
@@ -28,32 +30,50 @@ _MARKED_QUESTION = re.compile(
     r"^[ \t>]{0,8}(?:[-*+] |\d{1,3}[.)] )?(?:"
     rf"[*_]{{0,2}}{_QUESTION_LABEL}(?P<labelled>{_LABELLED})"
     rf"|(?:\*\*|__)(?P<bold>[^\n*]{{1,300}}?(?:{_ASKS}(?:\*\*|__)|(?:\*\*|__){_ASKS}))"
-    rf"|(?:<details> ?)?<summary>(?P<folded>[^\n]{{1,300}}{_ASKS}[^\n]{{0,20}}?)</summary>)",
+    rf"|(?:<details> ?)?<summary>(?P<folded>[^\n]{{1,300}}{_ASKS}[^\n]{{0,20}}?)</summary>"
+    # A component of MDX, and a folded block of MkDocs.
+    rf'|(?:<[A-Z]\w* title=|[?!]{{3}}\+? \w+ )"(?P<titled>[^\n"]{{1,300}}{_ASKS})"[^\n]*)',
     re.MULTILINE,
 )
 # HTML and PDF lose their bold type. One such paragraph may be rhetoric, but several are an FAQ.
 _BARE_QUESTION = re.compile(
-    rf"(?:\A|(?<=\n\n)) ?(?P<bare>\w(?:[^\n.!]|\.\S|(?<=\d)\.){{1,150}}{_ASKS}) ?$", re.M
+    rf"(?:\A|(?<=\n\n)) ?(?P<bare>\w(?:[^\n.!]|\.\S|(?<=\d)\.){{1,150}}{_ASKS})[ \u00b6]?$",
+    re.MULTILINE,
 )
 _FEWEST_BARE = 3
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+# A line that only opens or closes a box, such as <Callout> or ":::note".
+_BOX = re.compile(r"^[ \t]*(?:</?\w[^<>\n]*>|(?::::|!!!).*)[ \t]*$", re.MULTILINE)
 _MARKUP = re.compile(
-    r"\*\*|(?<!\w)__(?=\w+ )|(?<=[?.])__|</?(?:b|i|p|em|strong|code|details)>"
+    r"\*\*|(?<!\w)__(?=\w+ )|(?<=[?.])__|</?(?:a|b|i|p|em|strong|code|details)>|<a [^<>]*>"
     r"|!?\[(?=[^\[\]]*\][(\[])|\](?:\([^()]*\)|\[[^\[\]]*\])|:\w+:(?=`)"
 )
 _NUMBERING = re.compile(rf"\A(?:\d[\d.]*[.)] |{_QUESTION_LABEL})+")
-_NOT_PROSE = re.compile(r"\s*(?:<|!\[|\.\. |!!!|:::|\{%|\||\[[^\[\]]*\]: )")
-_SENTENCE_END = re.compile(r"(?<!\b[a-z])[.!?][\"')*]*\s+(?![a-z])|[\u3002\uff01\uff1f]|\Z")
+# Passed over: pictures, markup, and the date or author under an article's title.
+_NOT_PROSE = re.compile(
+    r"\s*(?:<(?!p>)|!\[|\.\. |\{%|\[[^\[\]]*\]: |\d+ min(?:ute)?s? read"
+    r"|(?i:(?:last )?(?:updated|modified|published|posted|written by)\b[^.!]{0,60}\Z))"
+)
+_CODE_OR_TABLE = re.compile(r"\s*(?:```|\|)")
+# A full stop ends no sentence after a letter, a day as in "1. Mai", or a common abbreviation.
+_SENTENCE_END = re.compile(
+    r"(?:[!?]|(?<!\b\w)(?<!\b\d\d)(?<!\b(?:ca|vs|Dr|Mr|Nr|St))(?<!\b(?:bzw|ggf|vgl|max|min))"
+    r"(?<!\b(?:inkl|zzgl|evtl))\.)[\"')*]*\s+(?![a-z\d])|[\u3002\uff01\uff1f]|\Z"
+)
+_FULL_SENTENCE = re.compile(r"[.!:](?!\w)|[\u3002\uff01\u0964]")
 # A question of only these words means nothing away from its page, as in "How does it work?".
 _NO_SUBJECT = re.compile(
     "a|about|and|any|anything|are|article|can|did|do|does|else|find|for|get|go|have|help|helpful"
     "|here|how|i|if|is|it|looking|matter|mean|more|need|next|not|now|page|problems|questions?|s"
     "|should|so|still|stuck|that|the|then|these|they|this|to|use|useful|want|was|we|what|when"
     "|where|which|who|why|works?|you|your"
+    "|das|du|es|fragen|funktioniert|geht|haben|hast|ist|noch|sie|warum|was|weiter|weitere|wie"
+    "|[还有其他问题吗这它是为什么如何怎工作使用]"
 )
 # In English words: the least that the first sentences must reach, and where they are cut.
 _QUOTE_WORDS, _REFERENCE_WORDS = (6, 40), (25, 100)
 _SHORTEST_QUOTE = 3
+_COLONS = (":", "\uff1a")
 
 
 class _Entry(NamedTuple):
@@ -64,15 +84,25 @@ class _Entry(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    return " ".join(_MARKUP.sub("", text).split())
+    return " ".join(html.unescape(_MARKUP.sub("", text)).split())
+
+
+def _sections(pages: Sequence[Context]) -> Iterator[Passage]:
+    """The parts of a section that comments divide are joined again."""
+    for page in pages:
+        passages = cut_passages([page], most_bytes=sys.maxsize)
+        for _, group in groupby(passages, lambda each: each.headings):
+            parts = list(group)
+            yield replace(parts[0], text="\n\n".join(part.text for part in parts))
 
 
 def _entries(section: Passage) -> Iterator[_Entry]:
-    text = _CODE.sub("\n", section.text.replace("\r\n", "\n"))
+    text = _CODE.sub("\n```\n\n", section.text.replace("\r\n", "\n"))
     marks = list(_MARKED_QUESTION.finditer(text))
     if not marks and len(bare := list(_BARE_QUESTION.finditer(text))) >= _FEWEST_BARE:
         marks = bare
-    heading = _plain(section.heading)
+    # Without an emoji after the question mark.
+    heading = re.sub(rf"(?<={_ASKS})\s\W*\Z", "", _plain(section.heading))
     if re.search(rf"{_ASKS}\Z|\A{_QUESTION_LABEL}", heading):
         yield _Entry(heading, text[: marks[0].start() if marks else None], section.source)
     for mark, following in pairwise([*marks, None]):
@@ -92,20 +122,28 @@ def _opening(text: str, least: int, most: int) -> str:
 
 def _row(entry: _Entry) -> DraftedRow | None:
     """None if no prose answers the question."""
-    blocks = re.split(
-        r"\n\s*\n", re.sub(rf"\A[\s>*_-]*{_ANSWER_LABEL}", "", entry.answer).lstrip(":")
-    )
-    paragraphs = [each for each in blocks if each.strip() and not _NOT_PROSE.match(each)]
+    answer = re.sub(rf"\A[\s>*_-]*{_ANSWER_LABEL}", "", entry.answer).lstrip(":")
+    blocks = filter(str.strip, re.split(r"\n\s*\n", _BOX.sub("", answer)))
+    # What comes after code or a table is seldom the answer.
+    prose = takewhile(lambda each: not _CODE_OR_TABLE.match(each), blocks)
+    paragraphs = [each for each in prose if not _NOT_PROSE.match(each)]
     # Skips a bare "Yes.", which any chunk could hold.
     quoted = next((each for each in paragraphs if PlainText(each).size >= _SHORTEST_QUOTE), None)
-    if quoted is None:
+    # Under a bare question, a line that is no sentence is the next item of a menu.
+    if quoted is None or (entry.is_bare and not _FULL_SENTENCE.search(quoted)):
         return None
+    last = paragraphs.index(quoted)
     quote = _opening(quoted, *_QUOTE_WORDS)
+    # A paragraph that ends in a colon leads into the next.
+    if quoted.rstrip().endswith(_COLONS):
+        last += 1
+    if quote.endswith(_COLONS):
+        if last >= len(paragraphs):
+            return None
+        quote += " " + _opening(paragraphs[last], *_QUOTE_WORDS)
     # As in a list of questions, or a table of contents.
     if re.search(rf"{_ASKS}\Z", _plain(quote)):
         return None
-    # A paragraph that ends in a colon leads into the next.
-    last = paragraphs.index(quoted) + quoted.rstrip().endswith(":")
     return DraftedRow(
         question=entry.question,
         evidence=(quote,),
@@ -118,7 +156,7 @@ def _row(entry: _Entry) -> DraftedRow | None:
 def add_own_questions(proposal: Proposal, pages: Sequence[Context], seed: int) -> None:
     found = dict.fromkeys(
         entry._replace(question=_NUMBERING.sub("", entry.question))
-        for section in cut_passages(pages, most_bytes=sys.maxsize)
+        for section in _sections(pages)
         for entry in _entries(section)
     )
     # A table of contents repeats the headings as bare lines.
@@ -128,13 +166,14 @@ def add_own_questions(proposal: Proposal, pages: Sequence[Context], seed: int) -
     # Chunks that overlap repeat a question with the same answer, which is no conflict.
     answers = {(row.question.casefold(), row.evidence) for row in rows.values() if row}
     askers = Counter(question for question, _ in answers)
+    entries = [each for each in entries if rows[each] or each.question.casefold() not in askers]
     for entry in spread(entries, lambda each: (each.source, each.question), proposal.covered, seed):
         if not proposal.missing:
             break
         if all(map(_NO_SUBJECT.fullmatch, PlainText(entry.question).words)):
             proposal.left_out["the question does not name its subject"] += 1
         elif (row := rows[entry]) is None:
-            proposal.left_out["no text under the question answers it"] += 1
+            proposal.left_out["no sentence under the question answers it"] += 1
         elif askers[row.question.casefold()] > 1:
             proposal.left_out["the documents answer the question in several ways"] += 1
         else:

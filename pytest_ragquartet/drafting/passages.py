@@ -5,17 +5,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from pytest_ragquartet.documents import MDX_COMMENT
 from pytest_ragquartet.model import Context
 from pytest_ragquartet.tasks.parts import byte_count
 
 # About 250 English words. Bytes measure scripts without spaces more fairly than words do.
 MOST_BYTES = 1600
 
-_FRONT_MATTER = re.compile(r"---\r?\n[\w-]+:.*?\n---\r?\n", re.DOTALL)
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)\r?\n(?:#[^\n]*\n|\r?\n)*[\w-]+ *[:=].*?\n\1\r?\n", re.DOTALL
+)
+_TITLE = re.compile(r"""^title *[:=] *(["']?)(\w.*?)\1\s*$""", re.MULTILINE)
+_COMMENTS = dict([("<!--", "-->"), MDX_COMMENT])
+_MDX_IMPORT = re.compile(r"""import .* from ["'][^"']+["'];?""")
 _FENCE = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
 _HASHES = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"([=~^*+-])\1{2,}")
-_ANCHOR = re.compile(r"\{ ?#[^{}]*\}$")
+_ANCHOR = re.compile(r"\{(?:/\*)? ?#[^{}]*\}$")
 _LONGEST_HEADING = 200
 # Where a text may be cut, from the best place to the worst. A sentence comes before a line,
 # because the lines of a PDF end anywhere.
@@ -57,7 +63,7 @@ class Passage:
 
 
 def cut_passages(pages: Iterable[Context], most_bytes: int = MOST_BYTES) -> list[Passage]:
-    """In the order of the pages. Headings and front matter are in no passage's text."""
+    """In the order of the pages. Headings, front matter and comments are in no passage's text."""
     return [
         Passage(piece.strip(), page, headings)
         for page in pages
@@ -68,16 +74,25 @@ def cut_passages(pages: Iterable[Context], most_bytes: int = MOST_BYTES) -> list
 
 
 def _sections(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    above: dict[int, str] = {}
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
-    above: dict[int, str] = {}
+        if title := _TITLE.search(front[0]):
+            above[1] = title[2]
     body: list[str] = []
     underlines = ["=", "-"]
-    fence = ""
+    fence = comment_end = ""
     for line in text.splitlines(keepends=True):
         level, bare = 0, line.rstrip()
         if fence:
             fence = "" if bare.lstrip().startswith(fence) else fence
+        elif (comment_end := comment_end or _comment_end(bare)) or _MDX_IMPORT.fullmatch(bare):
+            # A passage is one piece of the page, so it ends where text is left out.
+            yield tuple(above.values()), "".join(body)
+            body = []
+            if comment_end and comment_end in line:
+                body, comment_end = [line.partition(comment_end)[2]], ""
+            continue
         elif _UNDERLINE.fullmatch(bare) and _ends_with_title(body):
             underlines += [] if bare[0] in underlines else [bare[0]]
             level, heading = underlines.index(bare[0]) + 1, body.pop()
@@ -92,6 +107,11 @@ def _sections(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
         above = {depth: name for depth, name in above.items() if depth < level}
         above[level], body = heading.strip(), []
     yield tuple(above.values()), "".join(body)
+
+
+def _comment_end(line: str) -> str:
+    """The mark that will end the comment which starts this line, if one does."""
+    return next((end for start, end in _COMMENTS.items() if line.lstrip().startswith(start)), "")
 
 
 def _ends_with_title(lines: list[str]) -> bool:

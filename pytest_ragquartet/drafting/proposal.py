@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_ragquartet.drafting.choosing import rows_by_document
 from pytest_ragquartet.drafting.rows import DraftedRow, question_key
 from pytest_ragquartet.engine.stale_labels.corpus import Corpus
+from pytest_ragquartet.engine.stale_labels.survey import survey
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.golden.declining import all_decline
 from pytest_ragquartet.golden.linked_files import LINK
@@ -26,7 +26,7 @@ class Proposal:
         self.left_out = Counter[str]()
         # The errors of requests that got no usable reply.
         self.faults: list[RowError] = []
-        self.covered = rows_by_document(known, corpus)
+        self.covered = survey(known, corpus).rows_by_document
         self._corpus = corpus
         self._questions = set(map(question_key, known))
         self._quotes = {PlainText(quote).letters for case in known for quote in case.evidence or ()}

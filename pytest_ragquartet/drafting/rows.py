@@ -13,6 +13,8 @@ DRAFTED = "drafted"
 MODEL_WRITTEN = "model-written"
 # The question, the quote and the reference are the documents' own words.
 FROM_DOCS = "from-docs"
+# The row may hold personal data.
+PERSONAL = "personal-data"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,9 @@ def as_json(rows: Sequence[DraftedRow], taken_ids: Collection[str] = ()) -> list
             "times_asked": row.times_asked,
         }
         [base], _ = row_ids([fields], [0], from_labels=False)
+        if PERSONAL in row.tags:
+            # The words of an id would stay when a reviewer takes them out of the question.
+            base = f"row-{base.rpartition('-')[2]}"
         id_, count = base, 1
         while id_ in taken:
             count += 1

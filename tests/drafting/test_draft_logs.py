@@ -103,10 +103,17 @@ def test_a_key_is_hidden_from_the_judge_and_personal_data_is_tagged(draft, judge
     chat = {"question": SHIP, "history": [f"My token is {key}", "Thanks."]}
     result, rows = draft([chat, f"I am ann@example.org. {RETURN}", KAYAK])
     assert key not in json.dumps([rows, judge.prompts])
+    assert not any("ann-example" in row["id"] for row in rows)
     assert [row["question"] for row in rows if "personal-data" not in row["tags"]] == [KAYAK]
     result.stdout.fnmatch_lines(
         ["Earlier turns were kept in 1 row*", "2 rows may hold personal data*"]
     )
+
+
+def test_a_speaker_who_may_be_no_user_is_named(draft):
+    said = {"Customer": RETURN, "Velo": "We take each bike back."}
+    result, _ = draft([{"sender": who, "text": text} for who, text in said.items()])
+    result.stdout.fnmatch_lines(["These speakers were taken for users: Velo. *"])
 
 
 def test_a_log_of_small_talk_is_an_error(draft):

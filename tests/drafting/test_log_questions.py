@@ -36,6 +36,14 @@ def log(tmp_path):
         ("a.txt", f"User: {FIRST}\nBot: {ANSWER}\nUser: {SECOND}\n"),
         ("a.csv", f'time,User Query,Answer\n1,{FIRST},"{ANSWER}"\n2,,\n3,{SECOND},No\n'),
         ("a.csv", f"time,message\n1,{FIRST}\n2,{SECOND}\n"),
+        ("a.csv", f"time,role,message\n1,user,{FIRST}\n2,assistant,No\n3,user,{SECOND}\n"),
+        ("a.csv", f"time,user,message\n1,Ann Lee,{FIRST}\n2,Bo Kim,{SECOND}\n"),
+        ("a.csv", f"direction,body\ninbound,{FIRST}\noutbound,No\ninbound,{SECOND}\n"),
+        ("a.csv", f"user,query\nAnn,{FIRST}\nBo,\nCy,{SECOND}\n"),
+        ("a.csv", f"user,assistant\n{FIRST},No\n{SECOND},No\n"),
+        ("a.jsonl", lines({"user": "Ann", "text": FIRST}, {"user": "Bo", "text": SECOND})),
+        ("a.txt", f"[10:02] User: {FIRST}\nBot: Steps:\n1. Open the app\nQ: {SECOND}\nA:\nNo"),
+        ("a.txt", f"{FIRST}\nBot: {ANSWER}\n{SECOND}\n"),
         ("a.json", json.dumps([FIRST, SECOND])),
         ("a.json", json.dumps({"logs": [{"query": FIRST}, {"query": SECOND}]})),
         ("a.log", lines({"inputs": {"question": FIRST}}, {"prompt": "Long", "query": SECOND})),
@@ -65,6 +73,11 @@ def test_a_conversation_keeps_its_history_and_counts_each_question_once(log, tex
 def test_only_an_answer_that_is_named_as_right_is_a_reference(log):
     rows = lines({"q": FIRST, "answer": "No."}, {"q": SECOND, "expected_answer": "20 euros."})
     assert [asked.reference for asked in log("a.jsonl", rows)] == [None, "20 euros."]
+
+
+def test_a_log_that_has_counted_its_questions(log):
+    found = group_questions(log("a.csv", f'query,count\n{FIRST},"1,200"\n{SECOND},n/a\nhi,7\n'))
+    assert ([group.times for group in found.groups], found.small_talk) == ([1200, 1], 7)
 
 
 def test_the_setting_names_a_column(log):

@@ -5,10 +5,10 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from pytest_ragquartet.documents import PROSE, files_in
+from pytest_ragquartet.documents import PROSE, files_in, holds_own_files
 
 _NOT_DOCUMENTS = re.compile(
-    r"\..*|_.*|.*\.egg-info|node_modules|build|dist|site|htmlcov|tests?|templates|static|prompts"
+    r"_.*|.*\.egg-info|build|dist|site|htmlcov|tests?|templates|static|prompts"
     r"|logs?|requirements.*|readme|licen[cs]es?|changelog|contributing|rag-report",
     re.IGNORECASE,
 )
@@ -17,8 +17,7 @@ _MOST_FILES = 2000
 
 
 def _documents_in(folder: Path) -> int:
-    is_environment = any((folder / name).exists() for name in ("pyvenv.cfg", "conda-meta"))
-    if is_environment or _NOT_DOCUMENTS.fullmatch(folder.name):
+    if not holds_own_files(folder) or _NOT_DOCUMENTS.fullmatch(folder.name):
         return 0
     files = (file.relative_to(folder) for file in islice(files_in(folder), _MOST_FILES))
     return sum(

@@ -57,7 +57,7 @@ class Group:
     wordings: Counter[str] = field(default_factory=Counter)
     examples: dict[str, Asked] = field(default_factory=dict)
 
-    def add(self, asked: Asked, times: int = 1) -> None:
+    def add(self, asked: Asked, times: int) -> None:
         self.times += times
         self.wordings[asked.question] += times
         known = self.examples.setdefault(asked.question, asked)
@@ -114,13 +114,13 @@ def group_questions(log: Iterable[Asked], known: Iterable[Asked] = ()) -> Groupe
     found = Grouped()
     by_words: dict[_Key, Group] = {}
     for asked in log:
-        found.messages += 1
+        found.messages += asked.times
         if len(asked.question) > MOST_CHARACTERS:
-            found.too_long += 1
+            found.too_long += asked.times
         elif (key := _key(asked))[0]:
-            by_words.setdefault(key, Group(key[0])).add(asked)
+            by_words.setdefault(key, Group(key[0])).add(asked, asked.times)
         else:
-            found.small_talk += 1
+            found.small_talk += asked.times
     known_keys = list(map(_key, known))
     stem_of = stems(word for key in (*by_words, *known_keys) for words in key for word in words)
 

@@ -13,7 +13,7 @@ from pytest_ragquartet.drafting.logs.privacy import looks_personal, without_keys
 from pytest_ragquartet.drafting.logs.reading import Asked, Log
 from pytest_ragquartet.drafting.passages import Passage
 from pytest_ragquartet.drafting.proposal import Proposal
-from pytest_ragquartet.drafting.rows import DraftedRow
+from pytest_ragquartet.drafting.rows import PERSONAL, DraftedRow
 from pytest_ragquartet.drafting.search import Index
 from pytest_ragquartet.engine.judge_service import TaskRunner
 from pytest_ragquartet.errors import RowError, SetupError
@@ -25,7 +25,6 @@ FROM_LOGS = "from-logs"
 # A model chose the quote. A language model also wrote the reference, unless the log has one.
 MODEL_LABELLED = "model-labelled"
 UNLABELLED = "unlabelled"
-PERSONAL = "personal-data"
 
 
 def draft_from_logs(
@@ -82,6 +81,12 @@ def _about_log(log: Log, grouped: Grouped) -> Iterator[str]:
         f"{log.path.name} has {counted(grouped.messages, 'message')} from users, and "
         f"{counted(len(grouped.groups), 'new question')}{f' ({dropped})' if dropped else ''}."
     )
+    if log.other_speakers:
+        names = listing(name for name, _ in log.other_speakers.most_common())
+        yield (
+            f"These speakers were taken for users: {names}. If one is your assistant or your "
+            'staff, name it "assistant" in the log, and draft again into a new file.'
+        )
     if log.faults:
         lines = listing(str(fault.line) for fault in log.faults)
         yield f"These lines of it were not read: {lines}. The first: {log.faults[0].message}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,26 +12,33 @@ from pytest_ragquartet.golden.aliases import MESSAGES, SOME_ANSWER, fold, role_o
 from pytest_ragquartet.golden.fields_setting import FieldMapping
 from pytest_ragquartet.golden.mapping.contents import is_empty, parsed, text_of, turns_of
 from pytest_ragquartet.golden.raw import Entries, Fault, Fields, RawRow, Unreadable, text_lines
-from pytest_ragquartet.golden.readers import read_rows
+from pytest_ragquartet.golden.readers import FORMATS, read_rows
 from pytest_ragquartet.golden.readers.documents import flat_rows, with_paths
 from pytest_ragquartet.text import listing
 
 Turn = Mapping[str, str]
 
 MOST_TURNS = 10
-_SPEAKER, _CONVERSATION, _TEXT = "speaker", "conversation", "text"
+_SPEAKER, _CONVERSATION, _TEXT, _TIMES = "speaker", "conversation", "text", "times"
 # Names that logs use, and golden sets do not.
 _LOG_ROLES = {
     **dict.fromkeys(("role", "speaker", "sender", "author", "from", "type"), _SPEAKER),
+    **dict.fromkeys(("authortype", "authorrole", "sendertype", "direction"), _SPEAKER),
+    **dict.fromkeys(("count", "searches", "frequency", "timesasked"), _TIMES),
     **dict.fromkeys(("conversationid", "sessionid", "threadid", "chatid"), _CONVERSATION),
-    **dict.fromkeys(("message", "text", "content", "utterance", "searchterm"), _TEXT),
+    **dict.fromkeys(("message", "text", "content", "body", "utterance", "searchterm"), _TEXT),
     **dict.fromkeys(("conversation", "conversations", "turns"), MESSAGES),
 }
-_USERS = ("user", "human", "customer", "visitor")
-_ASSISTANTS = ("assistant", "ai", "bot", "agent", "gpt", "model")
+_USERS = ("user", "human", "customer", "visitor", "client", "inbound", "incoming", "q")
+_ASSISTANTS = (
+    *("assistant", "ai", "bot", "agent", "gpt", "model", "chatbot", "support"),
+    *("outbound", "outgoing"),
+)
 _NEITHER = ("system", "developer", "tool", "function")
-_TIME = re.compile(r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,+Z-]*\]?[\s|:-]*(?:INFO\b[\s|:-]*)?")
-_SAID_BY = re.compile(rf"({'|'.join(_USERS + _ASSISTANTS)}): +(.*)", re.IGNORECASE)
+_TIME = re.compile(
+    r"(?:\[?\d{4}-\d\d-\d\d[T ]|\[(?=[\d:]+\]))\d\d:\d\d[\d:.,+Z-]*\]?[\s|:-]*(?:INFO\b[\s|:-]*)?"
+)
+_SAID_BY = re.compile(rf"({'|'.join(_USERS + _ASSISTANTS)}|A):(?: +|$)(.*)", re.IGNORECASE)
 
 
 class Asked(NamedTuple):
@@ -39,6 +46,15 @@ class Asked(NamedTuple):
     history: tuple[Turn, ...] = ()
     # Only from a column that is named as the right answer. What the assistant said is none.
     reference: str | None = None
+    # More than 1 where the log has counted equal questions.
+    times: int = 1
+
+
+class _TableFields(FieldMapping):
+    """Finds a header that has only "message". Else a row whose role is "user" would pass for it."""
+
+    def asks(self, column: str) -> bool:
+        return super().asks(column) or _LOG_ROLES.get(fold(column)) == _TEXT
 
 
 class Log:
@@ -47,6 +63,7 @@ class Log:
     def __init__(self, path: Path, fields: Mapping[str, str]) -> None:
         self.path, self._fields = path, fields
         self._field_map = FieldMapping.of(fields)
+        self._table_fields = _TableFields.of(fields)
         self._columns = lru_cache(maxsize=256)(self._best_columns)
         self._names: dict[str, None] = {}
         # The last turns of each conversation that has an id.
@@ -54,6 +71,8 @@ class Log:
         # The questions of each list of messages that no later row has continued.
         self._open: Counter[int] = Counter()
         self.faults: list[Fault] = []
+        # Who wrote the messages that are not known to be a user's.
+        self.other_speakers = Counter[str]()
 
     def __iter__(self) -> Iterator[Asked]:
         is_blank = True
@@ -83,10 +102,16 @@ class Log:
             "name it in the setting fields.question, or give a text file with one on each line."
         )
 
+    def _entries(self) -> Iterable[RawRow | Fault]:
+        kind, read = FORMATS.get(self.path.suffix.lower(), (None, None))
+        if read and kind == "table":
+            return read(self.path, self._table_fields)
+        return read_rows(self.path, self._fields) or _lines(self.path)
+
     def _rows(self) -> Iterator[Fields]:
         """Each row's cells, by their roles."""
         self.faults = []
-        for entry in read_rows(self.path, self._fields) or _lines(self.path):
+        for entry in self._entries():
             if isinstance(entry, Fault):
                 self.faults.append(entry)
                 continue
@@ -107,6 +132,10 @@ class Log:
             return -1 if fold(name) in named else role.rank if (role := role_of(name)) else 99
 
         columns: dict[str, list[str]] = {}
+        # Beside another column of text, "user" holds a name, unless there is an "assistant" too.
+        others = [name for name in names if fold(name) != "user" or rank(name) < 0]
+        if any(map(self._table_fields.asks, others)) and "assistant" not in map(fold, names):
+            names = tuple(others)
         for name in sorted(names, key=rank):
             role = self._field_map.role(name) or _LOG_ROLES.get(fold(name))
             if role and role not in self._field_map.unread:
@@ -127,7 +156,11 @@ class Log:
             turns.append({"role": "assistant", "content": text})
         else:
             history = _turns(cells.get("history")) or turns
-            yield Asked(text, tuple(history[-MOST_TURNS:]), text_of(cells.get("reference")))
+            if cells.get(_SPEAKER) and cells.get(_TEXT) and speaker not in _USERS:
+                self.other_speakers[str(cells[_SPEAKER])] += 1
+            count = (text_of(cells.get(_TIMES)) or "").replace(",", "")
+            times = max(int(count), 1) if re.fullmatch(r"\d{1,9}", count) else 1
+            yield Asked(text, tuple(history[-MOST_TURNS:]), text_of(cells.get("reference")), times)
             turns.append({"role": "user", "content": text})
             if answer := text_of(cells.get("answer") or cells.get(SOME_ANSWER)):
                 turns.append({"role": "assistant", "content": answer})
@@ -160,9 +193,13 @@ def _turns(value: Any) -> list[Turn]:
 
 def _lines(path: Path) -> Entries:
     """A line may start with a time, and with who speaks, as in "User: "."""
+    has_named_user = is_in_answer = False
     for number, line in enumerate(text_lines(path), 1):
         text = line[time.end() :] if (time := _TIME.match(line)) else line
         if said := _SAID_BY.match(text):
-            yield RawRow(number, {"role": said[1], "question": said[2]})
-        elif text.strip():
+            is_in_answer = said[1].lower() not in _USERS
+            has_named_user = has_named_user or not is_in_answer
+            text = said[2]
+        # Where users are named, an answer goes on until one of them speaks.
+        if text.strip() and not (is_in_answer and (said or has_named_user)):
             yield RawRow(number, {"question": text})
