@@ -237,7 +237,9 @@ def _in_paragraphs(page: str) -> str:
     # PDFium puts U+FFFE where a word was split at the end of a line.
     lines = page.replace("\ufffe", "").splitlines()
     full = _FULL_LINE * max(map(len, re.split("[\n\ufffe]", page)))
-    return "".join(
-        line + ("\n\n" if len(line) < full and not after[:1].islower() else "\n")
-        for line, after in pairwise([*lines, ""])
-    ).rstrip()
+
+    def gap(line: str, after: str) -> str:
+        goes_on = len(line) >= full or after[:1].islower() or line.endswith("-")
+        return "\n" if goes_on else "\n\n"
+
+    return "".join(line + gap(line, after) for line, after in pairwise([*lines, ""])).rstrip()

@@ -89,6 +89,13 @@ def test_the_title_of_a_chunk_is_its_heading(read, line, text):
     assert [page.text for page in read("a.jsonl", line).pages] == [text]
 
 
+def test_a_title_hides_no_quote_that_spans_two_chunks(read):
+    halves = ("Keep the receipt. You can return a", "bike within 30 days. We pay you back.")
+    text = "".join(f'{{"title": "Our terms", "text": "{half}"}}\n' for half in halves)
+    quote = "You can return a bike within 30 days."
+    assert not match_evidence([quote], read("a.jsonl", text).pages).missing
+
+
 def test_installed_packages_are_no_documents(tmp_path):
     for name in ("kb/a.md", "node_modules/x/README.md", "env/pyvenv.cfg", "env/lib/b.md"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +109,11 @@ def test_a_pdf_is_one_document_in_paragraphs(read):
     [page], skipped = read("a.PDF", pdf(first, "", lines("refund.")))
     text = "Returns\n\nYou can return a bike that is unused in a month, and you get a\n\nrefund."
     assert (page.doc_id, page.text, skipped) == ("a.PDF", text, {})
+
+
+def test_a_line_of_a_pdf_that_ends_in_a_hyphen_goes_on(read):
+    [page], _ = read("a.pdf", pdf(lines("Part 1-", "2 is sold out in all of our shops.")))
+    assert "\n\n" not in page.text
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,8 @@ from pytest_ragquartet.text import counted, listing, relative
 from pytest_ragquartet.usage import Usage
 
 _MOST_SKIPPED = 5
+# The judge's errors are written for a run of the gate.
+_REWORDED = {"judging this row": "them", " for this row": "", "run the gate": "run this command"}
 _WHAT_A_KEY_ADDS = (
     "An LLM would write questions in users' words on any page, with follow-ups, questions that "
     "need two passages, and questions that have no answer. To use one, set ANTHROPIC_API_KEY and "
@@ -141,7 +143,9 @@ def _next_step(name: Path, *, is_in_settings: bool) -> Iterator[str]:
 
 def _failure(proposal: Proposal) -> RowError:
     count = counted(len(proposal.faults), "request")
-    advice = for_a_command(str(proposal.faults[0])).replace("judging this row", "them")
+    advice = for_a_command(str(proposal.faults[0]))
+    for of_the_gate, ours in _REWORDED.items():
+        advice = advice.replace(of_the_gate, ours)
     again = f"\nTo add the other rows, run it again with --rows {proposal.missing}."
     return RowError(f"{count} got no usable reply. {advice}{again if proposal.rows else ''}")
 

@@ -313,6 +313,13 @@ def test_with_no_llm_the_documents_own_questions_are_used(project, draft, ragqua
     assert (ragquartet("check", "golden.jsonl").ret, judge.requests) == (0, [])
 
 
+def test_skipped_files_that_are_not_listed_are_counted(project, draft):
+    for name in ("faq.md", *(f"{number}.docx" for number in range(7))):
+        project.write(f"kb/{name}", FAQ)
+    result = draft("--docs=kb", "--judge=local")
+    result.stdout.fnmatch_lines(["kb: 1 page, 7 files skipped", "  and 2 more *"])
+
+
 def test_a_question_with_two_answers_is_left_out(project, draft):
     for name, days in {"bikes": 30, "parts": 14}.items():
         project.write(f"kb/{name}.md", f"## How long is delivery?\nIt takes {days} days at most.")

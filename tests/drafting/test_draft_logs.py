@@ -89,7 +89,7 @@ def test_with_no_key_it_names_the_embedded_judge_and_writes_nothing(draft, monke
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     result, rows = draft([RETURN, "xyzzy"])
     assert (result.ret, rows) == (1, [])
-    assert "--judge=local" in result.stderr.str()
+    result.stderr.fnmatch_lines(["*--judge=local*", "*with a key run this command*"])
 
 
 def test_a_failed_request_is_an_error_and_no_unlabelled_row(draft, judge):

@@ -29,10 +29,13 @@ _LOG_ROLES = {
     **dict.fromkeys(("message", "text", "content", "body", "utterance", "searchterm"), _TEXT),
     **dict.fromkeys(("conversation", "conversations", "turns"), MESSAGES),
 }
-_USERS = ("user", "human", "customer", "visitor", "client", "inbound", "incoming", "q")
+_USERS = (
+    *("user", "human", "customer", "visitor", "client"),
+    *("inbound", "incoming", "question", "q"),
+)
 _ASSISTANTS = (
     *("assistant", "ai", "bot", "agent", "gpt", "model", "chatbot", "support"),
-    *("outbound", "outgoing"),
+    *("outbound", "outgoing", "answer"),
 )
 _NEITHER = ("system", "developer", "tool", "function")
 _TIME = re.compile(
@@ -51,7 +54,7 @@ class Asked(NamedTuple):
 
 
 class _TableFields(FieldMapping):
-    """Finds a header that has only "message". Else a row whose role is "user" would pass for it."""
+    """Knows "message" as a header. Else a row with a cell such as "answer" would pass for it."""
 
     def asks(self, column: str) -> bool:
         return super().asks(column) or _LOG_ROLES.get(fold(column)) == _TEXT
@@ -63,7 +66,6 @@ class Log:
     def __init__(self, path: Path, fields: Mapping[str, str]) -> None:
         self.path, self._fields = path, fields
         self._field_map = FieldMapping.of(fields)
-        self._table_fields = _TableFields.of(fields)
         self._columns = lru_cache(maxsize=256)(self._best_columns)
         self._names: dict[str, None] = {}
         # The last turns of each conversation that has an id.
@@ -105,7 +107,7 @@ class Log:
     def _entries(self) -> Iterable[RawRow | Fault]:
         kind, read = FORMATS.get(self.path.suffix.lower(), (None, None))
         if read and kind == "table":
-            return read(self.path, self._table_fields)
+            return read(self.path, _TableFields.of(self._fields))
         return read_rows(self.path, self._fields) or _lines(self.path)
 
     def _rows(self) -> Iterator[Fields]:
@@ -132,10 +134,6 @@ class Log:
             return -1 if fold(name) in named else role.rank if (role := role_of(name)) else 99
 
         columns: dict[str, list[str]] = {}
-        # Beside another column of text, "user" holds a name, unless there is an "assistant" too.
-        others = [name for name in names if fold(name) != "user" or rank(name) < 0]
-        if any(map(self._table_fields.asks, others)) and "assistant" not in map(fold, names):
-            names = tuple(others)
         for name in sorted(names, key=rank):
             role = self._field_map.role(name) or _LOG_ROLES.get(fold(name))
             if role and role not in self._field_map.unread:
