@@ -76,11 +76,44 @@ def test_markup_hides_no_quote(read, html, quote):
     assert not match_evidence([quote], read("a.html", html).pages).missing
 
 
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('{"title": "Cargo\\nbike", "text": "It is long."}', "# Cargo bike\n\nIt is long."),
+        ('{"metadata": {"title": "Bike"}, "text": "Bike tyres."}', "# Bike\n\nBike tyres."),
+        ('{"title": "Bike", "text": "## Bike\\nIt is long."}', "## Bike\nIt is long."),
+        ('{"title": null, "text": "It is long."}', "It is long."),
+    ],
+)
+def test_the_title_of_a_chunk_is_its_heading(read, line, text):
+    assert [page.text for page in read("a.jsonl", line).pages] == [text]
+
+
+def test_a_title_hides_no_quote_that_spans_two_chunks(read):
+    halves = ("Keep the receipt. You can return a", "bike within 30 days. We pay you back.")
+    text = "".join(f'{{"title": "Our terms", "text": "{half}"}}\n' for half in halves)
+    quote = "You can return a bike within 30 days."
+    assert not match_evidence([quote], read("a.jsonl", text).pages).missing
+
+
+def test_installed_packages_are_no_documents(tmp_path):
+    for name in ("kb/a.md", "node_modules/x/README.md", "env/pyvenv.cfg", "env/lib/b.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("Text.", "utf-8")
+    pages, skipped = read_documents(tmp_path)
+    assert ([page.doc_id for page in pages], skipped) == (["kb/a.md"], {})
+
+
 def test_a_pdf_is_one_document_in_paragraphs(read):
     first = lines("Returns", "You can return a bike that is un-", "used in a month, and you get a")
     [page], skipped = read("a.PDF", pdf(first, "", lines("refund.")))
     text = "Returns\n\nYou can return a bike that is unused in a month, and you get a\n\nrefund."
     assert (page.doc_id, page.text, skipped) == ("a.PDF", text, {})
+
+
+def test_a_line_of_a_pdf_that_ends_in_a_hyphen_goes_on(read):
+    [page], _ = read("a.pdf", pdf(lines("Part 1-", "2 is sold out in all of our shops.")))
+    assert "\n\n" not in page.text
 
 
 @pytest.mark.parametrize(
