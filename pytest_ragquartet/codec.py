@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from pytest_ragquartet.overflow import OnDisk
+
 T = TypeVar("T")
 
 # What reading a value of the wrong shape can raise.
@@ -16,7 +18,13 @@ UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, Recur
 
 
 def encode(value: object) -> Any:
-    return msgspec.to_builtins(value)
+    return msgspec.to_builtins(value, enc_hook=_from_disk)
+
+
+def _from_disk(value: object) -> object:
+    if not isinstance(value, OnDisk):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return value.load()
 
 
 def decode(kind: type[T], value: object) -> T:
@@ -31,6 +39,8 @@ def as_plain_json(value: object) -> Any:
     """Any object of the user's as a JSON value. What JSON cannot hold becomes its type's name."""
 
     def describe(unknown: Any) -> object:
+        if isinstance(unknown, OnDisk):
+            return unknown.load()
         for method in ("model_dump", "tolist"):
             if hasattr(unknown, method):
                 return getattr(unknown, method)()

@@ -210,7 +210,7 @@ class Quartet:
     """A row's scores, with the judge's findings. A metric that was not scored is `None`."""
 
     scores: Mapping[str, Score | None] = field(default_factory=dict)
-    claims: tuple[Claim, ...] = ()
+    claims: Sequence[Claim] = ()
     stance: Stance | None = None
     reason: str = ""
     # The positions of the relevant contexts, and the labels or reference claims that none holds.

@@ -20,6 +20,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 
+from pytest_ragquartet.overflow import OnDisk, loaded
 from pytest_ragquartet.text import shorten
 
 T = TypeVar("T")
@@ -260,7 +261,7 @@ def redacted(value: T, *, also_parts: bool = False) -> T:
     hide = partial(without_credentials, also_parts=also_parts)
     try:
         # One search of the whole is much faster than one for each text.
-        whole = msgspec.json.encode(value, enc_hook=lambda _: None).decode()
+        whole = msgspec.json.encode(value, enc_hook=_if_on_disk).decode()
         if hide(whole) == whole:
             return value
     except (TypeError, ValueError, RecursionError):
@@ -269,9 +270,13 @@ def redacted(value: T, *, also_parts: bool = False) -> T:
     return hidden
 
 
+def _if_on_disk(unknown: object) -> object:
+    return unknown.load() if isinstance(unknown, OnDisk) else None
+
+
 def with_each_text(value: Any, change: Callable[[str], str], parents: tuple[int, ...] = ()) -> Any:
     """A whole number counts as text. Objects of other kinds are kept as they are."""
-    if isinstance(value, str | int):
+    if isinstance(value := loaded(value), str | int):
         changed = change(str(value))
         return value if changed == str(value) else changed
     # A user's metadata may contain itself.

@@ -94,6 +94,7 @@ class CachedJudge:
         self._options = _options_digest(sender.judge, settings)
         self._recipes: dict[type[Task[Any]], str | None] = {}
         self._start_fault: RowError | None = None
+        # What the cache cannot give again: requests under way, faults, and results not stored.
         self._results: dict[str, TaskResult[Any]] = {}
         self._lock = threading.Lock()
 
@@ -112,22 +113,26 @@ class CachedJudge:
         if self._options:
             request = Fingerprint.from_parts({**request.parts, **self._options})
         with self._lock:
-            if request.key not in self._results:
-                try:
-                    self._results[request.key] = self._result(request, task)
-                except RowError as fault:
-                    self._results[request.key] = fault.again()
-                except Exception as error:
-                    self._results[request.key] = RowError(raised(f"The task {task.kind}", error))
-            return self._results[request.key]
+            if request.key in self._results:
+                return self._results[request.key]
+            try:
+                result = self._result(request, task)
+            except RowError as fault:
+                result = fault.again()
+            except Exception as error:
+                result = RowError(raised(f"The task {task.kind}", error))
+            if isinstance(result, Future | RowError):
+                self._results[request.key] = result
+            return result
 
     def release(self) -> None:
         self._results.clear()
 
     def _result(self, request: Fingerprint, task: Task[R]) -> TaskResult[R]:
-        mode = self._settings.cache_mode
+        mode, is_repeat = self._settings.cache_mode, self._cache.was_used(request)
         if mode in ("auto", "replay") and (entry := self._cache.get(request, task.restore)):
-            self._meter.add(cache_hits=1, unofficial=not entry.official)
+            if not is_repeat:
+                self._meter.add(cache_hits=1, unofficial=not entry.official)
             self.sender.working_kinds.add(task.kind)
             return entry.reply
         if self._settings.dry_run:

@@ -216,10 +216,6 @@ class RowScoring:
             failed.set_exception(fault.again())
             return [failed]
 
-    def release(self) -> None:
-        self._call = self._reading = self._claims = self._matches = self._agreement = None
-        self._reference_claims, self._disputed, self._judged = (), (), {}
-
     def forget_pipeline_fault(self) -> None:
         if isinstance(self._call, BaseException):
             self._call = None

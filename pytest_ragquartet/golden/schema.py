@@ -3,27 +3,24 @@
 import difflib
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from pytest_ragquartet.golden.aliases import NAMES, fold
+from pytest_ragquartet.json_schema import Check, checker
 from pytest_ragquartet.text import shorten, suggestion
 
-_SCHEMA = json.loads(files(__package__).joinpath("row.schema.json").read_text("utf-8"))
+_SCHEMA = json.loads(Path(__file__).with_name("row.schema.json").read_text("utf-8"))
 FIELDS: Mapping[str, Any] = _SCHEMA["properties"]
 _LABELS = ("reference", "evidence", "relevant_ids")
 _LABEL_NAMES = [name for name, role in NAMES.items() if role.name in _LABELS and len(name) > 9]
 
 
 @cache
-def _validator(field: str) -> Callable[[Any], bool]:
-    # Imported here because it is slow to import. One validator for each field is faster than one
-    # for whole rows, which would build these again for every row.
-    from jsonschema import Draft202012Validator
-
-    return Draft202012Validator(FIELDS[field]).is_valid
+def _checker(field: str) -> Check:
+    return checker(FIELDS[field])
 
 
 def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
@@ -43,7 +40,7 @@ def field_meant_by(name: str) -> str | None:
 
 
 def _mistyped(row: Mapping[str, Any]) -> set[str]:
-    names = {name for name in row if name in FIELDS and not _validator(name)(row[name])}
+    names = {name for name in row if name in FIELDS and _checker(name)(row[name])}
     # NaN passes a schema's bounds.
     for name in ("thresholds", "relevant_ids"):
         numbers = row.get(name)

@@ -44,6 +44,8 @@ def _words(text: str) -> int:
 
 def tokens_used(output: RagOutput) -> int | None:
     """The tokens in and out, or None if the output does not say."""
+    if not output.metadata:
+        return None
     for holder in (output.metadata, *map(output.metadata.get, _HOLDS_USAGE)):
         for name in _USAGE:
             # A field of the user's object may raise anything.
@@ -54,6 +56,8 @@ def tokens_used(output: RagOutput) -> int | None:
 
 
 def _tokens(usage: object) -> int | None:
+    if usage is None:
+        return None
     if isinstance(usage, list | tuple) and not hasattr(usage, "_fields"):
         return _sum(map(_tokens, usage))
     total = _sum([first_field(usage, _TOTAL)])

@@ -33,6 +33,7 @@ from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.hashing import digest
 from pytest_ragquartet.metrics import correctness
 from pytest_ragquartet.model import Case
+from pytest_ragquartet.overflow import Overflow
 from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.results import (
@@ -101,6 +102,7 @@ class GoldenSet:
     overrules_by_row: OverrulesByRow
     # The documents of the "docs" setting.
     corpus: "Corpus | None"
+    overflow: Overflow
 
     def overrules_of(self, case: Case, variant: str | None) -> RowOverrules:
         return self.overrules_by_row.of(RowKey(self.stored_name, case.id, variant))
@@ -304,7 +306,12 @@ def load_set(
     stored = stored_name(path, settings)
     of_project = read_overrules(settings.folder, baselines.root)
     overrules = [each for _, each in sorted(of_project.items()) if each.set == stored]
+    overflow = Overflow()
+    for case in contents.cases:
+        if isinstance(case.recorded, dict) and (chunks := case.recorded.get("contexts")):
+            case.recorded["contexts"] = overflow.keep(chunks)
     return GoldenSet(
+        overflow=overflow,
         path=path,
         root=baselines.root,
         name=name,

@@ -13,12 +13,13 @@ from msgspec import Struct
 from pytest_ragquartet.codec import UNREADABLE, decode
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import Case, Claim, Context, JudgedScore, RagOutput
-from pytest_ragquartet.results import RowKey, RunResult
-from pytest_ragquartet.store.writing import write_compact_json, write_text
+from pytest_ragquartet.results import BaselinePlace, RowKey, RowResult, RunResult
+from pytest_ragquartet.store.writing import write_compact_lines, write_text
 
 _FILE = ".ragquartet/last-run/verdicts.json"
 _FORMAT = 1
 _DEEPEST_PROJECT = 3
+_ROWS_IN_A_LINE = 250
 
 
 class _Claim(Struct, array_like=True, gc=False):
@@ -75,13 +76,20 @@ def _short(claims: Sequence[Claim]) -> tuple[_Claim, ...]:
     )
 
 
-def _by_project(run: RunResult, root: Path) -> dict[Path, _Stored]:
-    projects: dict[Path, tuple[dict[str, int], list[_Row]]] = {}
+def _by_project(run: RunResult, root: Path) -> dict[Path, list[tuple[BaselinePlace, RowResult]]]:
+    projects: dict[Path, list[tuple[BaselinePlace, RowResult]]] = {}
     for plan in run.sets:
-        if (place := plan.baseline) is None:
-            continue
-        chunks, rows = projects.setdefault(Path(normpath(root / place.project)), ({}, []))
-        rows += (
+        rows = [row for row in run.rows if row.quartet.judged and row.key.set == plan.name]
+        if rows and (place := plan.baseline):
+            folder = Path(normpath(root / place.project))
+            projects.setdefault(folder, []).extend((place, row) for row in rows)
+    return projects
+
+
+def _packed(rows: Sequence[tuple[BaselinePlace, RowResult]]) -> Iterator[_Stored]:
+    for start in range(0, len(rows), _ROWS_IN_A_LINE):
+        chunks: dict[str, int] = {}
+        packed = [
             _Row(
                 RowKey(place.set_name, row.key.id, row.key.variant),
                 row.case.question,
@@ -96,24 +104,20 @@ def _by_project(run: RunResult, root: Path) -> dict[Path, _Stored]:
                 [(name, s.id, s.score, s.inputs) for name, s in row.quartet.judged.items()],
                 place.keeps_text,
             )
-            for row in run.rows
-            if row.quartet.judged and row.output and row.key.set == plan.name
-        )
-    return {
-        folder: _Stored(_FORMAT, list(chunks), rows)
-        for folder, (chunks, rows) in projects.items()
-        if rows
-    }
+            for place, row in rows[start : start + _ROWS_IN_A_LINE]
+            if row.output
+        ]
+        yield _Stored(_FORMAT, list(chunks), packed)
 
 
 def keep_last_run(run: RunResult, root: Path) -> None:
     """A run that judged nothing leaves the earlier file."""
-    for folder, stored in _by_project(run, root).items():
+    for folder, rows in _by_project(run, root).items():
         path = folder / _FILE
         # The gate must also work in a folder that cannot be written.
         with contextlib.suppress(OSError):
             write_text(path.with_name(".gitignore"), "*\n")
-            write_compact_json(path, stored)
+            write_compact_lines(path, _packed(rows))
 
 
 def _unpacked(folder: Path, stored: _Stored) -> Iterator[JudgedRow]:
@@ -143,7 +147,8 @@ def _unpacked(folder: Path, stored: _Stored) -> Iterator[JudgedRow]:
 
 
 def judged_rows(run: RunResult, root: Path) -> list[JudgedRow]:
-    return [row for each in _by_project(run, root).items() for row in _unpacked(*each)]
+    parts = ((f, part) for f, rows in _by_project(run, root).items() for part in _packed(rows))
+    return [row for each in parts for row in _unpacked(*each)]
 
 
 def _projects_near(here: Path) -> list[Path]:
@@ -162,10 +167,11 @@ def read_last_run(here: Path) -> list[JudgedRow]:
     rows: list[JudgedRow] = []
     for folder in sorted(_projects_near(here), key=lambda f: -(f / _FILE).stat().st_mtime):
         try:
-            stored = decode(_Stored, json.loads((folder / _FILE).read_bytes()))
-            if stored.format != _FORMAT:
-                raise ValueError
-            rows += _unpacked(folder, stored)
+            for line in (folder / _FILE).read_bytes().splitlines():
+                stored = decode(_Stored, json.loads(line))
+                if stored.format != _FORMAT:
+                    raise ValueError
+                rows += _unpacked(folder, stored)
         except UNREADABLE:
             raise SetupError(
                 f"{folder / _FILE} is damaged, or another version wrote it. {cure}"

@@ -1,9 +1,11 @@
 """Takes a row through the pipeline and the metrics."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
+from typing import TypeVar
 
 from pytest_ragquartet.engine.judge_service import TaskRunner
 from pytest_ragquartet.engine.overlap import Job, Window
@@ -23,6 +25,8 @@ from pytest_ragquartet.settings import RECORDED, Thresholds
 from pytest_ragquartet.text import printable
 from pytest_ragquartet.tracebacks import raised
 
+M = TypeVar("M", bound=Measurement)
+
 
 class RowWork:
     """The work on one row under one pipeline. Tests that share the pipeline share this too."""
@@ -35,8 +39,9 @@ class RowWork:
         caller: PipelineCaller,
         variant: str | None = None,
     ) -> None:
+        self._variant, self._before = variant, golden.before(case, variant)
         citing: Citing = golden.settings.citations
-        if citing == "checked" and must_go_on_citing(golden.before(case, variant)):
+        if citing == "checked" and must_go_on_citing(self._before):
             citing = "as in the baseline"
         self.scoring = RowScoring(
             case,
@@ -98,12 +103,12 @@ class RowWork:
             case=case,
             output=output,
             quartet=quartet,
-            thresholds={name: thresholds[name] for name in quartet.scores},
+            thresholds=_shared_thresholds(*((name, thresholds[name]) for name in quartet.scores)),
             applies=_shared(*(metric.name for metric in applying)),
             noisy=_shared(*noisy),
             error=None if error is None else printable(str(error)),
             unrecorded=isinstance(error, CacheMiss),
-            before=golden.before(case, variant),
+            before=self._before if variant == self._variant else golden.before(case, variant),
             context_words=context_words(output) if output else None,
             tokens=tokens_used(output) if output else None,
         )
@@ -125,6 +130,25 @@ def _shared(*names: str) -> tuple[str, ...]:
     return names
 
 
+@cache
+def _shared_thresholds(*pairs: tuple[str, float]) -> Thresholds:
+    return dict(pairs)
+
+
+def set_aside(row: M, golden: GoldenSet) -> M:
+    """For a row that is kept until the run ends. Its texts may go to disk."""
+    if row.output is None:
+        return row
+    contexts = golden.overflow.keep(row.output.contexts)
+    if contexts is row.output.contexts:
+        return row
+    output, quartet = (
+        replace(row.output, contexts=contexts),
+        replace(row.quartet, claims=golden.overflow.keep(row.quartet.claims)),
+    )
+    return replace(row, output=output, quartet=quartet)
+
+
 def rows_at_once(golden: GoldenSet, caller: PipelineCaller, *, may_stop_early: bool) -> int:
     """How many rows may be under way together."""
     settings = golden.settings
@@ -140,26 +164,24 @@ def measure_set(
     golden: GoldenSet, pipeline: object, task_runner: TaskRunner, caller: PipelineCaller
 ) -> Iterator[Measurement]:
     """Measure each row in order, with the next rows overlapping. `RunStopped` ends it early."""
-    window, works = (
-        Window(caller),
-        [RowWork(golden, case, task_runner, caller) for case in golden.cases],
-    )
-    started = 0
+    window, coming = Window(caller), iter(golden.cases)
+    # The rows that were started early. A row is let go once it is measured.
+    started: deque[RowWork] = deque()
 
-    def next_jobs(position: int) -> Iterator[Job]:
-        nonlocal started
-        end = position + rows_at_once(golden, caller, may_stop_early=False)
-        for work in works[max(started, position + 1) : end]:
-            started = max(started, position + 1) + 1
+    def next_jobs() -> Iterator[Job]:
+        most = rows_at_once(golden, caller, may_stop_early=False) - 1
+        while len(started) < most and (case := next(coming, None)):
+            started.append(work := RowWork(golden, case, task_runner, caller))
             if work.applying:
                 yield work.job(pipeline, work.applying, early=True)
 
-    for position, work in enumerate(works):
+    for _ in golden.cases:
+        work = started.popleft() if started else RowWork(golden, next(coming), task_runner, caller)
         error = None
         if work.applying:
             job = work.job(pipeline, work.applying, early=False)
-            window.finish(job, partial(next_jobs, position), golden.settings.pipeline_workers)
+            window.finish(job, next_jobs, golden.settings.pipeline_workers)
             error = work.finish(work.applying, work.applying)
-        yield work.measurement(None, error)
+        yield set_aside(work.measurement(None, error), golden)
         if isinstance(error, RunStopped):
             raise error

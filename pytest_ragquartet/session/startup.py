@@ -82,13 +82,12 @@ def start_gate(session: pytest.Session) -> None:
 
     prefetcher = Prefetcher(session, caller, tags.inert_markers)
     context = RunContext(services, caller, prefetcher.finish)
-    config.add_cleanup(context.release)
     parametrizer = Parametrizer(sets, context)
     left_out = LeftOutFiles(config)
     selection = Selection(sets, parametrizer, tags, left_out)
     recording = config.stash[RECORDING] = Recording(sets, services, caller.calls)
     plugins = [GoldenTree(session, sets), parametrizer, selection, Runner(prefetcher), recording]
-    plugins += [context.fixture_loops, prefetcher, left_out]
+    plugins += [context, context.fixture_loops, prefetcher, left_out]
     if any(
         golden.settings.uses_fixture or isinstance(golden.settings.pipeline, Target)
         for golden in sets

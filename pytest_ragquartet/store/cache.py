@@ -8,6 +8,8 @@ import contextlib
 import json
 import os
 import tempfile
+import threading
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,23 +102,36 @@ class ReplyCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # Plain names, since `Path` objects would take most of a cached run's time here.
-        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._listings: dict[str, list[str]] = {}
+        # The pipeline's threads use it too.
+        self._lock = threading.RLock()
         self._used: set[str] = set()
 
     def _path(self, name: str) -> str:
         return f"{self.folder}{os.sep}{name[:2]}{os.sep}{name}"
 
-    def _names(self, key: str) -> list[str]:
+    def _listing(self, key: str) -> list[str]:
+        """The sorted names in the key's subfolder."""
         shard = key[:2]
         if shard not in self._listings:
-            listing: dict[str, list[str]] = {}
+            self._listings[shard] = []
             with contextlib.suppress(OSError):
-                for name in sorted(os.listdir(self.folder / shard)):  # noqa: PTH208
-                    if name.endswith(".json"):
-                        listing.setdefault(name.partition("-")[0], []).append(name)
-            # Stored only when complete, since the pipeline's threads also read it.
-            self._listings.setdefault(shard, listing)
-        return self._listings[shard].setdefault(key, [])
+                names = os.listdir(self.folder / shard)  # noqa: PTH208
+                self._listings[shard] = sorted(name for name in names if name.endswith(".json"))
+        return self._listings[shard]
+
+    def _span(self, key: str) -> slice:
+        listing = self._listing(key)
+        # "." is the character after "-".
+        return slice(bisect_left(listing, f"{key}-"), bisect_left(listing, f"{key}."))
+
+    def _names(self, key: str) -> list[str]:
+        with self._lock:
+            return self._listing(key)[self._span(key)]
+
+    def was_used(self, request: Fingerprint) -> bool:
+        """Whether this run has read or written the request's entry."""
+        return not self._used.isdisjoint(self._names(request.key))
 
     def get(self, request: Fingerprint, restore: Callable[[Any], T]) -> Entry[T] | None:
         names = self._names(request.key)
@@ -147,7 +162,8 @@ class ReplyCache:
             write_json(Path(self._path(name)), content)
             for replaced in set(names) - {name}:
                 Path(self._path(replaced)).unlink(missing_ok=True)
-        names[:] = [name]
+        with self._lock:
+            self._listing(request.key)[self._span(request.key)] = [name]
         self._used.add(name)
 
     def prune(self, is_ours: Callable[[Mapping[str, Any]], bool]) -> Pruned:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,25 +18,31 @@ _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_json(path: Path, value: object) -> None:
-    _write_data(path, value, lambda data: _indented(data) + "\n")
+    _write(path, [_without_secrets(value, _indented), "\n"])
 
 
 def write_json_lines(path: Path, values: Sequence[object]) -> None:
-    _write_data(path, values, lambda data: "".join(_one_line(each) + "\n" for each in data))
+    _write(
+        path,
+        [_without_secrets(values, lambda data: "".join(_one_line(each) + "\n" for each in data))],
+    )
 
 
-def write_compact_json(path: Path, value: object) -> None:
-    """For a large value of our own types, which no person reads."""
+def write_compact_lines(path: Path, values: Iterable[object]) -> None:
+    """For large values of our own types, which no person reads. One is in memory at a time."""
+    _write(path, map(_compact_line, values))
+
+
+def _compact_line(value: object) -> str:
     with contextlib.suppress(UnicodeEncodeError):
         text = msgspec.json.encode(value).decode()
         if without_credentials(text) == text:
-            _write(path, text)
-            return
-    write_json_lines(path, [encode(value)])
+            return text + "\n"
+    return _without_secrets(encode(value), _one_line) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:
-    _write(path, without_credentials(text, also_parts=True))
+    _write(path, [without_credentials(text, also_parts=True)])
 
 
 def redact_file(path: Path) -> None:
@@ -44,22 +50,23 @@ def redact_file(path: Path) -> None:
     if path.is_file():
         text = path.read_text("utf-8", errors="replace")
         if (hidden := without_credentials(text, also_parts=True)) != text:
-            _write(path.resolve(), hidden)
+            _write(path.resolve(), [hidden])
 
 
-def _write_data(path: Path, value: T, as_text: Callable[[T], str]) -> None:
+def _without_secrets(value: T, as_text: Callable[[T], str]) -> str:
     text = as_text(value)
     if without_credentials(text) != text:
         # In the values and not in the text, which must stay valid JSON.
         text = as_text(with_each_text(json.loads(json.dumps(value)), without_credentials))
-    _write(path, text)
+    return text
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, pieces: Iterable[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        aside.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+        with aside.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            file.writelines(pieces)
         aside.replace(path)
     finally:
         aside.unlink(missing_ok=True)

@@ -25,7 +25,7 @@ def test_an_unrelated_run_imports_next_to_nothing(project):
 
         def test_imports():
             assert "pytest_ragquartet.plugin" in sys.modules
-            heavy = {"anthropic", "jsonschema", "genai_prices", "pytest_ragquartet.model"}
+            heavy = {"anthropic", "fastjsonschema", "genai_prices", "pytest_ragquartet.model"}
             assert not heavy & set(sys.modules)
     """)
     result = project.pytest(subprocess=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.json_schema import checker
 from pytest_ragquartet.tasks import Task
 
 # Some chat templates write the opening tag themselves, so a reply may have only this one.
@@ -66,10 +67,7 @@ def _json_in(text: str) -> Any:
 
 
 def read_json(text: str, schema: dict[str, Any]) -> Any:
-    # Slow to import, and a cached run parses nothing.
-    from jsonschema import Draft202012Validator
-
     reply = _with_enum_case(_json_in(text), schema)
-    if error := next(Draft202012Validator(schema).iter_errors(reply), None):
-        raise BadReply(f"the reply breaks the schema ({error.validator} at {error.json_path})")
+    if fault := checker(schema)(reply):
+        raise BadReply(f"the reply breaks the schema ({fault})")
     return reply

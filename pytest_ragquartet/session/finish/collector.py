@@ -3,17 +3,19 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pytest
 
 from pytest_ragquartet.codec import decode
 from pytest_ragquartet.results import Measurement, RowKey, RunResult
+from pytest_ragquartet.run.measuring import set_aside
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect.selection import Selection
 from pytest_ragquartet.session.report_data import CHANNEL, ReportData, Selected
-from pytest_ragquartet.session.sets import PlacedSet
+from pytest_ragquartet.session.sets import PlacedSet, Row
 from pytest_ragquartet.text import shorten
 from pytest_ragquartet.usage import Usage
 
@@ -24,7 +26,7 @@ class ReportCollector:
     def __init__(self, sets: Sequence[PlacedSet], selection: Selection) -> None:
         self._sets = sets
         self._selection = selection
-        self._rows = {(each.name, row.case.id): row for each in sets for row in each.rows()}
+        self._sets_by_name = {each.name: each for each in sets}
         self._from_worker: Selected | None = None
         # These three are by node id.
         self._measured: dict[str, Measurement] = {}
@@ -40,6 +42,10 @@ class ReportCollector:
     @property
     def selected(self) -> Selected:
         return self._from_worker or self._selection.selected
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str], Row]:
+        return {(each.name, row.case.id): row for each in self._sets for row in each.rows()}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -73,8 +79,8 @@ class ReportCollector:
         self.has_skips |= data.skipped
         if data.scored_set:
             self._scored_sets.add(data.scored_set)
-        if data.measurement:
-            self._measured[report.nodeid] = data.measurement
+        if row := data.measurement:
+            self._measured[report.nodeid] = set_aside(row, self._sets_by_name[row.key.set])
 
     def _with_its_row(self, sent: Measurement) -> Measurement:
         """A worker leaves out the case and the baseline, which every process has."""

@@ -29,6 +29,7 @@ class Runner:
         self._prefetcher = prefetcher
         self._test: RowTest | None = None
         self._verdict: RowResult | None = None
+        self._has_failed = False
 
     # Not through `request`, for which pytest builds a fixture definition each time.
     @pytest.fixture(name=ROW)
@@ -41,6 +42,7 @@ class Runner:
         self._test, self._verdict = item.stash.get(ROW_TEST, None), None
         if self._test is not None:
             self._test.reset()
+        self._has_failed = False
         yield
 
     def _verdict_of(self, test: RowTest | None) -> RowResult | None:
@@ -80,11 +82,14 @@ class Runner:
             _note_error(test, report, data)
         elif not report.passed:
             self._note_failure(test, call, report, data)
+        self._has_failed |= report.failed
         if call.when == "teardown":
             data.scored_set = test.key.set if test.has_score else None
             data.measurement = row = self._verdict_of(test)
             properties = {**row.scores, "diagnosis": row.diagnosis} if row else {}
             report.user_properties += [pair for pair in properties.items() if pair[1] is not None]
+            if not self._has_failed:
+                test.note_passed()
         if call.when == "teardown" or data.advice or not report.passed:
             setattr(report, CHANNEL, data)
         return report

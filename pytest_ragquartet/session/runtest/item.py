@@ -1,5 +1,6 @@
 """One pytest item that runs on one golden row."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NoReturn
 
@@ -45,18 +46,29 @@ class RunContext:
         self.fixture_loops = FixtureLoops()
         self._services = services
         self._works: dict[Hashable, RowWork] = {}
+        # How many of the selected tests are still to use each work.
+        self._users: Counter[Hashable] = Counter()
 
-    def work(self, row: Row, pipeline: Hashable, variant: str | None) -> RowWork:
-        key = (row.golden, row.case.id, pipeline)
+    def work(self, key: Hashable, row: Row, variant: str | None) -> RowWork:
         if key not in self._works:
             task_runner = self._services[row.golden.name].task_runner
             self._works[key] = RowWork(*row, task_runner, self.caller, variant)
         return self._works[key]
 
-    def release(self) -> None:
-        """Items outlive the run, and pytest's last garbage collections would walk their rows."""
-        for work in self._works.values():
-            work.scoring.release()
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        tests = (item.stash.get(ROW_TEST, None) for item in session.items)
+        self._users.update(test.work_key for test in tests if test)
+
+    def note_passed(self, test: "RowTest") -> None:
+        """Free the row after its last test. A test that failed may be run again."""
+        self._users[key := test.work_key] -= 1
+        if self._users[key] <= 0:
+            del self._users[key]
+            self._works.pop(key, None)
+
+    def pytest_unconfigure(self) -> None:
+        # Items outlive the run, and pytest's last garbage collections would walk their rows.
+        self._works.clear()
 
 
 class RowTest:
@@ -79,19 +91,24 @@ class RowTest:
         self.fixtures = fixtures
         self.built_in = built_in
         # Selection adds the test's mocks to the variant in `key`, and not to this one.
-        self.pipeline_variant = fixtures.variant(item)
+        self._variant_of_fixtures = self.pipeline_variant = fixtures.variant(item)
         self.key = RowKey(row.golden.name, row.case.id, self.pipeline_variant)
         # The items whose `rag_thresholds` markers it is held to.
         self.marked_items: Sequence[pytest.Item] = (item,)
         self.error: RowError | None = None
         self._context = context
         is_recorded = row.golden.settings.pipeline == RECORDED
-        self._work = (
-            context.work(row, None, None)
-            if is_recorded
-            else context.work(row, fixtures.identity(item), self.pipeline_variant)
-        )
+        # Tests with the same key share the pipeline's output and the scores.
+        self.work_key = row.golden, row.case.id, None if is_recorded else fixtures.identity(item)
         self.reset()
+
+    @property
+    def _work(self) -> RowWork:
+        variant = None if self.work_key[2] is None else self._variant_of_fixtures
+        return self._context.work(self.work_key, self.row, variant)
+
+    def note_passed(self) -> None:
+        self._context.note_passed(self)
 
     def reset(self) -> None:
         """A plugin that reruns failures uses an item again."""
