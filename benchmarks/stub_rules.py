@@ -35,5 +35,5 @@ def adjust(value: Any, prompt: str) -> Any:
             "claims": [{"text": reference[0], **ruling}],
             "passages": [{"passage": n, **useful} for n in range(1, len(passages) + 1)],
         }
-    count = len(blocks(prompt, "claim"))
-    return {"verdicts": [{"claim": number, **ruling} for number in range(1, count + 1)]}
+    numbers = range(1, len(blocks(prompt, "claim")) + 1)
+    return {"verdicts": [], "stated": [{"claim": n, "passage": 1, "quote": quote} for n in numbers]}

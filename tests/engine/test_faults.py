@@ -337,8 +337,10 @@ def test_a_pipelines_exception_does_not_leak_the_key(project):
         lambda value: f"Here is my verdict:\n{json.dumps(value)}",
         lambda value: message(json.dumps(value)[:-20], "max_tokens"),
         lambda value: ONLY_THINKING,
-        lambda value: {"verdicts": value["verdicts"][:1]},
-        lambda value: {"verdicts": [each | {"verdict": "unsure"} for each in value["verdicts"]]},
+        lambda value: value | {"verdicts": value["verdicts"][:1]},
+        lambda value: (
+            value | {"verdicts": [each | {"verdict": "unsure"} for each in value["verdicts"]]}
+        ),
     ],
 )
 def test_an_unusable_check_gives_no_score(project, judge, reply):

@@ -78,7 +78,7 @@ def test_a_bad_reply_is_asked_for_again_and_never_cached(project, judge, bad):
 
 @pytest.mark.parametrize("bad", BAD_RULINGS.values(), ids=BAD_RULINGS)
 def test_bad_verdicts_are_an_error(project, judge, bad):
-    judge.reply_first(SOUND, *[{"verdicts": bad}] * 5)
+    judge.reply_first(SOUND, *[{"verdicts": bad, "stated": []}] * 5)
     project.gate().assert_outcomes(errors=1)
     assert (len(judge.requests), len(project.cache_files)) == (6, 1)
 
@@ -88,7 +88,8 @@ def test_harmless_differences_in_a_reply_are_accepted(project, judge):
     thinking = {"type": "thinking", "thinking": "", "signature": "x"}
     ruling = RULING | {"verdict": "Supported", "quote": "returns  take ... days"}
     judge.reply_first(
-        message(SOUND | {"stance": "ANSWERED"}, before=[thinking]), {"verdicts": [ruling]}
+        message(SOUND | {"stance": "ANSWERED"}, before=[thinking]),
+        {"verdicts": [ruling], "stated": []},
     )
     project.gate().assert_outcomes(passed=1)
     assert len(judge.requests) == 2

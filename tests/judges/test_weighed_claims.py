@@ -28,8 +28,8 @@ def test_only_a_claim_that_could_mislead_counts(project, judge, verdict, score):
 
 def test_a_span_is_kept_only_if_it_is_in_the_answer(project, judge):
     def tamper(value, prompt):
-        for claim, words in zip(value.get("claims", ()), ["30 days", "no such"], strict=False):
-            claim["words"] = words
+        if "stance" in value:
+            value["claims"] = ["Returns take <m>30 days</m>.", "Parking <m>costs nothing</m>."]
         return value
 
     judge.tamper = tamper

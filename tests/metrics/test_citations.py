@@ -17,8 +17,8 @@ CHUNKS = [{"id": page, "doc_id": f"kb/{page}.md", "text": text} for page, text i
 def claims_without_marks(judge):
     def tamper(value, prompt):
         if "stance" in value:
-            facts = FACT.findall(" ".join(claim["text"] for claim in value["claims"]))
-            value["claims"] = [{"text": f"{fact}.", "words": fact} for fact in facts]
+            facts = FACT.findall(" ".join(claim[3:-4] for claim in value["claims"]))
+            value["claims"] = [f"<m>{fact}</m>." for fact in facts]
         return value
 
     judge.tamper = tamper

@@ -41,7 +41,7 @@ def reading(answer):
         "explanation": "By rule.",
         "stance": stance,
         "relevance": relevance,
-        "claims": [{"text": claim, "words": claim} for claim in claims],
+        "claims": [f"<m>{claim}</m>" for claim in claims],
         "asks_nothing": False,
     }
 
@@ -61,13 +61,14 @@ def verdicts(claims, passages):
         "verdicts": [
             {"claim": number, "explanation": "By rule.", **ruling(claim)}
             for number, claim in enumerate(claims, 1)
-        ]
+        ],
+        "stated": [],
     }
 
 
 def coverage(reference, passages):
     """A passage is useful if a claim occurs in it."""
-    claims = [claim["text"] for claim in reading(reference)["claims"]]
+    claims = [re.sub("</?m>", "", claim) for claim in reading(reference)["claims"]]
     ruled = zip(claims, verdicts(claims, passages)["verdicts"], strict=True)
     useful = [any(claim in passage for claim in claims) for passage in passages]
     return {
