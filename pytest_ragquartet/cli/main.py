@@ -99,6 +99,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     merge.add_argument("--reason", metavar="TEXT", help="why the rows that got worse are accepted")
 
+    history = command("history", "Show the means and the rows that moved, commit by commit.")
+    history.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, help="also plot them in a .html file"
+    )
+    history.add_argument("-v", "--verbose", action="store_true", help="list every commit")
+
     overrule = command("overrule", "Settle one verdict of the last run that the judge got wrong.")
     overrule.add_argument("id", metavar="ID", help="from a failure or a JSON report")
     overrule.add_argument(
@@ -135,7 +141,7 @@ def _parser() -> argparse.ArgumentParser:
         option("--dry-run", action="store_true", help="count and price the requests, and send none")
     for reader in (overrule, calibrate):
         reader.add_argument(
-            "--report", metavar="FILE", type=Path, help="a JSON report, in place of the last run"
+            "--report", metavar="FILE", type=Path, help="a JSON or HTML report, not the last run"
         )
     return parser
 

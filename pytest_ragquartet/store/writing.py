@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,18 +14,15 @@ from pytest_ragquartet.redaction import with_each_text, without_credentials
 
 T = TypeVar("T")
 _indented = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False).encode
-_one_line = json.JSONEncoder(ensure_ascii=False).encode
+one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_json(path: Path, value: object) -> None:
     _write(path, [_without_secrets(value, _indented), "\n"])
 
 
-def write_json_lines(path: Path, values: Sequence[object]) -> None:
-    _write(
-        path,
-        [_without_secrets(values, lambda data: "".join(_one_line(each) + "\n" for each in data))],
-    )
+def write_json_lines(path: Path, values: Iterable[object]) -> None:
+    _write(path, (_without_secrets(each, one_line) + "\n" for each in values))
 
 
 def write_compact_lines(path: Path, values: Iterable[object]) -> None:
@@ -38,11 +35,16 @@ def _compact_line(value: object) -> str:
         text = msgspec.json.encode(value).decode()
         if without_credentials(text) == text:
             return text + "\n"
-    return _without_secrets(encode(value), _one_line) + "\n"
+    return _without_secrets(encode(value), one_line) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:
     _write(path, [without_credentials(text, also_parts=True)])
+
+
+def write_redacted(path: Path, texts: Iterable[str]) -> None:
+    """For texts that must stay as they are, made of values whose secrets are hidden already."""
+    _write(path, texts)
 
 
 def redact_file(path: Path) -> None:

@@ -12,6 +12,7 @@ from pytest_ragquartet.model import RULES, Case, meets
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.overrules import Entry
+from pytest_ragquartet.reports.word_diff import word_diff
 from pytest_ragquartet.results import Loss, RowKey, Snapshot
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.earlier import Earlier
@@ -39,10 +40,14 @@ def baseline_losses(golden: GoldenSet, old: Rows, new: Rows) -> Iterator[Loss]:
     falls = [(key, fall(was, row, components)) for key, (was, row) in pairs.items()]
     worse = [(key, change) for key, change in falls if change]
     for key, change in sorted(worse, key=lambda each: changes.severity(each[1]), reverse=True):
+        moves = (
+            f"{name} {arrow(*move)}"
+            for name, move in change.moved.items()
+            if name in change.worsened
+        )
+        what = ", ".join(moves) or "the same scores"
         if change.after.is_by_another(change.before.judge):
-            what = f"worse, under another judge: {changes.score_moves(change)}"
-        else:
-            what = changes.headline(change)
+            what += ", under another judge"
         claims = [
             f"New {c.verdict} claim: {changes.kept_text(c)}" for c in change.newly_unsupported
         ]
@@ -117,7 +122,7 @@ def _edits(was: Case, now: Case) -> Iterator[str]:
     if was.id != now.id:
         yield f"renamed to {now.id}"
     if portable(was.question) != portable(now.question):
-        yield f"question: {changes.word_diff(was.question, now.question)}"
+        yield f"question: {word_diff(was.question, now.question)}"
     if was.history != now.history:
         yield "other history"
     if was.answerable != now.answerable:
