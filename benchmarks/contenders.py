@@ -21,6 +21,12 @@ PIPELINE_SECONDS = 0.1
 METRICS = 4
 # An empty table stops pytest from looking for settings in the folders above.
 PYPROJECT = "[tool.pytest.ini_options]\n"
+# It ends with a line like pytest's, from which the rows are counted.
+EVALUATE = f"""\
+from pytest_ragquartet import evaluate
+run = evaluate({ROWS_FILE!r})
+print(sum(row.outcome == "passed" for row in run.rows), "passed in 0s")
+"""
 
 Launch = tuple[list[str], dict[str, str]]  # a command and its variables
 
@@ -39,6 +45,7 @@ class Job:
     settings: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
     failing: bool = False
+    through_evaluate: bool = False
 
     def each_row(self) -> Iterator[dict[str, Any]]:
         """Streamed, because a child's peak memory is never reported below its parent's."""
@@ -93,6 +100,8 @@ class Ours(Contender):
         lines = [PYPROJECT, "[tool.ragquartet]", *settings, ""]
         (folder / "pyproject.toml").write_text("\n".join(lines))
         env = {"BENCH_PIPELINE": job.pipeline, "BENCH_PIPELINE_SECONDS": str(PIPELINE_SECONDS)}
+        if job.through_evaluate:
+            return [str(self.program), "-c", EVALUATE], env
         return self.pytest(f"--rag-golden={ROWS_FILE}", *job.pytest_args), env
 
     def rows_scored(self, job: Job, folder: Path) -> int:

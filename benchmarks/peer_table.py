@@ -67,16 +67,18 @@ def with_peak(run: Run) -> str:
     return run.cell(f"{run.cell()} (peak {run.stats.peak_concurrency})")
 
 
-def cached(bench: Bench, left_out: Sequence[str]) -> Line:
+def cached(bench: Bench, left_out: Sequence[str]) -> Iterator[Line]:
     job = bench.job(1000)
     ours, bare = bench.cached(bench.ours, job), bench.bare(job)
     peers = {p.name: bench.cached(p, job) for p in bench.peers if p.name not in left_out}
     over = ratio(ours.seconds, bare.seconds)
-    return with_floor(
+    yield with_floor(
         race(f"Cached rerun, {job.rows:,} rows", ours, peers, 7, Run.cell),
         f"{times(over)} bare pytest ({bare.cell()})",
-        Target("within 2x of bare pytest", over, operator.le, 2),
+        Target("within 1.4x of bare pytest", over, operator.le, 1.4),
     )
+    in_python = bench.cached(bench.ours, replace(job, through_evaluate=True))
+    yield race("The same through `evaluate`", in_python, peers, 12, Run.cell)
 
 
 def cold(bench: Bench) -> tuple[Line, Line]:
@@ -85,7 +87,7 @@ def cold(bench: Bench) -> tuple[Line, Line]:
     ours = bench.cold(bench.ours, job)
     peers = {peer.name: bench.cold(peer, job) for peer in bench.peers}
     work = f"Cold, {job.rows} rows, {LATENCY} s a request, defaults"
-    return race(work, ours, peers, 2, with_peak), traffic(ours, peers)
+    return race(work, ours, peers, 2.2, with_peak), traffic(ours, peers)
 
 
 def traffic(ours: Run, peers: Mapping[str, Run]) -> Line:
@@ -110,7 +112,7 @@ def traffic(ours: Run, peers: Mapping[str, Run]) -> Line:
         "; ".join(map(times, leads)),
         [
             Target("2", requests(ours), operator.le, 2),
-            Target("at most 8,000", characters(ours), operator.le, 8000),
+            Target("at most 9,000", characters(ours), operator.le, 9000),
         ],
     )
 
@@ -154,12 +156,12 @@ def scale(bench: Bench) -> Line:
     peak = None if growth is None else max(run.exit.peak_bytes for run in runs)
     return Line(
         f"{small.rows:,} and {large.rows:,} cached rows",
-        "; ".join(map(cell, runs)),
+        f"{'; '.join(map(cell, runs))}; bare pytest: {cell(bench.bare(bench.job(large.rows)))}",
         {},
         ABSENT,
         [
             Target("linear (time a row grows 1.2x at most)", growth, operator.le, 1.2),
-            Target("under 1 GB", peak, operator.lt, 1e9),
+            Target("500 MB or less", peak, operator.le, 5e8),
         ],
     )
 
@@ -167,7 +169,7 @@ def scale(bench: Bench) -> Line:
 def lines(bench: Bench, suites: Sequence[str], not_cached: Sequence[str]) -> Iterator[Line]:
     sent = None
     if "cached" in suites:
-        yield cached(bench, not_cached)
+        yield from cached(bench, not_cached)
     if "cold" in suites:
         line, sent = cold(bench)
         yield line

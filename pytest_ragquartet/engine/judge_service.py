@@ -82,7 +82,9 @@ class CachedJudge:
     ) -> None:
         """`start_context` is entered while the judge starts, on the thread that had the miss."""
         self.sender = sender
-        self.started = False
+        self.started = self.is_starting = False
+        # How many requests were handed to the sender, and how many of them have ended.
+        self.asked = self.ended = 0
         self._cache = cache
         self._settings = settings
         if isinstance(sender.judge, LlmJudge):
@@ -143,8 +145,13 @@ class CachedJudge:
             missing = f"reply from {self.sender.judge.name}"
             return CacheMiss.of(missing, cause, self._settings.cache_dir)
         if not self.started and not self._start_fault:
+            self.is_starting = True
             self._start_fault = self._start()
-        return self._start_fault or self._loop.submit(self._ask(request, task))
+            self.is_starting = False
+        if self._start_fault:
+            return self._start_fault
+        self.asked += 1
+        return self._loop.submit(self._ask(request, task))
 
     def _start(self) -> RowError | None:
         judge = self.sender.judge
@@ -162,7 +169,10 @@ class CachedJudge:
 
     async def _ask(self, request: Fingerprint, task: Task[R]) -> R:
         # As the cache will hold it, so that a replay asks the same next question.
-        entry = redacted(await self.sender.ask(task))
+        try:
+            entry = redacted(await self.sender.ask(task))
+        finally:
+            self.ended += 1
         self._meter.add(unofficial=not entry.official)
         if self._settings.cache_mode != "off":
             try:
@@ -209,6 +219,16 @@ class JudgeService:
 
     def services(self, settings: Settings) -> ProjectServices:
         return ProjectServices(self.cached_judge(settings), self._recordings[settings.folder])
+
+    def awaited(self) -> str | None:
+        """In words: the judge that is at work, if one is."""
+        for each in self._judges.values():
+            name = f"the judge {each.sender.judge.name}"
+            if each.is_starting:
+                return f"{name} to start"
+            if each.ended < each.asked:
+                return f"{name}: {each.ended} of {each.asked} requests so far have ended"
+        return None
 
     def prune(self) -> dict[Path, Pruned]:
         """Remove unused entries. Keep other judges', and recorded answers if none was asked for."""

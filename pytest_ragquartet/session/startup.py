@@ -24,6 +24,7 @@ from pytest_ragquartet.session.collect.selection import Selection
 from pytest_ragquartet.session.collect.tags import TagMarkers
 from pytest_ragquartet.session.finish.collector import ReportCollector
 from pytest_ragquartet.session.finish.controller import Controller
+from pytest_ragquartet.session.finish.progress import Progress
 from pytest_ragquartet.session.finish.screen import ShortFailureLists
 from pytest_ragquartet.session.fixtures import RECORDING, add_metric_fixtures, other_fixtures
 from pytest_ragquartet.session.gc_freeze import frozen_gc
@@ -96,7 +97,11 @@ def start_gate(session: pytest.Session) -> None:
     if judging:
         collector = ReportCollector(sets, selection)
         plugins += [collector, Controller(sets, collector, judging, report_paths, comparison)]
-        plugins += [ShortFailureLists(collector), workers.ToWorkers(sets, services, loop)]
+        plugins += [
+            ShortFailureLists(collector),
+            Progress(judging),
+            workers.ToWorkers(sets, services, loop),
+        ]
     else:
         plugins.append(workers.ToController(selection))
     for plugin in plugins:
