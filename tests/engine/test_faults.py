@@ -262,13 +262,17 @@ def test_a_cache_that_cannot_be_written_costs_nothing(project, judge):
 
 def test_a_disk_that_fills_up(project, judge, monkeypatch):
     project.golden(*distinct(60))
-    write_text = Path.write_text
+    open_file = Path.open
 
-    def half_written(path, text, **options):
-        write_text(path, text[:10], **options)
+    def half_written(path, *args, **options):
+        file = open_file(path, *args, **options)
+        if path.suffix != ".tmp":
+            return file
+        with file:
+            file.write('{"form')
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", half_written)
+    monkeypatch.setattr(Path, "open", half_written)
     result = project.pytest("--rag", "-pno:cacheprovider")
     assert_stopped_once(result, "The cache in * cannot be written (No space left on device).")
     assert project.cache_files == []

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from judge_server import Raw, api_error, message, reading, verdicts
 from project import GOOD, PAGES, invention, row
 
+from pytest_ragquartet.errors import BadReply
 from pytest_ragquartet.judges.llm.messages import user_message
 from pytest_ragquartet.tasks import CheckClaims, ReadAnswer
 from pytest_ragquartet.tasks.check_claims import is_quote_from
@@ -181,3 +182,30 @@ def test_options_join_the_schema_in_output_config(project, judge):
     project.settings('judge_options = { output_config = { effort = "low" } }')
     project.gate().assert_outcomes(passed=1)
     assert [set(sent["output_config"]) for sent in judge.requests] == [{"effort", "format"}] * 2
+
+
+def test_a_plainly_stated_claim_needs_a_real_quote_and_only_one_entry():
+    task, stated = CheckClaims((GOOD,), (GOOD,)), {"claim": 1, "passage": 1, "quote": "30 days"}
+    [ruling] = task.parse({"verdicts": [], "stated": [stated]}).rulings
+    assert (ruling.verdict, ruling.passage, ruling.quote) == ("supported", 0, "30 days")
+    for reply in (
+        {"verdicts": [], "stated": [stated | {"quote": "60 days"}]},
+        {"verdicts": [], "stated": [stated | {"passage": 0}]},
+        {"verdicts": [RULING], "stated": [stated]},
+        {"verdicts": [], "stated": []},
+    ):
+        with pytest.raises(BadReply):
+            task.accept(task.parse(reply))
+
+
+def test_most_of_the_sdk_is_never_imported(project):
+    project.conftest(
+        """
+        def pytest_unconfigure():
+            names = [name for name in __import__("sys").modules if "anthropic.resources." in name]
+            print("endpoints:", len(names))
+        """
+    )
+    project.golden(row("a"))
+    result = project.gate(subprocess=True)
+    assert (result.ret, "endpoints: 0" in result.stdout.str()) == (0, True)

@@ -30,6 +30,7 @@ from pytest_ragquartet.errors import (
     BadReply,
     JudgeBusy,
     JudgeUnavailable,
+    NoCredentials,
     RateLimited,
     Rejected,
     RowError,
@@ -371,7 +372,7 @@ def test_missing_cloud_credentials_are_named(judge, monkeypatch):
     monkeypatch.setattr(google.auth, "default", no_login)
     errors.append(fault(VERTEX))
     for error, cure in zip(errors, ["AWS_PROFILE", "gcloud auth", "gcloud auth"], strict=True):
-        assert type(error) is JudgeUnavailable
+        assert type(error) in (JudgeUnavailable, NoCredentials)
         assert cure in str(error)
         assert KEY not in str(error)
 

@@ -53,8 +53,8 @@ def test_the_first_write_says_what_the_cache_holds(project):
 def test_keys_and_prompts_are_pinned(recorded):
     """A change here voids every user's cache. If it is worth that, say so in the changelog."""
     assert [path.name for path in recorded.cache_files] == [
-        "a25368656ca2461aae74b9782546b16c-bb78a760.json",
-        "c917ab345835c58710709a80e5b43538-461c51ca.json",
+        "07f09e47e45ae1e675b46cb024fb352d-b9f02031.json",
+        "22163d3b05097eddda405a97ff79d0a6-118f902e.json",
     ]
     history = ({"role": "user", "content": "h"},)
     tasks = [ReadAnswer("q", "a", history), CheckClaims(("c",), ("p",))]

@@ -1,7 +1,11 @@
 """The marks on an answer, and its diff from the baseline, in a real browser."""
 
+from dataclasses import replace
+
 from project import GOOD, row
 from stub_rules import blocks
+
+from pytest_ragquartet.tasks import ReadAnswer
 
 PRICES = "Express shipping costs:\n- 19 euros\n- 45 euros"
 LOW, HIGH = "Express shipping costs 19 euros.", "Express shipping costs 45 euros."
@@ -99,13 +103,20 @@ def open_row(page, id):
     return page.locator("dialog")
 
 
-def test_only_the_words_of_a_failed_claim_are_marked(project, judge, opened):
+def test_only_the_words_of_a_failed_claim_are_marked(project, judge, opened, monkeypatch):
     def with_given_claims(value, prompt):
         if "stance" in value:
-            _, good, bad, span, _ = MARKS["".join(blocks(prompt, "question")).strip()]
-            claims = [{"text": text, "words": ""} for text in good]
-            value["claims"] = [*claims, {"text": bad, "words": span}]
+            _, good, bad, _, _ = MARKS["".join(blocks(prompt, "question")).strip()]
+            value["claims"] = [*good, bad]
         return value
+
+    def with_span(task, reply):
+        # Any judge may name any words, and not only those of its claim.
+        _, good, _, span, _ = MARKS[task.question]
+        return replace(parse(task, reply), spans=(*[""] * len(good), span))
+
+    parse = ReadAnswer.parse
+    monkeypatch.setattr(ReadAnswer, "parse", with_span)
 
     def case(name, answer, good, *_):
         contexts = [{"id": "returns", "text": " ".join([GOOD, *good])}]
