@@ -82,7 +82,9 @@ class CachedJudge:
     ) -> None:
         """`start_context` is entered while the judge starts, on the thread that had the miss."""
         self.sender = sender
-        self.started = False
+        self.started = self.is_starting = False
+        # How many requests were handed to the sender, and how many of them have ended.
+        self.asked = self.ended = 0
         self._cache = cache
         self._settings = settings
         if isinstance(sender.judge, LlmJudge):
@@ -94,6 +96,7 @@ class CachedJudge:
         self._options = _options_digest(sender.judge, settings)
         self._recipes: dict[type[Task[Any]], str | None] = {}
         self._start_fault: RowError | None = None
+        # What the cache cannot give again: requests under way, faults, and results not stored.
         self._results: dict[str, TaskResult[Any]] = {}
         self._lock = threading.Lock()
 
@@ -112,22 +115,26 @@ class CachedJudge:
         if self._options:
             request = Fingerprint.from_parts({**request.parts, **self._options})
         with self._lock:
-            if request.key not in self._results:
-                try:
-                    self._results[request.key] = self._result(request, task)
-                except RowError as fault:
-                    self._results[request.key] = fault.again()
-                except Exception as error:
-                    self._results[request.key] = RowError(raised(f"The task {task.kind}", error))
-            return self._results[request.key]
+            if request.key in self._results:
+                return self._results[request.key]
+            try:
+                result = self._result(request, task)
+            except RowError as fault:
+                result = fault.again()
+            except Exception as error:
+                result = RowError(raised(f"The task {task.kind}", error))
+            if isinstance(result, Future | RowError):
+                self._results[request.key] = result
+            return result
 
     def release(self) -> None:
         self._results.clear()
 
     def _result(self, request: Fingerprint, task: Task[R]) -> TaskResult[R]:
-        mode = self._settings.cache_mode
+        mode, is_repeat = self._settings.cache_mode, self._cache.was_used(request)
         if mode in ("auto", "replay") and (entry := self._cache.get(request, task.restore)):
-            self._meter.add(cache_hits=1, unofficial=not entry.official)
+            if not is_repeat:
+                self._meter.add(cache_hits=1, unofficial=not entry.official)
             self.sender.working_kinds.add(task.kind)
             return entry.reply
         if self._settings.dry_run:
@@ -138,8 +145,13 @@ class CachedJudge:
             missing = f"reply from {self.sender.judge.name}"
             return CacheMiss.of(missing, cause, self._settings.cache_dir)
         if not self.started and not self._start_fault:
+            self.is_starting = True
             self._start_fault = self._start()
-        return self._start_fault or self._loop.submit(self._ask(request, task))
+            self.is_starting = False
+        if self._start_fault:
+            return self._start_fault
+        self.asked += 1
+        return self._loop.submit(self._ask(request, task))
 
     def _start(self) -> RowError | None:
         judge = self.sender.judge
@@ -157,7 +169,10 @@ class CachedJudge:
 
     async def _ask(self, request: Fingerprint, task: Task[R]) -> R:
         # As the cache will hold it, so that a replay asks the same next question.
-        entry = redacted(await self.sender.ask(task))
+        try:
+            entry = redacted(await self.sender.ask(task))
+        finally:
+            self.ended += 1
         self._meter.add(unofficial=not entry.official)
         if self._settings.cache_mode != "off":
             try:
@@ -204,6 +219,16 @@ class JudgeService:
 
     def services(self, settings: Settings) -> ProjectServices:
         return ProjectServices(self.cached_judge(settings), self._recordings[settings.folder])
+
+    def awaited(self) -> str | None:
+        """In words: the judge that is at work, if one is."""
+        for each in self._judges.values():
+            name = f"the judge {each.sender.judge.name}"
+            if each.is_starting:
+                return f"{name} to start"
+            if each.ended < each.asked:
+                return f"{name}: {each.ended} of {each.asked} requests so far have ended"
+        return None
 
     def prune(self) -> dict[Path, Pruned]:
         """Remove unused entries. Keep other judges', and recorded answers if none was asked for."""

@@ -138,4 +138,4 @@ def _texts(rows: Iterable[Snapshot]) -> Iterator[str]:
 
 
 def write_baseline(path: Path, rows: Iterable[Snapshot]) -> None:
-    write_redacted(path, "".join(_texts(rows)))
+    write_redacted(path, _texts(rows))
