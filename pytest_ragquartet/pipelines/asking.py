@@ -17,11 +17,9 @@ def ask_once(
     returned = _call(pipeline, case)
     if needs_a_loop(returned):
         return read_async_generator(returned)
-    return (
-        returned
-        if inspect.isawaitable(returned)
-        else read_result(returned, case, call, doc_id_field)
-    )
+    if inspect.isawaitable(returned):
+        return returned
+    return read_result(returned, case, call, doc_id_field)
 
 
 def _call(pipeline: Ask, case: Case) -> object:

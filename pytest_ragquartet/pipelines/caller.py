@@ -1,11 +1,8 @@
-"""Calls the user's pipeline, with a time limit: directly, on an event loop or in threads."""
+"""Calls the user's pipeline, with a time limit, and decides which calls may overlap."""
 
 import asyncio
-import contextlib
-import contextvars
 import inspect
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,8 +11,8 @@ from typing import Any, Literal
 from pytest_ragquartet.errors import RowError, RunStopped, SetupError
 from pytest_ragquartet.model import Case, RagOutput
 from pytest_ragquartet.pipelines.asking import ask_once, read_result
-from pytest_ragquartet.pipelines.call_clock import CallClock
 from pytest_ragquartet.pipelines.call_context import OpenCalls, PipelineCall, ServiceBusy
+from pytest_ragquartet.pipelines.call_loop import CallLoop
 from pytest_ragquartet.pipelines.frameworks import Ask, as_function
 from pytest_ragquartet.pipelines.loading import NamedPipelines
 from pytest_ragquartet.pipelines.output import kind_of
@@ -27,13 +24,7 @@ from pytest_ragquartet.pipelines.overlap_check import (
 )
 from pytest_ragquartet.pipelines.process_lock import ProcessLock
 from pytest_ragquartet.pipelines.streams import needs_a_loop, read_async_generator
-from pytest_ragquartet.pipelines.time_limits import (
-    CallTimeout,
-    alarm,
-    on_real_time,
-    real_time,
-    timer_paused,
-)
+from pytest_ragquartet.pipelines.time_limits import CallTimeout, alarm, real_time, timer_paused
 from pytest_ragquartet.results import SECONDS
 from pytest_ragquartet.settings import Endpoint, Settings
 from pytest_ragquartet.tracebacks import raised, users_frames
@@ -66,16 +57,10 @@ class _Target:
 
 class PipelineCaller:
     def __init__(self, lock: ProcessLock | None = None) -> None:
-        # One loop for all rows: async clients keep connections between calls. With a factory,
-        # the runner leaves the thread's current loop alone.
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        self._own_loop = self._runner.get_loop()
         self._lock = lock or ProcessLock()
-        self._tasks: dict[asyncio.Task[Attempt], float] = {}
-        self._threads: set[threading.Thread] = set()
-        self._running: set[PipelineCall] = set()
-        self._clock = CallClock(self._running)
+        self._loop = CallLoop(self._lock)
         self._limits: dict[PipelineCall, asyncio.Timeout] = {}
+        # The most calls that ran at once since the last check of overlap.
         self._peak = 0
         self._is_async = False
         self._target: _Target | None = None
@@ -84,8 +69,6 @@ class PipelineCaller:
         self._started = 0
         self._timeouts = 0
         self._has_answered = False
-        # For how long the loop has stood still in all, and when it last stopped.
-        self._paused, self._paused_at = 0.0, real_time()
         self.blocked_seconds = 0.0
         # Lines for the summary.
         self.advice: dict[str, None] = {}
@@ -118,7 +101,7 @@ class PipelineCaller:
 
     def has_room(self, workers: int) -> bool:
         limit = self._target and self._target.check.limit
-        return not self._held and len(self._tasks) < (limit or self.capacity(workers))
+        return not self._held and len(self._loop.tasks) < (limit or self.capacity(workers))
 
     def start(
         self,
@@ -176,7 +159,7 @@ class PipelineCaller:
         is_ours = call.error or isinstance(attempt.produced, RetryAlone)
         if overlapped and not is_ours and check.must_check(attempt):
             self._held[number] = attempt, check, result
-            if failed and not self._threads:
+            if failed and not self._loop.threads:
                 self._shorten_limits(task.get_loop().time() + _PATIENCE)
         else:
             result.set_result(attempt.produced)
@@ -224,12 +207,12 @@ class PipelineCaller:
             ask = partial(ask_once, function, case, call, settings.doc_id_field)
             as_task = partial(self._task, case=case, call=call, early=early, alone=alone)
             if _uses_threads(function, settings):
-                return call, as_task(self._in_a_thread(ask, call))
+                return call, as_task(self._loop.in_a_thread(ask, call))
             if not is_coroutine:
                 # A plain function does part of its work now, even if it returns an awaitable.
                 self._note_running(call)
             try:
-                with alarm(timeout, for_another_row=early), self._clock.timing([call]):
+                with alarm(timeout, for_another_row=early), self._loop.clock.timing([call]):
                     returned = ask()
             except BaseException as error:
                 was_delayed = early and isinstance(error, CallTimeout)
@@ -242,21 +225,20 @@ class PipelineCaller:
             return call, as_task(returned)
 
     def _note_running(self, call: PipelineCall) -> None:
-        self._running.add(call)
-        self._peak = max(self._peak, len(self._running))
-        if len(self._running) > 1:
-            for each in self._running:
+        running = self._loop.running
+        running.add(call)
+        self._peak = max(self._peak, len(running))
+        if len(running) > 1:
+            for each in running:
                 each.overlapped = True
 
     def _end(self, case: Case, call: PipelineCall, produced: Produced) -> Attempt:
         self._has_answered |= isinstance(produced, RagOutput)
         if isinstance(produced, RagOutput) and not call.was_replayed:
-            self._clock.catch_up()
+            self._loop.clock.catch_up()
             produced = replace(produced, seconds=round(call.seconds, 4))
-        self._running.discard(call)
         self._limits.pop(call, None)
-        if not self._tasks:
-            self._lock.release()
+        self._loop.note_ended(call)
         return Attempt(case, self.calls.end(call) or produced, call.chunk_list)
 
     def _task(
@@ -268,7 +250,7 @@ class PipelineCaller:
 
         async def produce() -> Attempt:
             self._note_running(call)
-            paused = self._paused
+            paused = self._loop.paused_seconds
             try:
                 async with asyncio.timeout(timeout) as limit:
                     self._limits[call] = limit
@@ -283,56 +265,17 @@ class PipelineCaller:
                     was_delayed = not alone and (early or call.overlapped)
                 else:
                     # Time-outs inside the pipeline, such as its HTTP client's, share no base class.
-                    was_paused = self._paused - paused > _LONG_PAUSE
+                    was_paused = self._loop.paused_seconds - paused > _LONG_PAUSE
                     was_delayed = was_paused and "Timeout" in type(error).__name__
                 fault = self._row_error(cause, settings, was_delayed=was_delayed)
                 return self._end(case, call, fault)
             return self._end(case, call, output)
 
-        def forget(task: asyncio.Task[Attempt]) -> None:
-            self._tasks.pop(task, None)
-            self._running.discard(call)
-            if not self._tasks:
-                self._lock.release()
-            if inspect.iscoroutine(pending):
-                # If cancelled before it starts, it would warn that it was never awaited.
-                pending.close()
-
-        loop = self._target.loop or self._own_loop
-        with self._clock.watching(loop):
-            task = loop.create_task(produce())
-        self._tasks[task] = timeout
-        task.add_done_callback(forget)
+        task = self._loop.add(call, produce(), timeout, self._target.loop)
+        if inspect.iscoroutine(pending):
+            # If cancelled before it starts, it would warn that it was never awaited.
+            task.add_done_callback(lambda _: pending.close())
         return task
-
-    async def _in_a_thread(
-        self, ask: Callable[[], RagOutput | Awaitable[object]], call: PipelineCall
-    ) -> object:
-        result: Future[RagOutput | Awaitable[object]] = Future()
-        result.set_running_or_notify_cancel()
-
-        seconds = 0.0
-
-        def run() -> None:
-            nonlocal seconds
-            try:
-                began, returned = real_time(), ask()
-                seconds = real_time() - began
-                result.set_result(returned)
-            except BaseException as error:
-                # An asyncio future cannot hold a StopIteration.
-                is_stop = isinstance(error, StopIteration)
-                result.set_exception(RowError(raised("The pipeline", error)) if is_stop else error)
-            self._threads.discard(thread)
-
-        # A daemon thread, because Python would wait at exit for an executor's stuck thread.
-        thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
-        self._threads.add(thread)
-        thread.start()
-        returned = await asyncio.wrap_future(result)
-        # A thread goes on while the loop is paused, so it has timed itself.
-        call.seconds = seconds
-        return returned if isinstance(returned, RagOutput) else await returned
 
     def _row_error(
         self, error: BaseException, settings: Settings, *, was_delayed: bool
@@ -361,70 +304,21 @@ class PipelineCaller:
         if self._held:
             self.finish_calls()
             self._settle()
-        elif self._tasks:
-            self._run(lambda loop: self._woken_or_held(wakeup, loop))
+        elif self._loop.tasks:
+            self._loop.run_until(wakeup)
         else:
             wakeup.result()
 
-    async def _woken_or_held(self, wakeup: Future[None], loop: asyncio.AbstractEventLoop) -> None:
-        # A call whose result is held wakes no row, so the end of any call ends this wait too.
-        tasks = [task for task in self._tasks if task.get_loop() is loop]
-        events: list[asyncio.Future[Any]] = [asyncio.wrap_future(wakeup, loop=loop), *tasks]
-        await asyncio.wait(events, return_when=asyncio.FIRST_COMPLETED)
-
     def finish_calls(self) -> None:
-        while self._tasks:
-            self._run(lambda _: next(iter(self._tasks)))
+        self._loop.finish()
 
     def cancel_calls(self, grace: float) -> None:
-        """Threads cannot be cancelled, so they get `grace` seconds to end before teardown."""
-        deadline = real_time() + grace
-        if tasks := list(self._tasks):
-            for task in tasks:
-                task.cancel()
-            self._run(lambda _: asyncio.wait(tasks, timeout=grace))
-            self._tasks.clear()
-            self._lock.release()
-            for thread in list(self._threads):
-                thread.join(max(0, deadline - real_time()))
-
-    def _run(self, until: Callable[[asyncio.AbstractEventLoop], Awaitable[object]]) -> None:
-        task, timeout = next(iter(self._tasks.items()))
-        loop = task.get_loop()
-        # asyncio's time-out cannot interrupt a coroutine that blocks the loop.
-        with (
-            contextlib.suppress(CallTimeout),
-            alarm(timeout + 1),
-            _ignoring_running_loop(),
-            on_real_time(loop),
-            self._clock.watching(loop),
-            self._clock.timing(self._running),
-        ):
-            self._paused += real_time() - self._paused_at
-            loop.run_until_complete(until(loop))
-        self._paused_at = real_time()
+        self._loop.cancel(grace)
 
     def close(self) -> None:
         self._lock.close()
-        with _ignoring_running_loop(), self._runner:
-            self._own_loop.run_until_complete(self._named.close())
+        self._loop.close(self._named.close())
 
 
 def _uses_threads(function: Ask, settings: Settings) -> bool:
     return settings.pipeline_workers > 1 and not inspect.iscoroutinefunction(function)
-
-
-@contextlib.contextmanager
-def _ignoring_running_loop() -> Iterator[None]:
-    """A notebook, or Playwright's sync API, leaves a loop marked as running on this thread."""
-    outer = asyncio._get_running_loop()
-    # From Python 3.14, a thread has one current task, whatever the number of its loops.
-    if outer and (task := asyncio.current_task(outer)):
-        asyncio._leave_task(outer, task)
-    asyncio._set_running_loop(None)
-    try:
-        yield
-    finally:
-        asyncio._set_running_loop(outer)
-        if outer and task:
-            asyncio._enter_task(outer, task)

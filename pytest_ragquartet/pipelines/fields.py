@@ -1,6 +1,7 @@
 """Reads a field from a dict or from an object, since frameworks and SDKs give either."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pytest_ragquartet.chunk_keys import TEXT_KEYS
@@ -42,3 +43,10 @@ def text_of(document: object) -> str | None:
     if text is None:
         text = field_of(field_of(document, "text_resource"), "text")
     return text if isinstance(text, str) else None
+
+
+def is_among(value: object, others: Collection[object]) -> bool:
+    # Comparing numpy arrays, such as the embeddings of two chunks, raises an error.
+    with contextlib.suppress(ValueError, RuntimeError):
+        return any(value is other for other in others) or value in others
+    return False

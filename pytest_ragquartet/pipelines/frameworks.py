@@ -139,12 +139,10 @@ def _langchain_messages(turns: History) -> object:
 
 
 def _llama_messages(turns: History) -> list[object]:
-    return [
-        import_module("llama_index.core.llms").ChatMessage(
-            role=turn["role"], content=turn["content"]
-        )
-        for turn in turns
-    ]
+    if not turns:
+        return []
+    message = import_module("llama_index.core.llms").ChatMessage
+    return [message(role=turn["role"], content=turn["content"]) for turn in turns]
 
 
 def _is_llama_agent(value: object) -> bool:

@@ -10,7 +10,9 @@ from pytest_ragquartet.pipelines.tool_results import Retrieved, ToolUse, retriev
 
 # LangChain's messages and OpenAI's Responses items have a type in place of a role.
 _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "function": "tool"}
-_CALLS = ("function_call", "custom_tool_call", "tool_use", "server_tool_use", "mcp_tool_use")
+# The provider runs these itself, so the agent does not stop to wait for them.
+_PROVIDERS_CALLS = ("server_tool_use", "mcp_tool_use")
+_CALLS = ("function_call", "custom_tool_call", "tool_use", *_PROVIDERS_CALLS)
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 _HOSTED_CALLS = ("file_search_call", "web_search_call", "mcp_call")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "id")
@@ -100,7 +102,7 @@ def _calls(message: object) -> list[Any]:
 
 def _final_reply(turn: Sequence[object]) -> object:
     last = turn[-1] if turn else None
-    waits = any(field_of(call, "type") not in _CALLS[-2:] for call in _calls(last))
+    waits = any(field_of(call, "type") not in _PROVIDERS_CALLS for call in _calls(last))
     if _role(last) == "assistant" and not waits:
         return last
     ending = "a call of a tool" if waits else "a tool's result" if turn else "the question"
@@ -131,10 +133,8 @@ def _tool_uses(turn: Sequence[object]) -> Iterator[ToolUse]:
         if results := field_of(message, "tool_call_results"):
             yield from (use(each.origin, each.result, None, each.error) for each in results)
         elif role == "tool" or role in _RESULTS:
-            content, status = (
-                first_field(message, ("content", "output")),
-                field_of(message, "status"),
-            )
+            content = first_field(message, ("content", "output"))
+            status = field_of(message, "status")
             text = content if isinstance(content, str) else ""
             failed = status == "error" or (status != "success" and _ERROR_TEXT.match(text))
             if not text.startswith(_STRUCTURED_ANSWER):

@@ -26,6 +26,7 @@ from pytest_ragquartet.pipelines.fields import (
     document_of,
     field_of,
     first_field,
+    is_among,
     text_of,
     unwrapped,
 )
@@ -182,7 +183,7 @@ def named_parts(returned: object) -> RawOutput:
     others = {
         name: value
         for name, value in _fields(returned).items()
-        if not (name in _ANSWERS + CHUNK_LIST_KEYS and _repeats(value, answer, chunks))
+        if not (name in _ANSWERS + CHUNK_LIST_KEYS and is_among(value, (answer, chunks, None)))
     }
     return RawOutput(answer, chunks, others)
 
@@ -199,13 +200,6 @@ def _fields(value: Any) -> Mapping[str, object]:
         names = getattr(type(value), "model_fields", None) or getattr(type(value), "_fields", [])
     public = {name: field_of(value, name) for name in names if not name.startswith("_")}
     return public or _metadata(value)
-
-
-def _repeats(value: object, *parts: object) -> bool:
-    # Comparing numpy arrays, such as the embeddings of two chunks, raises an error.
-    with contextlib.suppress(ValueError, RuntimeError):
-        return value is None or any(value is part for part in parts) or value in parts
-    return False
 
 
 def _copy(value: object, depth: int = 0) -> object:
@@ -247,14 +241,14 @@ def _llama_answer(response: Any) -> object:
     return first_field(response, _ANSWERS)
 
 
-def is_async_stream(returned: object) -> bool:
+def is_llama_async_stream(returned: object) -> bool:
     return hasattr(returned, "source_nodes") and (
         inspect.iscoroutinefunction(getattr(returned, "get_response", None))
         or getattr(returned, "achat_stream", None) is not None
     )
 
 
-async def read_to_the_end(stream: Any) -> dict[str, object]:
+async def read_llama_stream(stream: Any) -> dict[str, object]:
     text = getattr(stream, "response", None) or "".join(
         [token async for token in stream.async_response_gen()]
     )

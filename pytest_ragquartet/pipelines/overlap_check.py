@@ -48,7 +48,7 @@ def _contexts(attempt: Attempt) -> Hashable:
     return tuple(each.text for each in output.contexts) if isinstance(output, RagOutput) else None
 
 
-def _labels(attempt: Attempt) -> Hashable:
+def _contexts_with_ids(attempt: Attempt) -> Hashable:
     output = attempt.produced
     return tuple(output.contexts) if isinstance(output, RagOutput) else None
 
@@ -122,7 +122,7 @@ class OverlapCheck:
         sample = [each for each in sample if isinstance(self._alone(each).produced, RagOutput)]
         if any(self._got_anothers_list(each, outputs) for each in sample):
             return True
-        for part in (_contexts, _labels, _answer):
+        for part in (_contexts, _contexts_with_ids, _answer):
             suspect = next((each for each in sample if part(each) != part(self._alone(each))), None)
             if suspect is None:
                 continue

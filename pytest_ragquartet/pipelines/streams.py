@@ -1,21 +1,21 @@
 """Makes one result of a stream's events, which come from a service or from a Python generator."""
 
-import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.errors import RowError
+from pytest_ragquartet.pipelines.fields import is_among
 from pytest_ragquartet.pipelines.messages import ends_with_two_replies, is_conversation
 from pytest_ragquartet.pipelines.output import (
     RawOutput,
     WrongShape,
     as_list,
-    is_async_stream,
+    is_llama_async_stream,
     kind_of,
     named_parts,
-    read_to_the_end,
+    read_llama_stream,
     split_result,
     with_messages,
 )
@@ -152,13 +152,13 @@ def merged(
     texts = [piece.text for piece in pieces if piece.text] or [""]
     if mode:
         return RawOutput("".join(texts) if mode == "join" else texts[-1], chunks, metadata)
-    rivals = [
+    other_texts = [
         Piece(text, key, event.kind)
         for event in ([] if is_answer_named else events)
         for key in _TEXT_NAMES
         if isinstance(text := event.fields.get(key), str)
     ]
-    return RawOutput(_agreed_text(pieces, rivals), chunks, metadata)
+    return RawOutput(_agreed_text(pieces, other_texts), chunks, metadata)
 
 
 def _conversation(events: Sequence[Event], *, has_answer: bool) -> list[object]:
@@ -166,7 +166,7 @@ def _conversation(events: Sequence[Event], *, has_answer: bool) -> list[object]:
     lists = [each for event in events if is_conversation(each := event.fields.get("messages"))]
     messages: list[object] = []
     for given in lists:
-        is_all = _is_among(messages, [list(given[: len(messages)])])
+        is_all = is_among(messages, [list(given[: len(messages)])])
         messages = [*given] if is_all else [*messages, *given]
     if not has_answer and ends_with_two_replies(messages) and len(lists[-1]) == 1:
         raise UnclearText('several replies under "messages", which may be pieces of one answer')
@@ -176,29 +176,22 @@ def _conversation(events: Sequence[Event], *, has_answer: bool) -> list[object]:
 def _gathered(earlier: list[object], found: object) -> list[object]:
     """A chunk that a later event repeats was still retrieved only once."""
     chunks = [found] if isinstance(found, Mapping) else as_list(found)
-    new = [chunk for chunk in chunks if not _is_among(chunk, earlier)]
+    new = [chunk for chunk in chunks if not is_among(chunk, earlier)]
     return with_searches_of([earlier, found], earlier + new)
 
 
-def _is_among(chunk: object, others: list[object]) -> bool:
-    # Comparing numpy arrays, such as the embeddings of two chunks, raises an error.
-    with contextlib.suppress(ValueError, RuntimeError):
-        return chunk in others
-    return any(chunk is other for other in others)
-
-
-def _agreed_text(pieces: list[Piece], rivals: list[Piece]) -> str:
+def _agreed_text(pieces: list[Piece], other_texts: list[Piece]) -> str:
     """Where several keys or kinds of event hold text, each must give the same answer."""
     places: dict[tuple[str, str], list[str]] = {}
-    for text, key, kind in pieces + rivals:
+    for text, key, kind in pieces + other_texts:
         if text:
             places.setdefault((key, kind), []).append(text)
     answers = [
         "".join(texts) if key == _OPENAI_TEXT else _one_text(texts)
         for (key, _), texts in places.items()
     ]
-    is_only_rivals = answers and not any(piece.text for piece in pieces)
-    if is_only_rivals or len({"".join(answer.split()) for answer in answers}) > 1:
+    has_only_others = answers and not any(piece.text for piece in pieces)
+    if has_only_others or len({"".join(answer.split()) for answer in answers}) > 1:
         names = (f'"{key}" of "{kind}" events' for key, kind in places)
         raise UnclearText(f"text that may or may not be the answer, in {listing(names)}")
     return answers[-1] if answers else ""
@@ -241,7 +234,7 @@ def _stream_in(returned: object) -> Any:
 
 
 def needs_a_loop(returned: object) -> bool:
-    return is_async_stream(returned) or isinstance(_stream_in(returned), AsyncIterator)
+    return is_llama_async_stream(returned) or isinstance(_stream_in(returned), AsyncIterator)
 
 
 def read_generator(returned: object) -> object:
@@ -255,8 +248,8 @@ def read_generator(returned: object) -> object:
 
 
 async def read_async_generator(returned: object) -> object:
-    if is_async_stream(returned):
-        return await read_to_the_end(returned)
+    if is_llama_async_stream(returned):
+        return await read_llama_stream(returned)
     stream = _stream_in(returned)
     events: list[Event] = []
     async for item in stream:

@@ -5,12 +5,7 @@ import re
 
 import httpx2
 
-from pytest_ragquartet.pipelines.streams import (
-    Event,
-    StreamFailed,
-    check_whole,
-    first_choice,
-)
+from pytest_ragquartet.pipelines.streams import Event, StreamFailed, check_whole, first_choice
 
 _SERVER_SENT = "text/event-stream"
 _JSON_LINES = re.compile(r"application/(x-)?(ndjson|jsonl|json-?lines|stream\+json)")

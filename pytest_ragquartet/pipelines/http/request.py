@@ -12,6 +12,7 @@ import httpx2
 from pytest_ragquartet.errors import RowError, RunStopped
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.pipelines.asking import no_history_input
+from pytest_ragquartet.pipelines.frameworks import with_question
 from pytest_ragquartet.redaction import (
     MIN_SECRET_IN_MESSAGE,
     MIN_SECRET_IN_TEXT,
@@ -92,7 +93,7 @@ class _Filler:
         history = [dict(turn) for turn in case.history]
         own = {"id": case.id, "question": case.question, "history": history}
         if not name.startswith(ROW_PREFIX):
-            return own.get(name, [*history, {"role": "user", "content": case.question}])
+            return own.get(name, with_question(history, case.question))
         row, name = {**case.metadata, **own, "tags": list(case.tags)}, name.removeprefix(ROW_PREFIX)
         if name not in row:
             raise RowError(f'The row has no "{name}" to fill {slot[0]}. {suggestion(name, row)}')
