@@ -10,15 +10,14 @@ from pytest_ragquartet.calibration.judging import judge_all
 from pytest_ragquartet.calibration.labelled import LABELS, LabelledAnswer, read_labelled
 from pytest_ragquartet.calibration.overruled import labelled_by
 from pytest_ragquartet.calibration.summary import metric_lines
-from pytest_ragquartet.cli.judge_flags import for_a_command, with_judge_flags
+from pytest_ragquartet.cli.judge_flags import cost_lines, for_a_command, with_judge_flags
 from pytest_ragquartet.cli.runs import earlier_rows
 from pytest_ragquartet.engine.overruling.row import OverrulesByRow
 from pytest_ragquartet.engine.registry import find_judge, find_metrics
 from pytest_ragquartet.errors import RowError, SetupError
 from pytest_ragquartet.gate.thresholds import run_thresholds
-from pytest_ragquartet.reports.wording import estimate_line, usage_lines
 from pytest_ragquartet.run.plugins import plugin_manager
-from pytest_ragquartet.settings import Settings, nearest_settings
+from pytest_ragquartet.settings import settings_at
 from pytest_ragquartet.store.overrules import read_overrules
 from pytest_ragquartet.text import counted
 
@@ -52,11 +51,9 @@ def run(options: Namespace) -> Iterator[str]:
     from_file, unlabelled = read_labelled(options.file) if options.file else ([], 0)
     overruled = _overruled_answers(options.report) if options.overrules else []
     answers = [*from_file, *overruled]
-    found = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
-    settings = with_judge_flags(found, options, "calibration")
-    hooks = plugin_manager(
-        settings, Path.cwd() / (options.file.name if options.file else "overrules")
-    ).hook
+    settings = with_judge_flags(settings_at(Path.cwd()), options, "calibration")
+    place = Path.cwd() / (options.file.name if options.file else "overrules")
+    hooks = plugin_manager(settings, place).hook
     judge, metrics = find_judge(hooks, settings.judge), find_metrics(hooks, settings)
     left_out = f" ({unlabelled} with no label left out)" if unlabelled else ""
     if from_file:
@@ -71,13 +68,12 @@ def run(options: Namespace) -> Iterator[str]:
         )
     if settings.dry_run:
         yield "Dry run: nothing was measured."
-        yield estimate_line(judge.name, usage)
     else:
         thresholds = run_thresholds(metrics.values(), settings)
         for name in LABELS:
             if any(name in answer.labels for answer in answers):
                 yield from metric_lines(name, thresholds[name], rounds, options.worst)
-        yield from usage_lines(judge.name, usage)
+    yield from cost_lines(judge.name, usage, settings)
     if errors := {one.answer.case.line: one.error for each in rounds for one in each if one.error}:
         advice = for_a_command(errors[min(errors)])
         raise RowError(

@@ -10,6 +10,7 @@ from pytest_ragquartet.cli.golden_file import open_golden
 from pytest_ragquartet.codec import UNREADABLE
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.export import own_rows
+from pytest_ragquartet.golden.readers import JSON_LINES
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.store.writing import write_json_lines
@@ -36,7 +37,7 @@ def _refuse_to_lose(out: Path, golden_sets: list[Path]) -> None:
 
 def run(options: Namespace) -> Iterator[str]:
     out = options.output
-    if out and out.suffix.lower() not in (".jsonl", ".ndjson"):
+    if out and out.suffix.lower() not in JSON_LINES:
         raise SetupError(f"convert writes JSON Lines, so name a .jsonl file, not {out}.")
     if out and out.exists() and not options.force:
         raise SetupError(f"{out} exists. Name another file, or add --force to replace it.")

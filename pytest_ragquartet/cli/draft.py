@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from os.path import abspath
 from pathlib import Path
 
-from pytest_ragquartet.cli.judge_flags import for_a_command, with_judge_flags
+from pytest_ragquartet.cli.judge_flags import cost_lines, for_a_command, with_judge_flags
 from pytest_ragquartet.drafting.faq import add_own_questions
 from pytest_ragquartet.drafting.logs.labelling import draft_from_logs
 from pytest_ragquartet.drafting.logs.privacy import WARNING
@@ -22,13 +22,11 @@ from pytest_ragquartet.engine.stale_labels.corpus import Corpus
 from pytest_ragquartet.errors import NoCredentials, RowError, SetupError
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.protocols import Judge, traits_of
-from pytest_ragquartet.reports.wording import estimate_line, usage_lines
 from pytest_ragquartet.run.golden_set import read_contents
 from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.settings import Settings, settings_for
 from pytest_ragquartet.tasks.write_questions import WriteQuestions
 from pytest_ragquartet.text import counted, listing, relative
-from pytest_ragquartet.usage import Usage
 
 _MOST_SKIPPED = 5
 # The judge's errors are written for a run of the gate.
@@ -59,13 +57,6 @@ def _documents_lines(path: Path, corpus: Corpus) -> Iterator[str]:
         raise SetupError(f"{name} has no text to draft from. Name your documents with --docs.")
 
 
-def _cost_lines(judge: Judge, usage: Usage, settings: Settings) -> Iterator[str]:
-    if settings.dry_run:
-        yield estimate_line(judge.name, usage)
-    else:
-        yield from usage_lines(judge.name, usage)
-
-
 def _from_documents(
     proposal: Proposal, corpus: Corpus, judge: Judge, settings: Settings, options: Namespace
 ) -> Iterator[str]:
@@ -82,7 +73,7 @@ def _from_documents(
             if writer.boilerplate:
                 skipped = counted(writer.boilerplate, "passage")
                 yield f"  {skipped} not used: navigation, licences, repeats or very short text"
-            yield from _cost_lines(judge, usage, settings)
+            yield from cost_lines(judge.name, usage, settings)
             if settings.dry_run:
                 yield "Checking unanswerable questions and replacing weak rows may add to this."
             if proposal.missing and not proposal.faults:
@@ -110,7 +101,7 @@ def _from_logs(
             log, proposal, passages, service.cached_judge(settings), options.seed
         )
         usage = service.meter.usage()
-    yield from _cost_lines(judge, usage, settings)
+    yield from cost_lines(judge.name, usage, settings)
 
 
 def _summary(proposal: Proposal, output: Output, name: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pytest_ragquartet.reports.history.page import START, history_page
 from pytest_ragquartet.reports.history.table import table_lines
 from pytest_ragquartet.reports.history.trend import Trend, Trends, Version
 from pytest_ragquartet.reports.history.words import CHANGES
-from pytest_ragquartet.settings import Settings, nearest_settings
+from pytest_ragquartet.settings import settings_at
 from pytest_ragquartet.store.baseline import BaselineParser
 from pytest_ragquartet.store.git import FileCommit, GitError, blobs, commits_of, git
 from pytest_ragquartet.store.reading import stored_bytes
@@ -72,7 +72,7 @@ def run(options: Namespace) -> Iterator[str]:
     if options.output:
         _check_output(options.output)
     here = Path.cwd()
-    path = (nearest_settings(here) or Settings(folder=here)).baseline_path.resolve()
+    path = settings_at(here).baseline_path.resolve()
     name, folder = relative(path, here), next(each for each in path.parents if each.is_dir())
     try:
         is_shallow = git(folder, "rev-parse", "--is-shallow-repository") == "true"

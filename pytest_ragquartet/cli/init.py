@@ -17,7 +17,7 @@ from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.readers import FORMATS
 from pytest_ragquartet.run.conftests import PIPELINE, conftest_has
-from pytest_ragquartet.settings import TABLE, Settings, nearest_settings
+from pytest_ragquartet.settings import TABLE, Settings, nearest_settings, settings_at
 
 _RETRIEVER_ALONE = """\
 # Remove this line to score answers too. That needs ANTHROPIC_API_KEY, or judge = "local" with the
@@ -31,7 +31,7 @@ def _free_name(folder: Path, stem: str, suffix: str) -> Path:
     return next(folder / name for name in names if not os.path.lexists(folder / name))
 
 
-def _judge_at_hand() -> str | None:
+def _available_judge() -> str | None:
     """The embedded judge if its extra is installed, else Claude if there is a key."""
     if all(map(find_spec, ("onnxruntime", "sentencex", "tokenizers"))):
         return "local"
@@ -93,7 +93,7 @@ def _start(folder: Path, steps: list[str]) -> Iterator[str]:
     module = None if _has_fixture(folder) else _free_name(folder / "tests", "rag_starter", ".py")
     own_sets = [path for suffix in FORMATS if (path := folder / f"golden{suffix}").is_file()]
     golden = own_sets[0] if own_sets and not module else _free_name(folder, "golden", ".jsonl")
-    pyproject, judge = folder / "pyproject.toml", _judge_at_hand()
+    pyproject, judge = folder / "pyproject.toml", _available_judge()
     addition = _addition(pyproject, _table(golden, module, judge))
     if module:
         yield _write(module, starter_text("pipeline"), "x")
@@ -129,8 +129,7 @@ def run(options: Namespace) -> Iterator[str]:
             steps.insert(0, 'Name your golden set there, as in golden = "golden.jsonl".')
     else:
         yield from _start(folder, steps)
-    settings = nearest_settings(folder)
-    assert settings is not None
+    settings = settings_at(folder)
     if line := attributes_to_add(attributes := folder / ".gitattributes", settings):
         yield _write(attributes, line, "a") + ", so that reviews fold the cache"
     steps += _drafting(settings)
@@ -140,6 +139,6 @@ def run(options: Namespace) -> Iterator[str]:
             yield f"kept    {os.path.relpath(job)}, which exists"
         else:
             yield from (_write(path, text, "x") for path, text in workflow.files.items())
-            steps += workflow.chores
+            steps += workflow.next_steps
     yield "\nNext:"
     yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))

@@ -1,9 +1,12 @@
-"""Reads the flags of the commands that ask a judge: --judge, --budget, --cache and --dry-run."""
+"""For the commands that ask a judge, and so have --judge, --budget, --cache and --dry-run."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import replace
 
+from pytest_ragquartet.reports.wording import estimate_line, usage_lines
 from pytest_ragquartet.settings import Settings, read_budget
+from pytest_ragquartet.usage import Usage
 
 
 def with_judge_flags(settings: Settings, options: Namespace, cache_folder: str) -> Settings:
@@ -17,6 +20,10 @@ def with_judge_flags(settings: Settings, options: Namespace, cache_folder: str) 
         cache_mode=options.cache,
         dry_run=options.dry_run,
     )
+
+
+def cost_lines(judge: str, usage: Usage, settings: Settings) -> Iterable[str]:
+    return [estimate_line(judge, usage)] if settings.dry_run else usage_lines(judge, usage)
 
 
 def for_a_command(advice: str) -> str:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from pytest_ragquartet.errors import RagError, RowError
 from pytest_ragquartet.text import printable
@@ -21,6 +22,10 @@ def _count_from(least: int) -> Callable[[str], int]:
         return int(text)
 
     return count
+
+
+def _output(command: argparse.ArgumentParser, help: str, metavar: str = "OUT", **how: Any) -> None:
+    command.add_argument("-o", "--output", metavar=metavar, type=Path, help=help, **how)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -41,14 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--logs", metavar="FILE", type=Path, help="take the questions from this log")
     option("--rows", metavar="N", type=_count_from(1), default=30, help="new rows (default: 30)")
     option("--seed", metavar="N", type=int, default=0, help="another seed chooses other rows")
-    option(
-        "-o",
-        "--output",
-        metavar="FILE",
-        type=Path,
-        required=True,
-        help="a .jsonl file; if it exists, the rows are added to it",
-    )
+    _output(draft, "a .jsonl file; if it exists, the rows are added to it", "FILE", required=True)
 
     check = command("check", "Validate a golden set, and describe what it can measure.")
     convert = command("convert", "Write a golden set as JSON Lines in our own fields.")
@@ -61,9 +59,7 @@ def _parser() -> argparse.ArgumentParser:
         "--docs", metavar="PATH", type=Path, help="fail if these documents no longer hold a label"
     )
     check.add_argument("-v", "--verbose", action="store_true", help="cut no list short")
-    convert.add_argument(
-        "-o", "--output", metavar="OUT", type=Path, help="a new .jsonl file (default: stdout)"
-    )
+    _output(convert, "a new .jsonl file (default: stdout)")
     convert.add_argument("--force", action="store_true", help="replace OUT if it exists")
 
     compare = command("compare", "Show what moved between two JSON reports or baselines.")
@@ -73,36 +69,23 @@ def _parser() -> argparse.ArgumentParser:
 
     report = command("report", "Render a JSON report as HTML or Markdown.")
     report.add_argument("file", metavar="REPORT", type=Path, help="from --rag-report=NAME.json")
-    report.add_argument(
-        "-o",
-        "--output",
-        metavar="OUT",
-        type=Path,
+    _output(
+        report,
+        "a .html or .md file; repeatable (default: Markdown on stdout)",
         action="append",
         default=[],
-        help="a .html or .md file; repeatable (default: Markdown on stdout)",
     )
 
     merge = command("merge", "Give one verdict from the JSON reports of a run's shards.")
     merge.add_argument("files", metavar="REPORT", type=Path, nargs="+", help="one for each shard")
-    merge.add_argument(
-        "-o",
-        "--output",
-        metavar="OUT",
-        type=Path,
-        action="append",
-        default=[],
-        help="a .json, .html or .md file; repeatable",
-    )
+    _output(merge, "a .json, .html or .md file; repeatable", action="append", default=[])
     merge.add_argument(
         "--update-baseline", action="store_true", help="write the rows to the baseline"
     )
     merge.add_argument("--reason", metavar="TEXT", help="why the rows that got worse are accepted")
 
     history = command("history", "Show the means and the rows that moved, commit by commit.")
-    history.add_argument(
-        "-o", "--output", metavar="OUT", type=Path, help="also plot them in a .html file"
-    )
+    _output(history, "also plot them in a .html file")
     history.add_argument("-v", "--verbose", action="store_true", help="list every commit")
 
     overrule = command("overrule", "Settle one verdict of the last run that the judge got wrong.")

@@ -8,7 +8,7 @@ from pytest_ragquartet.reports.json_report import read_report
 from pytest_ragquartet.results import RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY
 from pytest_ragquartet.run.last_run import JudgedRow, judged_rows, read_last_run
-from pytest_ragquartet.settings import nearest_settings
+from pytest_ragquartet.settings import settings_at
 
 
 def root_of(run: RunResult) -> Path | None:
@@ -26,8 +26,7 @@ def earlier_rows(report: Path | None) -> list[JudgedRow]:
     run = read_page(report) if report.suffix.lower() == ".html" else read_report(report)
     root = root_of(run)
     if [plan.name for plan in run.sets] == [IN_MEMORY]:
-        settings = nearest_settings(Path.cwd())
-        root = settings.folder if settings else Path.cwd()
+        root = settings_at(Path.cwd()).folder
     if root is None:
         raise SetupError(
             f"This folder lacks the golden sets of {report}. Run the command in their project."

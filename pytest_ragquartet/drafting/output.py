@@ -9,6 +9,7 @@ from typing import Any
 from pytest_ragquartet.drafting.rows import DraftedRow, as_json, question_key
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.loader import load_golden
+from pytest_ragquartet.golden.readers import JSON_LINES
 from pytest_ragquartet.model import Case
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.settings import Settings
@@ -22,7 +23,7 @@ class Output:
     ) -> None:
         """Refuses a file that rows could not be added to, before any row is paid for."""
         self._path, self._name, self._settings = path, name, settings
-        if path.suffix.lower() not in (".jsonl", ".ndjson"):
+        if path.suffix.lower() not in JSON_LINES:
             raise SetupError(f"draft writes JSON Lines, so name a .jsonl file, not {name}.")
         if path.exists() and not path.is_file():
             raise SetupError(f"{name} is not a file. Name another one.")
@@ -52,20 +53,20 @@ class Output:
                 f"{self._name} has other columns or another encoding than draft writes. Name a "
                 f"new file, or first run: ragquartet convert {self._name} -o NEW.jsonl"
             )
-        try:
-            rows = as_json([_SAMPLE])
-            [case], _ = load_golden(self._path, self._name, (), self._settings, lambda **_: rows)
-        except SetupError:
-            case = None
-        if case is None or (question_key(case), case.evidence, case.reference) != (
-            question_key(_SAMPLE),
-            _SAMPLE.evidence,
-            _SAMPLE.reference,
-        ):
+        if not self._reads_back(_SAMPLE):
             raise SetupError(
                 f'With the "fields" setting, rows that draft writes to {self._name} would be read '
                 "wrongly. Run `ragquartet convert` on your set, and remove that setting."
             )
+
+    def _reads_back(self, row: DraftedRow) -> bool:
+        rows = as_json([row])
+        try:
+            [case], _ = load_golden(self._path, self._name, (), self._settings, lambda **_: rows)
+        except SetupError:
+            return False
+        has_labels = (case.evidence, case.reference) == (row.evidence, row.reference)
+        return has_labels and question_key(case) == question_key(row)
 
     def add(self, rows: Sequence[DraftedRow], taken_ids: Sequence[str]) -> None:
         before = self._bytes()

@@ -60,7 +60,7 @@ def _shown(passage: Passage) -> str:
 
 
 def _holds(passage: Passage, quote: PlainText) -> bool:
-    """The gate is content with most of a long quote. A new one must be there in full."""
+    """The gate needs only most of a long quote. A new one must be there in full."""
     return (
         quote.letters in PlainText(passage.text).letters
         and not match_evidence([quote.text], [Context(passage.text)]).missing

@@ -51,7 +51,7 @@ def _all_labels(row: Fields) -> list[object]:
     return [*_labels(row), *filter(None, [sorted(row.get("evidence") or ()), rules])]
 
 
-def _make_id(row: Fields, labels: Sequence[object] = ()) -> str:
+def _make_id(row: Fields, labels: Sequence[object]) -> str:
     plain = unicodedata.normalize("NFKD", row["question"]).encode("ascii", "ignore").decode()
     words = [word[:12] for word in re.findall(r"[a-z0-9]+", plain.lower())[:5]]
     return "-".join([*words, digest([row["question"], row.get("history") or [], *labels])[:8]])

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.aliases import GRADE, MESSAGES, RETRIEVAL_LABELS, fold, role_of
 from pytest_ragquartet.golden.declining import all_decline
 from pytest_ragquartet.golden.fields_setting import FieldMapping, check_fields
@@ -71,7 +70,7 @@ def load_golden(
         layouts = list(map(columns.layout_of, rows))
         missing = list(_missing_columns(columns, field_map, may_lack=is_shared)) if rows else []
     except Unreadable as fault:
-        raise SetupError(f"{name}{f':{fault.line}' if fault.line else ''}: {fault}") from None
+        raise fault.in_file(name) from None
 
     converter = RowConverter(field_map, is_typed=kind != "table")
     linked = LinkedFiles(path.parent, settings.folder)
@@ -84,8 +83,9 @@ def load_golden(
             messages.append('the row has no "question". Add one.')
         messages += row_faults(fields, layout.columns, metrics)
         # Report a wrong column name once, not for every row.
-        messages += [fault for fault in name_faults(row.fields, layout) if fault not in reported]
-        reported.update(() if layout.is_ours else name_faults(row.fields, layout))
+        new = [fault for fault in name_faults(row.fields, layout) if fault not in reported]
+        reported.update(() if layout.is_ours else new)
+        messages += new
         faults += [Fault(row.line, message) for message in messages]
     faults += [*columns.disagreements(), *converter.disagreements()]
     description = list(columns.description(rows))

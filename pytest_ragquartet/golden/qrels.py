@@ -66,7 +66,7 @@ def join_qrels(
     try:
         grades = _read(path.parent / file)
     except Unreadable as fault:
-        raise SetupError(f"{place}{f':{fault.line}' if fault.line else ''}: {fault}") from None
+        raise fault.in_file(place) from None
     except OSError as error:
         raise SetupError(f"{place} cannot be read ({error.strerror}). Check the file.") from None
     unused, labelled = dict.fromkeys(grades), []

@@ -37,11 +37,14 @@ Entries = Iterator[RawRow | Fault]
 
 
 class Unreadable(Exception):
-    """A file or a value cannot be read. The loader adds the file's name to the message."""
+    """A file or a value cannot be read. `in_file` adds the file's name to the message."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
+
+    def in_file(self, name: object) -> SetupError:
+        return SetupError(f"{name}:{self.line}: {self}" if self.line else f"{name}: {self}")
 
 
 class NoQuestions(Unreadable):

@@ -10,7 +10,12 @@ from pytest_ragquartet.settings.definition import (
     unknown_metrics,
 )
 from pytest_ragquartet.settings.pipeline import FIXTURE, RECORDED, Endpoint, Target, read_pipeline
-from pytest_ragquartet.settings.pyproject import nearest_settings, settings_for, with_values
+from pytest_ragquartet.settings.pyproject import (
+    nearest_settings,
+    settings_at,
+    settings_for,
+    with_values,
+)
 from pytest_ragquartet.settings.values import read_budget, read_thresholds
 
 __all__ = [
@@ -28,6 +33,7 @@ __all__ = [
     "read_budget",
     "read_pipeline",
     "read_thresholds",
+    "settings_at",
     "settings_for",
     "unknown_metrics",
     "with_values",

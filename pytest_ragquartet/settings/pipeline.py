@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.settings.templates import SLOT, check_slots, fields_in
@@ -97,14 +98,6 @@ def _body(where: str, value: object) -> object:
     return value
 
 
-def _method(where: str, value: object) -> str:
-    return read_choice(where, value, ("GET", "POST", "PUT"))
-
-
-def _stream_answer(where: str, value: object) -> str:
-    return read_choice(where, value, ("join", "last"))
-
-
 def _expression(where: str, value: object) -> str:
     import jmespath
 
@@ -118,11 +111,11 @@ def _expression(where: str, value: object) -> str:
 
 _READERS: Readers = {
     "url": _url,
-    "method": _method,
+    "method": partial(read_choice, choices=("GET", "POST", "PUT")),
     "headers": _headers,
     "body": _body,
     "timeout": read_seconds,
-    "stream_answer": _stream_answer,
+    "stream_answer": partial(read_choice, choices=("join", "last")),
     "answer": _expression,
     "contexts": _expression,
     "context_text": _expression,

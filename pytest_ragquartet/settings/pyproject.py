@@ -6,11 +6,12 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.settings.definition import GATES, TABLE, Settings, Thresholds
+from pytest_ragquartet.settings.definition import GATES, TABLE, Settings
 from pytest_ragquartet.settings.judge_options import read_judge_options
 from pytest_ragquartet.settings.pipeline import read_pipeline
 from pytest_ragquartet.settings.values import (
@@ -23,23 +24,11 @@ from pytest_ragquartet.settings.values import (
     read_seconds,
     read_share,
     read_switch,
-    read_table,
     read_text,
     read_texts,
     read_thresholds,
+    table_of,
 )
-
-
-def _named_texts(where: str, value: object) -> dict[str, str]:
-    return {
-        name: read_text(f"{where}.{name}", each) for name, each in read_table(where, value).items()
-    }
-
-
-def _tags(where: str, value: object) -> dict[str, Thresholds]:
-    tags = read_table(where, value)
-    return {tag: read_thresholds(f"{where}.{tag}", table) for tag, table in tags.items()}
-
 
 _READERS: Readers = {
     "golden": read_texts,
@@ -49,23 +38,23 @@ _READERS: Readers = {
     "judge_notes": read_text,
     "judge_options": read_judge_options,
     "strict_claims": read_switch,
-    "citations": lambda where, value: read_choice(where, value, ("checked", "required")),
+    "citations": partial(read_choice, choices=("checked", "required")),
     "cache_dir": read_text,
     "metrics": read_texts,
-    "criteria": _named_texts,
+    "criteria": table_of(read_text),
     "pipeline": read_pipeline,
     "doc_id_field": read_text,
-    "fields": _named_texts,
+    "fields": table_of(read_text),
     "budget": read_budget,
     "concurrency": read_count,
     "judge_timeout": read_seconds,
     "pipeline_workers": read_count,
     "pipeline_timeout": read_seconds,
     "thresholds": read_thresholds,
-    "tags": _tags,
+    "tags": table_of(read_thresholds),
     "suite": read_thresholds,
     "limits": read_limits,
-    "gate": lambda where, value: read_choice(where, value, GATES),
+    "gate": partial(read_choice, choices=GATES),
     "baseline": read_text,
     "baseline_text": read_switch,
     "tolerance": read_share,
@@ -114,8 +103,13 @@ def with_values(settings: Settings, where: str, values: Mapping[str, object]) ->
 
 
 def settings_for(golden: Path, here: Path) -> Settings:
-    """The nearest above the golden file, else above the folder `here`, else the defaults."""
-    return nearest_settings(golden.parent) or nearest_settings(here) or Settings(folder=here)
+    """The nearest above the golden file, else those of the folder `here`."""
+    return nearest_settings(golden.parent) or settings_at(here)
+
+
+def settings_at(here: Path) -> Settings:
+    """The nearest in the folder `here` or above it, else the defaults."""
+    return nearest_settings(here) or Settings(folder=here)
 
 
 def nearest_settings(start: Path) -> Settings | None:

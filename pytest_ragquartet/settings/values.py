@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import is_score
 from pytest_ragquartet.results import SECONDS, TIME_AND_SIZE
 from pytest_ragquartet.text import shorten, suggestion
 
-Readers = Mapping[str, Callable[[str, object], Any]]
+T = TypeVar("T")
+Reader = Callable[[str, object], T]
+Readers = Mapping[str, Reader[Any]]
 _BARE_VALUE = re.compile(r"\d+(\.\d+)?|true|false")
 
 
@@ -79,10 +81,14 @@ def read_share(where: str, value: object) -> float:
     return float(value)
 
 
-def read_thresholds(where: str, value: object) -> dict[str, float]:
-    return {
-        name: read_share(f"{where}.{name}", each) for name, each in read_table(where, value).items()
+def table_of(read: Reader[T]) -> Reader[dict[str, T]]:
+    """For a table whose keys the user chooses."""
+    return lambda where, table: {
+        name: read(f"{where}.{name}", each) for name, each in read_table(where, table).items()
     }
+
+
+read_thresholds = table_of(read_share)
 
 
 def read_limits(where: str, value: object) -> dict[str, float]:

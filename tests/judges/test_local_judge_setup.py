@@ -24,7 +24,7 @@ from pytest_ragquartet.judges.local.models.catalog import (
 )
 from pytest_ragquartet.judges.local.models.download import FOLDER_VARIABLE, locate
 
-DIGEST_OF_VERSION = {"5": "1c354838acd90866"}
+DIGEST_OF_VERSION = {"5": "591ce076b56389ed"}
 
 START = """
 from pytest_ragquartet.errors import JudgeUnavailable

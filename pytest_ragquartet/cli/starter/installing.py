@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_ragquartet.documents import PDF, files_in
+from pytest_ragquartet.golden.readers import EXTRAS
 from pytest_ragquartet.judges.llm.providers import provider_and_model
 from pytest_ragquartet.settings import Settings
 
@@ -22,13 +23,6 @@ _REQUIREMENTS = (
     *(f"requirements{joint}{name}.txt" for joint in "-_/" for name in _FOR_TESTS),
     *(f"{name}-requirements.txt" for name in _FOR_TESTS),
 )
-_FORMAT_EXTRAS = {
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".parquet": "parquet",
-}
 _PIP = "python -m pip"
 _LOCKED = ".locked-versions.txt"
 
@@ -37,7 +31,7 @@ class Installation(NamedTuple):
     commands: list[str]
     # The command that starts Python in the environment that they make.
     python: str
-    chores: list[str]
+    next_steps: list[str]
 
 
 def _lines(requirements: Any) -> list[str]:
@@ -138,7 +132,7 @@ class _Project:
 def _extras(settings: Settings) -> list[str]:
     llm = provider_and_model(settings.judge)
     for_judge = "local" if settings.judge == "local" else llm[0].extra if llm else None
-    for_files = [_FORMAT_EXTRAS.get(path.suffix.lower()) for path in settings.golden_paths]
+    for_files = [EXTRAS.get(path.suffix.lower()) for path in settings.golden_paths]
     documents = files_in(settings.folder / settings.docs) if settings.docs else ()
     if any(file.suffix.lower() == PDF for file in documents):
         for_files.append("pdf")
@@ -155,7 +149,7 @@ def _own_source() -> str | None:
 
 
 def _plugin(settings: Settings, lines: list[str]) -> tuple[list[str], list[str]]:
-    """The arguments for pip that add the plugin to these requirements, and the user's chores."""
+    """The arguments for pip that add the plugin to these requirements, and the next steps."""
     extras = _extras(settings)
     name = f"{_NAME}[{','.join(extras)}]" if extras else _NAME
     if listed := " ".join(filter(_NAMES_US.match, lines)):
@@ -165,8 +159,8 @@ def _plugin(settings: Settings, lines: list[str]) -> tuple[list[str], list[str]]
         return ["-r", _OWN_FILE], []
     if source := _own_source():
         return [f"{name} @ {source}"], []
-    chore = f"Say in {_OWN_FILE} where CI gets the plugin: {name} @ git+https://HOST/PATH"
-    return ["-r", _OWN_FILE], [chore]
+    next_step = f"Say in {_OWN_FILE} where CI gets the plugin: {name} @ git+https://HOST/PATH"
+    return ["-r", _OWN_FILE], [next_step]
 
 
 def installation(settings: Settings, root: Path) -> Installation:
@@ -178,19 +172,19 @@ def installation(settings: Settings, root: Path) -> Installation:
     else:
         files = project.requirements_files()
         project.lines += [line for text in files.values() for line in text.splitlines()]
-        plugin, chores = _plugin(settings, project.lines)
+        plugin, next_steps = _plugin(settings, project.lines)
         hashed = {name: text for name, text in files.items() if "--hash" in text}
         if not hashed:
-            return Installation(project.with_pip(files, plugin), "python", chores)
+            return Installation(project.with_pip(files, plugin), "python", next_steps)
         # pip takes no requirement without a hash in the same command.
         first = f"{_PIP} install {shlex.join(_each('-r', hashed))}"
         rest = {name: text for name, text in files.items() if name not in hashed}
         commands = project.with_pip(rest, [*plugin, "-c", _LOCKED])
-        return Installation([first, _note_versions(_PIP), *commands], "python", chores)
-    plugin, chores = _plugin(settings, project.lines)
+        return Installation([first, _note_versions(_PIP), *commands], "python", next_steps)
+    plugin, next_steps = _plugin(settings, project.lines)
     if plugin:
         commands += [_note_versions(pip), f"{pip} install -c {_LOCKED} {shlex.join(plugin)}"]
-    return Installation(commands, python, chores)
+    return Installation(commands, python, next_steps)
 
 
 def _note_versions(pip: str) -> str:

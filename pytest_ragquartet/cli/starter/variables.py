@@ -18,7 +18,7 @@ class _Names(NamedTuple):
     needed: tuple[str, ...]
     # These are passed on if they have a value here.
     optional: tuple[str, ...] = ()
-    chore: str | None = None
+    next_step: str | None = None
 
 
 _BY_JUDGE = {
@@ -60,7 +60,7 @@ class JudgeVariables:
     values: dict[str, str] = field(default_factory=dict)
     # Each with the value that it gets while the secret is missing, if any.
     secrets: dict[str, str | None] = field(default_factory=dict)
-    chores: list[str] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
     works_without_secrets: bool = False
 
 
@@ -69,17 +69,19 @@ def judge_variables(judge: str) -> JudgeVariables:
     if names is None:
         # We cannot know what a judge of the user's own needs.
         return JudgeVariables(works_without_secrets=judge == "local")
-    found = JudgeVariables(chores=[names.chore] if names.chore else [])
+    found = JudgeVariables(next_steps=[names.next_step] if names.next_step else [])
     for name in (*names.needed, *filter(os.environ.get, names.optional)):
         value = os.environ.get(name, "").strip()
         is_plain = _PLAIN.fullmatch(value) and without_credentials(value) == value
         if is_plain and name.endswith(_PUBLIC):
             found.values[name] = value
             if _THIS_MACHINE.match(value):
-                found.chores.append(f"{name} is {value}. Start that server in CI, or change it.")
+                found.next_steps.append(
+                    f"{name} is {value}. Start that server in CI, or change it."
+                )
         else:
             found.secrets[name] = NO_HOST if name.endswith(_ADDRESSES) else None
     if "OPENAI_BASE_URL" in found.secrets:
-        found.chores.append("For OpenAI itself, OPENAI_BASE_URL is https://api.openai.com/v1.")
-    found.works_without_secrets = not found.secrets and not names.chore
+        found.next_steps.append("For OpenAI itself, OPENAI_BASE_URL is https://api.openai.com/v1.")
+    found.works_without_secrets = not found.secrets and not names.next_step
     return found

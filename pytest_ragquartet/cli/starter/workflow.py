@@ -38,7 +38,7 @@ class Workflow(NamedTuple):
     # The text of each file. The first one holds the job.
     files: dict[Path, str]
     # What the user has yet to do for it.
-    chores: list[str]
+    next_steps: list[str]
 
 
 def _indented(spaces: int, lines: Iterable[str]) -> str:
@@ -66,15 +66,15 @@ class _Job:
         text = starter_text(template)
         # A slot that this project does not need leaves no blank line.
         text = re.sub(r"(?m)^@@(\w+)\n", lambda slot: slot[0] if slots[slot[1]] else "", text)
-        forks_are_judged = self._judge.works_without_secrets
+        mode, note = "replay", "so they only replay"
+        if self._judge.works_without_secrets:
+            mode, note = "auto", "which this judge does not need"
         return _Template(text).substitute(
             slots,
             version="{}.{}".format(*sys.version_info),
             python=self._install.python,
-            fork_mode="auto" if forks_are_judged else "replay",
-            fork_note="which this judge does not need"
-            if forks_are_judged
-            else "so they only replay",
+            fork_mode=mode,
+            fork_note=note,
         )
 
     def _comment(self, spaces: int, **slots: str) -> str:
@@ -85,12 +85,12 @@ class _Job:
             spaces, self._text("comment", project=project, title=title, **slots).splitlines()
         )
 
-    def _chores(self, place: str, for_pipeline: str) -> list[str]:
+    def _next_steps(self, place: str, for_pipeline: str) -> list[str]:
         return [
             *(f"For the judge, add {name} to {place}." for name in self._judge.secrets),
-            *self._judge.chores,
+            *self._judge.next_steps,
             f"If your pipeline needs secrets, {for_pipeline}.",
-            *self._install.chores,
+            *self._install.next_steps,
         ]
 
     def github(self) -> Workflow:
@@ -113,8 +113,10 @@ class _Job:
                 edit_method="PATCH",
             ),
         )
-        chores = self._chores("the repository's secrets", 'give them to the step "Run the gate"')
-        return Workflow({self._root / f".github/workflows/{self._name}.yml": text}, chores)
+        next_steps = self._next_steps(
+            "the repository's secrets", 'give them to the step "Run the gate"'
+        )
+        return Workflow({self._root / f".github/workflows/{self._name}.yml": text}, next_steps)
 
     def gitlab(self) -> Workflow:
         # The project's CI/CD variables reach the job by themselves, and replace these.
@@ -138,21 +140,21 @@ class _Job:
                 edit_method="PUT",
             ),
         )
-        chores = self._chores(
+        next_steps = self._next_steps(
             "the CI/CD variables, masked but not protected", "add them as CI/CD variables"
         )
-        chores.append("For the nightly run, add a pipeline schedule.")
-        chores.append(
+        next_steps.append("For the nightly run, add a pipeline schedule.")
+        next_steps.append(
             "For a comment on each merge request, add RAGQUARTET_COMMENT_TOKEN to the CI/CD "
             "variables: an access token with the Reporter role and the api scope."
         )
         path, main = f".gitlab/{self._name}.yml", self._root / ".gitlab-ci.yml"
         files, entry = {self._root / path: text}, f"- local: {json.dumps(path)}"
         if main.exists():
-            chores.insert(0, f"In {main.name}, add this under `include:`  {entry}")
+            next_steps.insert(0, f"In {main.name}, add this under `include:`  {entry}")
         else:
             files[main] = f"include:\n  {entry}\n"
-        return Workflow(files, chores)
+        return Workflow(files, next_steps)
 
 
 def workflow_for(system: str, settings: Settings) -> Workflow:

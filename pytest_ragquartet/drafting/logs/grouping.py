@@ -61,7 +61,7 @@ class Group:
         self.times += times
         self.wordings[asked.question] += times
         known = self.examples.setdefault(asked.question, asked)
-        if _fitness(asked) > _fitness(known):
+        if _preference(asked) > _preference(known):
             self.examples[asked.question] = asked
 
     @property
@@ -70,7 +70,8 @@ class Group:
         return self.examples[self.wordings.most_common(1)[0][0]]
 
 
-def _fitness(asked: Asked) -> tuple[bool, int]:
+def _preference(asked: Asked) -> tuple[bool, int]:
+    """Of equal questions, prefer one that has a reference, and then one with less history."""
     return bool(asked.reference), -len(asked.history)
 
 

@@ -88,8 +88,7 @@ class Log:
                     is_blank = False
                     yield asked
         except Unreadable as fault:
-            place = f"{self.path}:{fault.line}" if fault.line else self.path
-            raise SetupError(f"{place}: {fault}") from None
+            raise fault.in_file(self.path) from None
         except OSError as error:
             raise SetupError(f"{self.path}: this log cannot be read ({error.strerror}).") from None
         if is_blank:

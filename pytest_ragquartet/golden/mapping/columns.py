@@ -142,10 +142,8 @@ class Columns:
             field = roles[column].name if column in roles else _METADATA
             field = "reference" if field == "references" else field
             # Contexts that lose to gold passages in one row must not fill in for them in another.
-            if role.name == SOME_CONTEXTS and column not in (
-                columns.get(field),
-                *ties.get(field, ()),
-            ):
+            is_chosen = column in (columns.get(field), *ties.get(field, ()))
+            if role.name == SOME_CONTEXTS and not is_chosen:
                 field = _METADATA
             # An empty grade counts too, or its document would pass as relevant.
             matters = any(c in filled for c in labels) if role.name == GRADE else column in filled

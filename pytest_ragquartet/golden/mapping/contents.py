@@ -11,17 +11,8 @@ from pytest_ragquartet.golden.aliases import SOME_ANSWER, fold, role_of
 from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.model import canonical_id
 
-_TEXT = (
-    *TEXT_KEYS,
-    "quote",
-    "fact",
-    "evidence_text",
-    "paragraph_text",
-    "message",
-    "value",
-    "answer",
-    "node",
-)
+_MORE_TEXT = ("quote", "fact", "evidence_text", "paragraph_text", "message", "value", "answer")
+_TEXT = (*TEXT_KEYS, *_MORE_TEXT, "node")
 _ID = (*ID_KEYS, "node")
 _HOLDERS = (*METADATA_KEYS, "location", "s3_location", "web_location", "node")
 _DOC_ID = (*DOC_ID_KEYS, *ORIGIN_KEYS, *_HOLDERS)

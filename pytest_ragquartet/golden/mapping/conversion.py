@@ -101,17 +101,14 @@ class _CellConverter:
     def read(self, value: object, line: int) -> Any:
         self._line = line
         if self._role == "answer" and isinstance(value, str):
-            return value if not self._is_plural else self._text(value)
+            return self._text(value) if self._is_plural else value
         if is_blank(value):
             return None
         if isinstance(value, str) and len(word := value.strip()) < 10:
             if _FORMULA_ERROR.fullmatch(word):
                 raise Unreadable(f"holds the spreadsheet error {word}. Correct or clear the cell.")
-            if word.lower() in (
-                EMPTY_WORDS
-                if self._role in ("reference", "references", "question")
-                else EMPTY_LIST_WORDS
-            ):
+            is_prose = self._role in ("reference", "references", "question")
+            if word.lower() in (EMPTY_WORDS if is_prose else EMPTY_LIST_WORDS):
                 self.note(f'"{word}" was read as empty')
                 return None
         return self._convert(value)

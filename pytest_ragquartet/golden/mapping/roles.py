@@ -1,4 +1,4 @@
-"""Decides which field each column of one row is read as. No other row has a say."""
+"""Decides which field each column of one row is read as. It looks at no other row."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -148,21 +148,22 @@ def decide_roles(
         named.update({own: Role(own, OWN) for own in ("answer", "contexts") if own in named})
     for column in [c for c in named if _role_to_test(c) == "reference"]:
         role: Role | None = named.pop(column)
-        rivals = [each for each in named.values() if each.name == "reference"]
-        has_rival = bool(rivals or configured.get("reference"))
+        other_references = [each for each in named.values() if each.name == "reference"]
+        has_other = bool(other_references or configured.get("reference"))
         answers = [each for each in named.values() if each.name == SOME_ANSWER]
         content, is_plural = row[column], fold(column) == "references"
         if may_be_ours and column == "reference":
-            role = Role(GOLD_DOCUMENTS, 3) if has_rival and content == "files" else role
+            role = Role(GOLD_DOCUMENTS, 3) if has_other and content == "files" else role
         elif content in ("ids", "passages"):
             role = Role("relevant_ids" if content == "ids" else "evidence", 3)
-        elif is_plural or (fold(column) == "reference" and (has_rival or answers)):
+        elif is_plural or (fold(column) == "reference" and (has_other or answers)):
             # Beside another answer, a "Reference" may cite where that answer is.
             if content in ("files", "place"):
                 role = Role(GOLD_DOCUMENTS, 3) if content == "files" else None
             elif content != "empty":
                 # Taking the other column's role and rank is a tie, which asks the user to choose.
-                role = min(rivals or (answers if is_plural and not recorded else []), default=role)
+                tied = other_references or (answers if is_plural and not recorded else [])
+                role = min(tied, default=role)
         named.update({column: role} if role else {})
 
     def holders(role: str) -> list[str]:

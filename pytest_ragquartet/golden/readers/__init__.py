@@ -8,9 +8,13 @@ from pytest_ragquartet.golden.raw import Entries, Kind, Source, Unreadable
 from pytest_ragquartet.golden.readers.json_files import read_json, read_jsonl
 from pytest_ragquartet.golden.readers.tables import read_delimited
 
+# The extra that a format needs.
+EXTRAS = {".yaml": "yaml", ".yml": "yaml", ".parquet": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}
+JSON_LINES = (".jsonl", ".ndjson")
+
 
 def _read_with_extra(path: Path, field_map: FieldMapping) -> Entries:
-    extra = {".yml": "yaml", ".xlsm": "xlsx"}.get(suffix := path.suffix.lower(), suffix[1:])
+    extra = EXTRAS[path.suffix.lower()]
     try:
         if extra == "yaml":
             from pytest_ragquartet.golden.readers.yaml_files import read_yaml as read
@@ -25,7 +29,7 @@ def _read_with_extra(path: Path, field_map: FieldMapping) -> Entries:
 
 
 FORMATS: dict[str, tuple[Kind, Callable[[Path, FieldMapping], Entries]]] = {
-    **dict.fromkeys((".jsonl", ".ndjson"), ("lines", read_jsonl)),
+    **dict.fromkeys(JSON_LINES, ("lines", read_jsonl)),
     ".json": ("document", read_json),
     **dict.fromkeys((".yaml", ".yml", ".parquet"), ("document", _read_with_extra)),
     **dict.fromkeys((".csv", ".tsv"), ("table", read_delimited)),

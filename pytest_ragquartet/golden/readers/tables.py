@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -138,7 +139,8 @@ def table_rows(
             yield RawRow(line, fields)
 
 
-def _records(lines: Iterable[str], delimiter: str, start: int) -> Iterator[GridRow]:
+def _records(path: Path, delimiter: str, start: int) -> Iterator[GridRow]:
+    lines = islice(text_lines(path), start - 1, None)
     # Without `strict`, an unclosed quote would put all later rows into one cell.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = start
@@ -178,12 +180,10 @@ def read_delimited(path: Path, field_map: FieldMapping) -> Entries:
                         f"this looks like a header, and so does line {other.line}. Keep one.",
                         header.line,
                     )
+            records = partial(_records, path, delimiter, header.line)
+            # A row takes at least one byte, so a smaller file is within the limit.
             if path.stat().st_size > MOST_ROWS:
-                lines = islice(text_lines(path), header.line - 1, None)
-                records = _records(lines, delimiter, header.line)
-                check_rows(sum(any(cells) for _, cells in records) - 1)
-            lines = islice(text_lines(path), header.line - 1, None)
-            records = _records(lines, delimiter, header.line)
-            yield from table_rows(records, header, field_map, check_width=True)
+                check_rows(sum(any(cells) for _, cells in records()) - 1)
+            yield from table_rows(records(), header, field_map, check_width=True)
     finally:
         csv.field_size_limit(usual_limit)

@@ -14,7 +14,6 @@ from pytest_ragquartet.judges.llm.providers import (
     is_self_hosted,
     payment,
 )
-from pytest_ragquartet.judges.llm.tokens import list_price
 from pytest_ragquartet.protocols import Estimate, JudgeTraits, Reply
 from pytest_ragquartet.tasks import Task
 
@@ -52,7 +51,7 @@ class LlmJudge:
         )
 
     def recipe(self, kind: str) -> Mapping[str, Any]:
-        # The task's own recipe says it all.
+        # The task's own recipe has all that decides the reply.
         return {}
 
     def estimate(self, task: Task[Any]) -> Estimate:
@@ -61,7 +60,7 @@ class LlmJudge:
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         if self.traits.is_free:
             return 0.0
-        return list_price(self._provider.vendor, self._model, input_tokens, output_tokens)
+        return tokens.list_price(self._provider.vendor, self._model, input_tokens, output_tokens)
 
     def start(self) -> None:
         module, _, transport = self._provider.transport.partition(":")

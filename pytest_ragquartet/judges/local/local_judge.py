@@ -65,8 +65,8 @@ class LocalJudge(InProcessJudge):
                 "reinstall pytest-ragquartet with its `local` extra."
             ) from error
         quick, ranking = Classifier(QUICK_ENTAILMENT), Classifier(RANKING)
-        answering = Classifier(ANSWERING, ranking)
-        self.entailment = Entailment(quick, Classifier(ENTAILMENT, quick))
+        answering = Classifier(ANSWERING, tokenizer_of=ranking)
+        self.entailment = Entailment(quick, Classifier(ENTAILMENT, tokenizer_of=quick))
         # The other models load when they are first asked.
         quick.load()
         ranking.load()

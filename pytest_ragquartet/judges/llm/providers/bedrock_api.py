@@ -1,7 +1,7 @@
 """Claude on Amazon Bedrock."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import boto3
 from botocore import exceptions
@@ -10,15 +10,9 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import RefreshableCredentials
 
 from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers.claude_api import anthropic
 from pytest_ragquartet.judges.llm.providers.cloud_api import CloudApi
-from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
-
-if TYPE_CHECKING:
-    import anthropic
-    import httpx2
-else:
-    anthropic = private_copy("anthropic")
-    httpx2 = private_copy("httpx2")
+from pytest_ragquartet.judges.llm.providers.transport import httpx2
 
 
 class BedrockApi(CloudApi):

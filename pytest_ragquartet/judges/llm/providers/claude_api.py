@@ -9,7 +9,7 @@ from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
 from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
 
 if TYPE_CHECKING:
-    import anthropic
+    import anthropic as anthropic
 else:
     anthropic = private_copy("anthropic")
 

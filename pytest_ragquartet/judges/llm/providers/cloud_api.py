@@ -4,17 +4,12 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from pytest_ragquartet.errors import JudgeBusy
 from pytest_ragquartet.judges.llm.providers import Provider, http_errors
 from pytest_ragquartet.judges.llm.providers.claude_api import MessagesApi
-from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
-
-if TYPE_CHECKING:
-    import httpx2
-else:
-    httpx2 = private_copy("httpx2")
+from pytest_ragquartet.judges.llm.providers.transport import httpx2
 
 
 class CloudApi(MessagesApi):

@@ -16,13 +16,11 @@ from pytest_ragquartet.judges.llm.providers import (
     is_self_hosted,
 )
 from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
-from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
+from pytest_ragquartet.judges.llm.providers.transport import Transport, httpx2, tokens
 
 if TYPE_CHECKING:
-    import httpx2
     import openai
 else:
-    httpx2 = private_copy("httpx2")
     openai = private_copy("openai")
 
 _STOPS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}

@@ -13,7 +13,7 @@ from pytest_ragquartet.protocols import Reply
 from pytest_ragquartet.redaction import redacted_line, secrets_in
 
 if TYPE_CHECKING:
-    import httpx2
+    import httpx2 as httpx2
 else:
     httpx2 = private_copy("httpx2")
     # Now, since httpx2 would import it during the first request, and block the event loop.

@@ -2,21 +2,15 @@
 
 import os
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import google.auth
 from google.auth import exceptions
 
 from pytest_ragquartet.judges.llm.providers import http_errors
+from pytest_ragquartet.judges.llm.providers.claude_api import anthropic
 from pytest_ragquartet.judges.llm.providers.cloud_api import CloudApi
-from pytest_ragquartet.judges.llm.providers.private_copies import private_copy
-
-if TYPE_CHECKING:
-    import anthropic
-    import httpx2
-else:
-    anthropic = private_copy("anthropic")
-    httpx2 = private_copy("httpx2")
+from pytest_ragquartet.judges.llm.providers.transport import httpx2
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 

@@ -159,8 +159,8 @@ def _informative_lead_in(lead_in: str) -> str:
 
 
 def _is_fragment(text: str) -> bool:
-    leans_back = _LACKS_SUBJECT.match(text) and len(text.split()) <= _FRAGMENT_WORDS
-    stands_alone = "`" in text or (_IS_CLAUSE.search(text) and not leans_back)
+    points_back = _LACKS_SUBJECT.match(text) and len(text.split()) <= _FRAGMENT_WORDS
+    stands_alone = "`" in text or (_IS_CLAUSE.search(text) and not points_back)
     return len(terms(text)) <= _FRAGMENT_TERMS and not stands_alone
 
 

@@ -30,7 +30,6 @@ _SHARED = 0.7
 # The model also calls unrelated texts contradictory, so the two must share this many terms.
 _SAME_SUBJECT = 2
 _LEADING_WORDS = 4
-_DENIAL = re.compile(r"no|false", re.IGNORECASE)
 _SERIES = re.compile(r"(?:[\w'-]+ ){0,2}[\w'-]+(?:, (?:[\w'-]+ ){0,2}[\w'-]+)+,? and [^,.]+")
 _NUMBER_AND_WORD = re.compile(r"(\d[\d,.]*)(?<=\d)[ -]?([a-z%]+)", re.IGNORECASE)
 _BETWEEN_ITEMS = re.compile(r",? and |, ")
@@ -112,16 +111,14 @@ class _Comparison:
         has_most = _share(frozenset(reference.items or reference.statements), given) > 1 / 2
         if has_most or (given.intersection(main) - set(reference.items)):
             return Agreement(_MOST, reason)
-        has_some = given or any(self._news(fact) & terms(answer.whole) for fact in main)
+        has_some = given or any(self._new_terms(fact) & terms(answer.whole) for fact in main)
         return Agreement(_PART if has_some else _ABSENT, reason)
 
     def _read(self, text: _Text, statement: str) -> Inference:
         """Whether the statement follows from the text, both as replies to the question."""
         premise = f"{self._question} {text.about(statement)}"
         if YES_OR_NO.fullmatch(statement) and wants_yes_or_no(self._question):
-            # The model follows "Yes." well and "No." badly, so it is always asked about "Yes.".
-            found = self._entailment.infer(premise, f"{self._question} Yes.")
-            return Inference(*reversed(found)) if _DENIAL.match(statement) else found
+            return self._entailment.infer_yes_or_no(premise, self._question, statement)
         return self._entailment.infer(premise, f"{self._question} {statement.rstrip('.')}.")
 
     def _swaps_a_number(self, fact: str, said: str) -> bool:
@@ -142,19 +139,19 @@ class _Comparison:
 
     def _gives_in_short(self, fact: str, said: str, found: Inference) -> bool:
         """Whether the answer has the fact without all of its details."""
-        news, stated = self._news(fact), terms(self._answer.whole)
+        new, stated = self._new_terms(fact), terms(self._answer.whole)
         if found.contradicted >= _CONTRADICTED:
             return False
         if series := _SERIES.search(fact):
-            items = [self._news(item) for item in _BETWEEN_ITEMS.split(series[0])]
+            items = [self._new_terms(item) for item in _BETWEEN_ITEMS.split(series[0])]
             if 0 < sum(bool(item & stated) for item in items) <= len(items) / 2:
                 return False
-        if _share(news, stated) >= _SHARED:
+        if _share(new, stated) >= _SHARED:
             return True
-        is_related = news & terms(said) or YES_OR_NO.fullmatch(said)
+        is_related = new & terms(said) or YES_OR_NO.fullmatch(said)
         return bool(is_related) and self._read(self._reference, said).entailed >= _ENTAILED
 
-    def _news(self, fact: str) -> frozenset[str]:
+    def _new_terms(self, fact: str) -> frozenset[str]:
         return terms(fact) - terms(self._question)
 
 

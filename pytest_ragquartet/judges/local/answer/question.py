@@ -44,7 +44,7 @@ def as_question(text: str) -> str:
 
 
 def with_history(question: str, history: Sequence[Mapping[str, str]]) -> str:
-    """A follow-up behind what the user last asked. A question that stands alone is unchanged."""
+    """Puts the user's last question before a follow-up. Any other question is unchanged."""
     asked = [part for turn in history if turn["role"] == "user" for part in split(turn["content"])]
     if asked and (_POINTS_BACK.search(question) or len(terms(question)) <= 1):
         return f"{as_question(asked[-1].text)} {question}"

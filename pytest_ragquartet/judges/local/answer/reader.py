@@ -1,4 +1,4 @@
-"""Reads an answer: its stance, its relevance and its claims."""
+"""Puts an answer's claims and its relevance together, and decides its stance."""
 
 from dataclasses import replace
 
@@ -58,8 +58,8 @@ class Reader:
         if in_context != question and relevance < DIRECT:
             # Saying the last answer again would suit the earlier question, not the follow-up.
             said = terms(" ".join(turn["content"] for turn in task.history))
-            news = [statement for statement in statements if terms(statement) - said or is_short]
-            relevance = max(relevance, self._score(in_context, news, is_short))
+            unsaid = [statement for statement in statements if terms(statement) - said or is_short]
+            relevance = max(relevance, self._score(in_context, unsaid, is_short))
 
         if parts.refusals and relevance < DIRECT:
             return Reading("declined", min(relevance, _DECLINED), claims, _declining(parts))

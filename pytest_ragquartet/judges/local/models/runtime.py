@@ -96,17 +96,17 @@ class Network:
 class Classifier:
     """Scores one pair at a time, without padding, so that no score depends on its neighbours."""
 
-    def __init__(self, model: Model, twin: "Classifier | None" = None) -> None:
-        """A `twin` has the same tokenizer, which is then kept once: DeBERTa's takes 150 MB."""
+    def __init__(self, model: Model, tokenizer_of: "Classifier | None" = None) -> None:
+        """With `tokenizer_of`, two models share one tokenizer. DeBERTa's takes 150 MB."""
         self._model = model
-        self._twin = twin
+        self._tokenizer_of = tokenizer_of
         self._files = {name: locate(model, name) for name in (TOKENIZER, WEIGHTS)}
         self._network: Network | None = None
 
     def load(self) -> Network:
         if self._network is None:
-            if self._twin:
-                self._twin.load()
+            if self._tokenizer_of:
+                self._tokenizer_of.load()
             with _LOADING:
                 self._network = self._network or self._open()
         return self._network
@@ -114,8 +114,9 @@ class Classifier:
     def _open(self) -> Network:
         weights = self._files[WEIGHTS]
         try:
+            other = self._tokenizer_of
             self._tokenizer: _PairTokenizer = (
-                self._twin._tokenizer if self._twin else _pair_tokenizer(self._files[TOKENIZER])
+                other._tokenizer if other else _pair_tokenizer(self._files[TOKENIZER])
             )
             return Network(self._model, weights)
         except Exception as error:  # onnxruntime's errors share no narrower base class.
@@ -129,23 +130,20 @@ class Classifier:
 
     def log_odds(self, first: str, second: str) -> list[float]:
         """For each label, against all the others."""
-        encoding = self._encode(first, second)
+        network = self.load()
+        encoding = self._tokenizer(well_formed(first), well_formed(second))
         if len(encoding) > TOKEN_LIMIT:
             raise RowError(
                 f"The embedded judge reads {TOKEN_LIMIT} tokens at a time, and "
                 f'"{shorten(max(first, second, key=len), 60)}" is too long for that. {USE_CLAUDE}'
             )
-        logits = self.load().logits(encoding.ids, encoding.type_ids)
+        logits = network.logits(encoding.ids, encoding.type_ids)
         if len(logits) == 1:
             return logits
         return [
             logit - float(np.logaddexp.reduce(np.delete(logits, label)))
             for label, logit in enumerate(logits)
         ]
-
-    def _encode(self, first: str, second: str) -> tokenizers.Encoding:
-        self.load()
-        return self._tokenizer(well_formed(first), well_formed(second))
 
 
 def probability(log_odds: float) -> float:

@@ -4,7 +4,7 @@ import re
 
 from pytest_ragquartet.judges.local.answer.claims import is_remark, is_specific
 from pytest_ragquartet.judges.local.answer.question import YES_OR_NO, ShortAnswer
-from pytest_ragquartet.judges.local.models.entailment import Entailment, Inference
+from pytest_ragquartet.judges.local.models.entailment import Entailment
 from pytest_ragquartet.judges.local.support.passage_index import (
     PassageIndex,
     Premise,
@@ -34,7 +34,6 @@ _FOREIGN_TERMS = 4
 _SELF_CONTAINED_WORDS = 3
 # The models also call unrelated texts contradictory, so the two must share this many terms.
 _SAME_SUBJECT = 2
-_DENIAL = re.compile(r"no|false", re.IGNORECASE)
 _REASONS = {
     "supported": "The passage implies this.",
     "contradicted": "The passage says otherwise.",
@@ -114,10 +113,7 @@ class Checker:
     def _weigh_short_answer(self, short: ShortAnswer, premise: Premise) -> Verdict:
         text = text_of(self._index.with_neighbours(premise))
         if YES_OR_NO.fullmatch(short.answer):
-            # The model follows "Yes." well and "No." badly, so it is always asked about "Yes.".
-            found = self._entailment.infer(text, f"{short.question} Yes.")
-            if _DENIAL.match(short.answer):
-                found = Inference(*reversed(found))
+            found = self._entailment.infer_yes_or_no(text, short.question, short.answer)
         else:
             found = self._entailment.infer(text, " ".join(short))
         if found.entailed >= _LIKELY:

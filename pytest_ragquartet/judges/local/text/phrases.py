@@ -113,7 +113,7 @@ PLEASANTRY = _any_of(
     r"^here(?:'s| is) (?:what I found|how\W*$|(?:the|my|an?)(?: \w+)? (?:answer|summary)\b[^:]*$)",
 )
 
-# Talks round the question.
+# Avoids the question.
 DODGE = _any_of(
     r"^(?:it|that|this)(?: \w+)? (?:depends|varies)\W*$",
     r"\b(?:depends?|depending|var(?:y|ies) based) on (?:(?:many|several|various|a (?:number|variety"

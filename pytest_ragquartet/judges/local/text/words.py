@@ -68,11 +68,8 @@ def terms(text: str) -> frozenset[str]:
 
 def compounds(text: str) -> frozenset[str]:
     """The terms that neighbouring words would make if they were written as one."""
-    return terms(" ".join(a + b for a, b in word_pairs(text) if (a + b).isalpha()))
-
-
-def word_pairs(text: str) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(re.findall(r"\w+", text.lower())))
+    pairs = pairwise(re.findall(r"\w+", text.lower()))
+    return terms(" ".join(a + b for a, b in pairs if (a + b).isalpha()))
 
 
 def names(text: str) -> frozenset[str]:
