@@ -1,8 +1,7 @@
-import subprocess
 import tomllib
 
 import pytest
-from project import assert_refused, miss
+from project import assert_refused, git, miss
 
 from pytest_ragquartet.cli import init
 
@@ -29,7 +28,7 @@ def files(project):
     return {path: path.read_bytes() for path in project.path.rglob("*") if path.is_file()}
 
 
-def test_with_no_judge_at_hand_the_retriever_is_gated(empty, ragquartet, no_extra, monkeypatch):
+def test_with_no_judge_available_the_retriever_is_gated(empty, ragquartet, no_extra, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     ragquartet("init").stdout.fnmatch_lines(
         ["Next:", "  1. pytest --rag", "*answers are not scored*"]
@@ -117,8 +116,8 @@ def test_reviews_fold_the_cache_and_nothing_else(project, ragquartet, cache, bef
     assert after.startswith(before + b"\r\n" if before else b"/")
     entry = f"{cache}/0a/0a1b-2c.json"
     others = [".ragquartet/baseline.jsonl", ".ragquartet/overrules.jsonl", "golden.json"]
-    subprocess.run(["git", "init", "-q"], check=True)
-    marks = subprocess.check_output(["git", "check-attr", "-a", entry, *others], text=True)
+    git("init")
+    marks = git("check-attr", "-a", entry, *others).stdout
     assert sorted(marks.splitlines()) == [
         f"{entry}: {host}-generated: set" for host in ("gitlab", "linguist")
     ]

@@ -4,10 +4,9 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 
 import pytest
-from project import GOOD, assert_refused, examples, invention, row
+from project import GOOD, assert_refused, examples, git, invention, row
 
 from pytest_ragquartet import evaluate
 
@@ -106,8 +105,8 @@ def test_git_sees_the_overrules_and_not_the_last_run(project, settle):
     project.settings("baseline_text = false")
     project.golden(invention("a"))
     settle(*printed(project.pytest("--rag").stdout)[0])
-    subprocess.run(["git", "init", "-q"], check=True)
-    status = subprocess.check_output(["git", "status", "-suall"], text=True)
+    git("init")
+    status = git("status", "-suall").stdout
     assert "overrules.jsonl" in status
     assert "last-run" not in status
     assert "parki" not in str(stored(project)).lower()

@@ -3,14 +3,14 @@
 import json
 import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from string import Template
 from urllib.parse import parse_qs
 
 import pytest
 import yaml
-from project import PATH
+from judge_server import LoopbackServer
+from project import PATH, git
 
 GITHUB, GITLAB = "/repos/o/r/issues", "/projects/3/merge_requests/7/notes"
 ME = {"login": "github-actions[bot]", "id": 1}
@@ -46,11 +46,10 @@ class Api(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def api():
-    with HTTPServer(("127.0.0.1", 0), Api) as server:
-        server.comments, server.read_only = [], False
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+    server = LoopbackServer(Api)
+    server.comments, server.read_only = [], False
+    yield server
+    server.stop()
 
 
 @pytest.fixture(params=["github", "gitlab"])
@@ -61,11 +60,10 @@ def host(request):
 @pytest.fixture
 def post(project, ragquartet, api, host, monkeypatch, tmp_path_factory):
     """Runs the step of the project in `folder` on a report, with the values that the host gives."""
-    subprocess.run(["git", "init", "-q"], check=True)
-    url = f"http://127.0.0.1:{api.server_port}"
-    context = {"api_url": url, "repository": "o/r", "event.number": "7", "token": "dummy"}
+    git("init")
+    context = {"api_url": api.url, "repository": "o/r", "event.number": "7", "token": "dummy"}
     given = {
-        "CI_API_V4_URL": url,
+        "CI_API_V4_URL": api.url,
         "CI_MERGE_REQUEST_PROJECT_ID": "3",
         "CI_MERGE_REQUEST_IID": "7",
         "RAGQUARTET_COMMENT_TOKEN": "dummy",

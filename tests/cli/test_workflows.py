@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 import yaml
-from project import PATH, program, row
+from project import PATH, git, program, row
 
 from pytest_ragquartet.cli.starter import installing
 
@@ -16,7 +16,7 @@ NO_HOST = "https://base-url-is-not-set.invalid"
 
 @pytest.fixture(autouse=True)
 def repository(project, monkeypatch):
-    subprocess.run(["git", "init", "-q"], check=True)
+    git("init")
     monkeypatch.setattr(installing, "_own_source", lambda: None)
     for name in list(os.environ):
         if name.startswith(
@@ -100,16 +100,16 @@ def test_a_member_of_a_workspace_uses_its_lock_file(project, jobs, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("listed", "chore"),
+    ("listed", "next_step"),
     [("six", "*where CI gets the plugin: "), (PLUGIN, "*In your requirements, ask for ")],
 )
-def test_it_names_the_extras_that_ci_needs(project, ragquartet, listed, chore):
+def test_it_names_the_extras_that_ci_needs(project, ragquartet, listed, next_step):
     project.write(
         "pyproject.toml", '[tool.ragquartet]\njudge = "local"\ngolden = "set.xlsx"\ndocs = "."'
     )
     project.write("kb/manual.pdf", "%")
     project.write("requirements.txt", listed)
-    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{chore}*[[]local,pdf,xlsx]*"])
+    ragquartet("init", "--ci=github").stdout.fnmatch_lines([f"{next_step}*[[]local,pdf,xlsx]*"])
 
 
 @pytest.mark.parametrize(
@@ -179,8 +179,9 @@ def test_the_projects_own_gitlab_file_is_kept(project, ragquartet):
 def test_the_steps_write_the_reports(project, jobs, monkeypatch, tmp_path, is_pull_request):
     if is_pull_request:
         project.golden(row("a"), row("b"), row("dropped"))
-        commit = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm Start"
-        subprocess.run(f"{commit} && git branch 'origin/$x'", shell=True, check=True)
+        git("add", ".")
+        git("commit", "-m", "Start")
+        git("branch", "origin/$x")
         monkeypatch.setenv("GITHUB_BASE_REF", "$x")
         monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD")
     project.golden(row("a"), row("b"))

@@ -3,7 +3,7 @@
 import datetime
 
 import pytest
-from golden_samples import FORMATS, Files, saved, workbook
+from golden_samples import FORMATS, saved, workbook
 
 from pytest_ragquartet.golden.export import own_rows
 from pytest_ragquartet.golden.readers.workbooks import shown_number
@@ -15,11 +15,6 @@ CITED = {"reference": A, "relevant_ids": ["returns.md"]}
 RUN = {"reference": A, "answer": SAID, "contexts": [OTHER]}
 GOT = {"contexts": [OTHER]}
 QUOTED = {"evidence": [GOLD]}
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return Files(tmp_path_factory.mktemp("golden"))
 
 
 @pytest.mark.parametrize(

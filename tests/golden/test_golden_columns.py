@@ -1,7 +1,7 @@
 """Other tools' names and shapes."""
 
 import pytest
-from golden_samples import FORMATS, Files, written
+from golden_samples import FORMATS, written
 
 Q, A, SAID = "How long do I have?", "30 days.", "A month."
 GOLD, GOT = ["Returns take 30 days.", "Keep the receipt."], ["Shipping is free."]
@@ -10,11 +10,6 @@ LABELLED = {**PAIR, "evidence": GOLD}
 RUN = {**PAIR, "answer": SAID, "contexts": GOT}
 BY_ID = {"question": Q, "relevant_ids": ["returns.md"]}
 TURNS = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return Files(tmp_path_factory.mktemp("golden"))
 
 
 def parts(text):

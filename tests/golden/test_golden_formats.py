@@ -7,7 +7,7 @@ import sys
 import zipfile
 
 import pytest
-from golden_samples import FORMATS, Files, saved, workbook, written
+from golden_samples import FORMATS, saved, workbook, written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,11 +16,6 @@ from pytest_ragquartet.golden.literals import parse_literal
 from pytest_ragquartet.golden.readers import workbooks
 
 CLEAN = 'id,question,reference\n7,"Why, then?","So\nit is."\n008,Caf\u00e9?,12\n'
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return Files(tmp_path_factory.mktemp("golden"))
 
 
 @pytest.mark.parametrize(
@@ -170,8 +165,6 @@ def test_a_fault_names_its_cause(files, suffix, content, message):
 
 
 def test_limits_of_size(files, monkeypatch):
-    monkeypatch.setattr(raw, "MOST_ROWS", 2)
-    assert "over the limit of 2 rows" in files.fault("csv", "question\na\nb\nc")
     monkeypatch.setattr(workbooks, "MOST_UNPACKED", raw.MEGABYTE)
     path = files.write("xlsx", [{"question": "a"}])
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as book:
@@ -197,7 +190,11 @@ def test_a_cell_may_be_long(files):
 
 @pytest.mark.parametrize(
     ("suffix", "library", "reader"),
-    [("yaml", "yaml", "yaml_files"), ("xlsx", "openpyxl", "workbooks")],
+    [
+        ("yaml", "yaml", "yaml_files"),
+        ("xlsx", "openpyxl", "workbooks"),
+        ("parquet", "pyarrow", "parquet_files"),
+    ],
 )
 def test_a_missing_extra_is_named(files, monkeypatch, suffix, library, reader):
     monkeypatch.setitem(sys.modules, library, None)

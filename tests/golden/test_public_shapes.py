@@ -5,12 +5,10 @@ import datetime
 import io
 import json
 import re
-import sys
 
 import pandas
 import pyarrow
 import pytest
-from golden_samples import Files
 from pyarrow import parquet
 
 from pytest_ragquartet.gate.snapshots import inputs_hash
@@ -47,11 +45,6 @@ ROWS = {
     ),
     "no label": ({"expected_latency": 3, "expected_chunk_count": 2, "correct": True}, {}),
 }
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return Files(tmp_path_factory.mktemp("golden"))
 
 
 def as_parquet(table):
@@ -143,8 +136,3 @@ def test_a_parquet_map_holds_grades(files):
     grades = pyarrow.array([[("a", 2), ("b", 0)]], pyarrow.map_(pyarrow.string(), pyarrow.int8()))
     content = as_parquet(pyarrow.table({"query": [Q], "qrels": grades}))
     assert files.load("parquet", content).cases[0].grades == {"a": 2}
-
-
-def test_parquet_names_its_extra(files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pytest_ragquartet.golden.readers.parquet_files", None)
-    assert "pytest-ragquartet[parquet]" in files.fault("parquet", b"PAR1")

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from golden_samples import FORMATS, Files, written
+from golden_samples import FORMATS, written
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden import raw
@@ -40,11 +40,6 @@ CELLS = {
     "paragraphs": [QUOTE, [{"text": QUOTE, "is_supporting": True}], [{"text": QUOTE}]],
     "relevant": [0, [], ["a.md"], [QUOTE]],
 }
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return Files(tmp_path_factory.mktemp("golden"))
 
 
 def cases_of(files, suffix, rows, pipeline):

@@ -5,12 +5,12 @@ import hashlib
 import os
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from judge_server import LoopbackServer
 
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges import local
@@ -59,11 +59,9 @@ def empty_hub(tmp_path):
 
         do_GET = do_HEAD
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), NotFound) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        endpoint = f"http://127.0.0.1:{server.server_port}"
-        yield {"HF_HOME": str(tmp_path), "HF_ENDPOINT": endpoint, "no_proxy": "127.0.0.1"}, requests
-        server.shutdown()
+    server = LoopbackServer(NotFound)
+    yield {"HF_HOME": str(tmp_path), "HF_ENDPOINT": server.url, "no_proxy": "127.0.0.1"}, requests
+    server.stop()
 
 
 def test_the_version_changes_with_the_logic():

@@ -1,10 +1,9 @@
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from project import assert_refused, distinct, invention, miss, row
+from project import assert_refused, distinct, git, invention, miss, row
 
 ROWS = [*distinct(16), miss("m"), invention("i")]
 
@@ -119,9 +118,9 @@ def test_a_missing_or_repeated_shard_is_red(project, merge, shards, message):
     result.stdout.fnmatch_lines([message])
 
 
-def commit(project):
-    for command in ("init -q", "-c user.name=x -c user.email=x@y commit -q --allow-empty -m x"):
-        subprocess.run(["git", *command.split()], cwd=project.path, check=True)
+def commit():
+    git("init")
+    git("commit", "--allow-empty", "-m", "x")
 
 
 @pytest.mark.parametrize(
@@ -139,7 +138,7 @@ def commit(project):
 )
 def test_a_shard_of_another_run_is_red(project, merge, change, flags, what):
     project.golden(*distinct(9))
-    commit(project)
+    commit()
     run_shards(project)
     change(project)
     project.pytest("--rag", "--rag-shard=3/3", "--rag-report=s3.json", *flags)
@@ -152,7 +151,7 @@ def test_commits_are_compared_though_the_first_shard_has_none(project, merge):
     project.golden(*distinct(9))
     for number in (1, 2, 3):
         project.pytest("--rag", f"--rag-shard={number}/3", f"--rag-report=s{number}.json")
-        commit(project)
+        commit()
     result = merge()
     assert result.ret == 1
     result.stdout.fnmatch_lines(["s3.json is from another run than s2.json.*: commit."])

@@ -3,20 +3,14 @@
 import csv
 import json
 import shutil
-import subprocess
 
 import pytest
-from project import assert_refused, invention, miss, row
+from project import assert_refused, git, invention, miss, row
 
 from pytest_ragquartet import evaluate
 from pytest_ragquartet.store.baseline import as_json, read_baseline
 
 WHY = "The new index is half the price."
-
-
-def git(*words):
-    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
-    subprocess.run(["git", *identity, *words], check=True, capture_output=True)
 
 
 def commit():

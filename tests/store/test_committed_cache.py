@@ -2,11 +2,10 @@
 
 import json
 import shlex
-import subprocess
 
 import pytest
 from judge_server import api_error
-from project import GOOD, assert_refused, distinct, invention, row
+from project import GOOD, assert_refused, distinct, git, invention, row
 
 from pytest_ragquartet.hashing import digest
 
@@ -75,10 +74,6 @@ def test_prune_needs_every_set_and_the_cache(stale):
 
 
 def test_two_branches_that_each_record_merge_cleanly(project, judge):
-    def git(*words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        subprocess.run(["git", *identity, *words], check=True, capture_output=True)
-
     def commit(*rows):
         project.adopt(*rows)
         git("add", ".ragquartet", "golden.jsonl")

@@ -119,24 +119,41 @@ def by_rule(prompt):
     return reading("".join(blocks(prompt, "answer")))
 
 
-class JudgeServer(ThreadingHTTPServer):
-    """Set `tamper(value, prompt)` to return another value, or a `Raw` response."""
+class LoopbackServer(ThreadingHTTPServer):
+    """Serves from the moment that it is made, until `stop`."""
 
     request_queue_size = 256
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.stopped = threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """Some tests make the client give up."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+    def stop(self):
+        self.stopped.set()
+        self.shutdown()
+        self.server_close()
+
+
+class JudgeServer(LoopbackServer):
+    """Set `tamper(value, prompt)` to return another value, or a `Raw` response."""
+
+    def __init__(self):
+        super().__init__(Handler)
         # Its `request` is the one that this thread is answering.
         self.current = threading.local()
         self.headers = []
         self.paths = []
         self.in_flight = self.peak = 0
         self.changed = threading.Condition()
-        self.stopped = threading.Event()
         self.tamper = lambda value, prompt: value
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
     def prompts(self):
@@ -164,16 +181,6 @@ class JudgeServer(ThreadingHTTPServer):
     def hang(self):
         self.stopped.wait()
         return Raw()
-
-    def handle_error(self, request, client_address):
-        """A client that has given up is no news."""
-        if not isinstance(sys.exception(), ConnectionError):
-            super().handle_error(request, client_address)
-
-    def stop(self):
-        self.stopped.set()
-        self.shutdown()
-        self.server_close()
 
 
 class Handler(BaseHTTPRequestHandler):

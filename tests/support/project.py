@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -57,6 +58,13 @@ def program(name):
     if not (found := shutil.which(name, path=PATH)):
         (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {name}")
     return found
+
+
+def git(*arguments, check=True):
+    """Runs git in the current folder, which pytester makes the project's."""
+    who = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    command = [program("git"), *who, *map(str, arguments)]
+    return subprocess.run(command, check=check, capture_output=True, text=True)
 
 
 def examples(page, language):

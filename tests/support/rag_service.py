@@ -6,10 +6,10 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import uvicorn
-from judge_server import Raw
+from judge_server import LoopbackServer, Raw
 from project import GOOD, PAGES
 
 HEALTHY = {"answer": GOOD, "contexts": [{"id": "returns", "text": PAGES["returns"]}]}
@@ -23,26 +23,12 @@ class Received:
     body: object
 
 
-class RagService(ThreadingHTTPServer):
+class RagService(LoopbackServer):
     """`reply` is a JSON value, a `Raw` response, or a function of the request that gives one."""
 
-    request_queue_size = 64
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests = []
+        super().__init__(_Handler)
         self.reply = HEALTHY
-        self.stopped = threading.Event()
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def handle_error(self, request, client_address):
-        """A client that gives up is part of the tests."""
-
-    def stop(self):
-        self.stopped.set()
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,8 +1,6 @@
 """Rows of a baseline, and a real git repository to keep them in."""
 
-import subprocess
-
-from project import program
+from project import git
 
 from pytest_ragquartet.gate.snapshots import text_hash
 from pytest_ragquartet.results import (
@@ -42,9 +40,7 @@ class Repository:
         self.git("init", "-q", "-b", "main")
 
     def git(self, *arguments, check=True):
-        who = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
-        command = [program("git"), *who, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.folder, check=check, capture_output=True, text=True)
+        return git("-C", self.folder, *arguments, check=check)
 
     def commit(self, subject, rows=None):
         if rows is not None:
