@@ -69,12 +69,8 @@ def _parser() -> argparse.ArgumentParser:
 
     report = command("report", "Render a JSON report as HTML or Markdown.")
     report.add_argument("file", metavar="REPORT", type=Path, help="from --rag-report=NAME.json")
-    _output(
-        report,
-        "a .html or .md file; repeatable (default: Markdown on stdout)",
-        action="append",
-        default=[],
-    )
+    formats = "a .html or .md file; repeatable (default: Markdown on stdout)"
+    _output(report, formats, action="append", default=[])
 
     merge = command("merge", "Give one verdict from the JSON reports of a run's shards.")
     merge.add_argument("files", metavar="REPORT", type=Path, nargs="+", help="one for each shard")
