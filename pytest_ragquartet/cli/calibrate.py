@@ -74,9 +74,11 @@ def run(options: Namespace) -> Iterator[str]:
             if any(name in answer.labels for answer in answers):
                 yield from metric_lines(name, thresholds[name], rounds, options.worst)
     yield from cost_lines(judge.name, usage, settings)
-    if errors := {one.answer.case.line: one.error for each in rounds for one in each if one.error}:
-        advice = for_a_command(errors[min(errors)])
+    # By position, since answers from different files may have the same line number.
+    if failed := {at: one for each in rounds for at, one in enumerate(each) if one.error}:
+        first = failed[min(failed)]
+        advice = for_a_command(str(first.error))
         raise RowError(
-            f"{counted(len(errors), 'answer')} could not be scored, and the figures leave them "
-            f"out. The first is on line {min(errors)}:\n{advice}"
+            f"{counted(len(failed), 'answer')} could not be scored, and the figures leave them "
+            f"out. The first is on line {first.answer.case.line}:\n{advice}"
         )

@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import pytest
+from judge_server import api_error
 from project import GOOD, assert_refused, examples, git, invention, row
 
 from pytest_ragquartet import evaluate
@@ -248,3 +249,12 @@ def test_harmless_claims_are_shown_and_count_only_when_strict(project, harmless,
     project.gate()
     assert project.scores("faithfulness") == {"a": 0.5, "b": pytest.approx(1 / 3)}
     ragquartet("calibrate", "labelled.jsonl").stdout.fnmatch_lines(["*1 of 1 faithful*"])
+
+
+def test_calibrate_counts_two_errors_on_line_1_of_two_files(project, settle, ragquartet, judge):
+    project.golden(invention("a"))
+    settle(*printed(project.gate().stdout)[0])
+    project.golden({"question": "When?", **row("a")["gives"], "faithful": True}, name="a.jsonl")
+    judge.always(api_error(401))
+    result = ragquartet("calibrate", "a.jsonl", "--overrules")
+    result.stderr.fnmatch_lines(["ERROR: 2 answers could not be scored*on line 1:"])
