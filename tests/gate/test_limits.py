@@ -10,7 +10,7 @@ from project import assert_refused, distinct, row
 
 from pytest_ragquartet import Metric, evaluate
 from pytest_ragquartet.gate.limits import percentiles
-from pytest_ragquartet.pipelines import call_clock, caller
+from pytest_ragquartet.pipelines import call_clock, call_loop, caller
 
 LABELS = {"metrics": ["context_recall"]}
 RECORDING = """
@@ -27,7 +27,7 @@ def rag_pipeline(rag_record):
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    for module in (call_clock, caller):
+    for module in (call_clock, call_loop, caller):
         monkeypatch.setattr(module, "real_time", lambda: clock.now)
     return clock
 

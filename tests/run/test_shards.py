@@ -128,7 +128,7 @@ def commit():
     [
         (lambda project: project.golden(*distinct(9, tags=["x"])), [], "golden file*"),
         (lambda project: project.settings("suite = { faithfulness = 0.1 }"), [], "settings."),
-        (commit, [], "commit."),
+        (lambda project: commit(), [], "commit."),
         (lambda project: project.settings('doc_id_field = "x"'), [], "golden file*"),
         (id, ["--rag-threshold=faithfulness=0"], "golden file, thresholds*"),
         (id, ["--rag-judge=claude-haiku-5-5"], "judge."),
