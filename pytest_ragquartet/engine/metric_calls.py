@@ -31,11 +31,9 @@ def score_of(metric: Metric, sample: Sample) -> Finding:
     if not (is_score(score) or isinstance(score, bool)):
         given = shorten(repr(score), 40)
         raise RowError(f"The metric {metric.name} returned {given}, not a number from 0 to 1.")
-    return (
-        replace(returned, score=float(score))
-        if isinstance(returned, Finding)
-        else Finding(float(score))
-    )
+    if isinstance(returned, Finding):
+        return replace(returned, score=float(score))
+    return Finding(float(score))
 
 
 def tasks_of(metric: Metric, sample: Sample) -> list[Task[Any]]:

@@ -1,7 +1,7 @@
 """The scoring of one row under one pipeline, shared by every test that asks for it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -34,6 +34,13 @@ from pytest_ragquartet.tasks.read_answer import Reading, read_answer
 
 T = TypeVar("T")
 _NO_MATCHES = Matches()
+# The fields of a `Sample` that each need fills. The need is met once the last one is known.
+_FIELDS: Mapping[Need | None, tuple[str, ...]] = {
+    "labels": ("matches",),
+    "reading": ("reading",),
+    "claims": ("reading", "claims"),
+    "agreement": ("agreement",),
+}
 
 
 class RowScoring:
@@ -55,12 +62,8 @@ class RowScoring:
         self._case = case
         self._task_runner = task_runner
         self._call: Call | None = None
-        self._reading: Reading | None = None
-        self._claims: tuple[Claim, ...] | None = None
-        self._matches: Matches | None = None
-        # How far the answer agrees with the reference, and what the passages say of that.
-        self._agreement: Agreement | None = None
-        self._disputed: tuple[Claim, ...] = ()
+        # The fields of the row's `Sample` that are known so far.
+        self._known: dict[str, Any] = {}
         # The requests that metrics share, and each metric's own, by its name.
         self._shared: dict[Need, Future[None]] = {}
         self._own: dict[str, list[Future[Any]]] = {}
@@ -89,7 +92,8 @@ class RowScoring:
                 self._call = self._call.result()
             else:
                 return self._call
-        needs, asking = self._open_needs(metrics), self._yet_to_score(metrics)
+        needs = self._open_needs(metrics)
+        asking = [metric for metric in metrics if metric.asks and not self._is_scored(metric)]
         if not (needs or asking) or not self._is_worth_judging(metrics):
             return None
         for need in needs:
@@ -103,10 +107,6 @@ class RowScoring:
             pending += [asked for asked in self._own.get(metric.name, ()) if not asked.done()]
         return next(iter(pending), None)
 
-    def _yet_to_score(self, metrics: Sequence[Metric]) -> list[Metric]:
-        """The metrics that have tasks of their own and no score yet."""
-        return [metric for metric in metrics if metric.asks and not self._is_scored(metric)]
-
     def _is_scored(self, metric: Metric) -> bool:
         return metric.name in self._scores or metric.name in self._findings
 
@@ -114,13 +114,7 @@ class RowScoring:
         return metric.name in self._findings and metric.name not in self._scores
 
     def _has(self, need: Need | None) -> bool:
-        found = {
-            "labels": self._matches,
-            "reading": self._reading,
-            "claims": self._claims,
-            "agreement": self._agreement,
-        }
-        return need is None or found[need] is not None
+        return need is None or _FIELDS[need][-1] in self._known
 
     def _open_needs(self, metrics: Sequence[Metric]) -> list[Need]:
         needs = {need for m in metrics if not self._has(need := m.judged_need(self._case))}
@@ -144,37 +138,44 @@ class RowScoring:
     def _match(self, metrics: Sequence[Metric]) -> None:
         assert self.output is not None
         is_needed = any(metric.needs == "labels" for metric in metrics)
-        if is_needed and self._matches is None and self._case.labels is not None:
-            self._matches = match_labels(self._case, self.output.contexts)
+        if is_needed and not self._has("labels") and self._case.labels is not None:
+            self._known["matches"] = match_labels(self._case, self.output.contexts)
 
     def _steps_for(self, need: Need) -> TaskSteps[None]:
-        output = self.output
+        case, output, known = self._case, self.output, self._known
         assert output is not None
         if need == "labels":
-            claims, useful = yield from check_reference(self._case, output)
+            claims, useful = yield from check_reference(case, output)
             # With nothing retrieved, no judge was asked and no chunk could hold a claim.
             if any(chunk.text.strip() for chunk in output.contexts):
                 claims = self._reference_claims = self._settled(RECALL, claims, output)
-            self._matches = match_reference(claims, useful, len(output.contexts))
+            known["matches"] = match_reference(claims, useful, len(output.contexts))
             return
         if need == "agreement":
-            agreement = yield from check_correctness(self._case, output)
+            agreement = yield from check_correctness(case, output)
             # Only a wrong answer needs its cause. Recall may have asked the same already.
             if agreement.score < AGREES:
-                self._disputed, _ = yield from check_reference(self._case, output)
-            self._agreement = agreement
+                known["reference_claims"], _ = yield from check_reference(case, output)
+            known["agreement"] = agreement
             return
         try:
-            self._reading = self._reading or (yield from read_answer(self._case, output))
+            known["reading"] = known.get("reading") or (yield from read_answer(case, output))
         except NotAsked:
             if need == "claims":
-                yield from check_claims(self._case, _guessed_reading(output), output)
+                yield from check_claims(case, self._guesses(output)["reading"], output)
             raise
         if need == "claims":
-            claims = yield from check_claims(self._case, self._reading, output)
+            claims = yield from check_claims(case, known["reading"], output)
             if self._strict_claims:
                 claims = tuple(replace(claim, minor=False) for claim in claims)
-            self._claims = self._settled(FAITHFULNESS, claims, output)
+            known["claims"] = self._settled(FAITHFULNESS, claims, output)
+
+    def _guesses(self, output: RagOutput) -> dict[str, Any]:
+        """A dry run gets no replies. To price the later requests, each sentence is a claim."""
+        sentences = tuple(re.split(r"(?<=\.)\s+", output.final_answer))
+        reading = self._known.get("reading") or Reading("answered", 1.0, sentences)
+        claims = tuple(Claim(text, "unsupported") for text in reading.claims)
+        return {"reading": reading, "claims": claims, "agreement": Agreement(1.0)}
 
     def _settled(
         self, metric: str, claims: tuple[Claim, ...], output: RagOutput
@@ -188,24 +189,16 @@ class RowScoring:
 
         It holds nothing else, so that the tasks do not depend on which replies came first.
         """
-        output, needs = self.output, metric.needs
+        output, known = self.output, self._known
         assert output is not None
         if (need := metric.judged_need(self._case)) and not self._has(need):
             # The reading may have been asked for as the first step towards the claims.
             asked = self._shared.get(need) or self._shared["claims"]
             if not (asked.done() and isinstance(asked.exception(), NotAsked)):
                 return None
-        sample = Sample(self._case, output)
-        if needs == "agreement":
-            return replace(sample, agreement=self._agreement or Agreement(1.0))
-        if needs in ("reading", "claims"):
-            reading = self._reading or _guessed_reading(output)
-            guessed = tuple(Claim(text, "unsupported") for text in reading.claims)
-            claims = (self._claims or guessed) if needs == "claims" else ()
-            return replace(sample, reading=reading, claims=claims)
-        return (
-            replace(sample, matches=self._matches or _NO_MATCHES) if needs == "labels" else sample
-        )
+            known = self._guesses(output)
+        fields = {name: known[name] for name in _FIELDS.get(metric.needs, ()) if name in known}
+        return Sample(self._case, output, **fields)
 
     def _ask(self, metric: Metric, sample: Sample) -> list[Future[Any]]:
         try:
@@ -236,17 +229,7 @@ class RowScoring:
         """Compute every score that can be. Then raise the fault that prevented the others."""
         assert self.output is not None
         self._match(metrics)
-        matches = self._matches or _NO_MATCHES
-        sample = Sample(
-            self._case,
-            self.output,
-            self._reading,
-            self._claims or (),
-            matches,
-            citing=self._citing,
-            agreement=self._agreement,
-            reference_claims=self._disputed,
-        )
+        sample = Sample(self._case, self.output, citing=self._citing, **self._known)
         faults = [self._shared[need].exception() for need in self._open_needs(metrics)]
         for metric in metrics:
             if self._is_scored(metric) or not self._has(metric.judged_need(self._case)):
@@ -283,7 +266,7 @@ class RowScoring:
 
     def quartet(self, metrics: Sequence[Metric]) -> Quartet:
         """What is known so far. After a fault, it has the scores that could still be computed."""
-        reading, matches = self._reading, self._matches or _NO_MATCHES
+        reading, matches = self._known.get("reading"), self._known.get("matches", _NO_MATCHES)
         return Quartet(
             scores={m.name: self._scores.get(m.name) for m in metrics if self._is_shown(m)},
             findings={
@@ -291,7 +274,7 @@ class RowScoring:
                 for m in metrics
                 if (found := self._findings.get(m.name)) and (found.evidence or found.diagnosis)
             },
-            claims=self._claims or (),
+            claims=self._known.get("claims", ()),
             stance=reading.stance if reading else None,
             reason=reading.reason if reading else "",
             relevant=matches.relevant,
@@ -300,11 +283,6 @@ class RowScoring:
             judged={m.name: self._judged[m.name] for m in metrics if m.name in self._judged},
             overrules=self._overrules.uses(self._scores) if self._overrules else (),
         )
-
-
-def _guessed_reading(output: RagOutput) -> Reading:
-    """A dry run gets no reading. To price the requests that follow, each sentence is a claim."""
-    return Reading("answered", 1.0, tuple(re.split(r"(?<=\.)\s+", output.final_answer)))
 
 
 def _single(task: Task[T]) -> TaskSteps[T]:
