@@ -36,6 +36,7 @@ from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
 from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, comparison_with, stamped
 from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
+from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.settings import (
@@ -274,7 +275,7 @@ def _run(
     sets: Sequence[GoldenSet], pipeline: object, progress: bool | None
 ) -> tuple[RunResult, list[str]]:
     keys = [RowKey(each.name, case.id, None) for each in sets for case in each.cases]
-    plans = [each.plan(sets, keys, set(keys)) for each in sets]
+    plans = [plan_of(each, sets, keys, set(keys)) for each in sets]
     if progress is None:
         progress = sys.stderr.isatty() or "ipykernel" in sys.modules
     measured: list[Measurement] = []

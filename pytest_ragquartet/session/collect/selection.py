@@ -6,6 +6,7 @@ import pytest
 
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.results import RowKey, SetPlan
+from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect import preflight
 from pytest_ragquartet.session.collect.left_out import LeftOutFiles
@@ -166,7 +167,8 @@ class Selection:
     ) -> dict[str, SetPlan]:
         markers = preflight.marker_thresholds(self._parametrizer.tests)
         return {
-            golden.name: golden.plan(
+            golden.name: plan_of(
+                golden,
                 self._sets,
                 existing,
                 selected,

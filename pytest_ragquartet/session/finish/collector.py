@@ -11,6 +11,7 @@ import pytest
 from pytest_ragquartet.codec import decode
 from pytest_ragquartet.results import Measurement, RowKey, RunResult
 from pytest_ragquartet.run.measuring import set_aside
+from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect.selection import Selection
@@ -100,7 +101,9 @@ class ReportCollector:
             elif row.error is None:
                 measured[nodeid] = replace(row, failure=line)
         # If no worker lived to say what it collected, no row counts as selected.
-        plans = self.selected.plans or [golden.plan(self._sets, (), ()) for golden in self._sets]
+        plans = self.selected.plans or [
+            plan_of(golden, self._sets, (), ()) for golden in self._sets
+        ]
         return decide(
             plans,
             (measured[nodeid] for nodeid in sorted(measured)),
