@@ -33,7 +33,13 @@ from pytest_ragquartet.results import (
     RunResult,
 )
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
-from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, comparison_with, stamped
+from pytest_ragquartet.run.finishing import (
+    GRACE_SECONDS,
+    Finisher,
+    baseline_notes,
+    comparison_with,
+    stamped,
+)
 from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
 from pytest_ragquartet.run.planning import plan_of
@@ -165,18 +171,8 @@ def evaluate(
     if any(row.unrecorded for row in run.rows):
         run = replace(run, record_command='evaluate(..., cache="auto")')
     finisher = Finisher(stamped(run, root), root, comparison)
-    finisher.notes += filter(
-        None,
-        (
-            each.baseline_problem
-            for each in sets
-            if not (update_baseline or each.needs_new_baseline)
-        ),
-    )
-    finisher.notes += advice
-    finisher.update_baselines()
-    finisher.find_losses()
-    finisher.keep_last_run()
+    finisher.notes += [*baseline_notes(sets), *advice]
+    finisher.finish()
     return Evaluation(finisher.view, finisher.notes)
 
 

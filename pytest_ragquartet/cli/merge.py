@@ -30,12 +30,9 @@ def run(options: Namespace) -> Iterator[str]:
     verdict, is_one_run = merge(reports, update_baseline=update, reason=reason)
     root = root_of(verdict)
     finisher = Finisher(verdict, root or Path.cwd())
-    if not is_one_run:
-        finisher.update_baselines("these are not the shards of one run")
-    else:
-        finisher.update_baselines(None if root else "this folder lacks the golden sets")
-    if root:
-        finisher.keep_last_run()
+    why_not = None if root else "this folder lacks the golden sets"
+    why_not = why_not if is_one_run else "these are not the shards of one run"
+    finisher.finish(why_not, has_project=root is not None)
     finisher.write_reports(outputs)
     yield from standalone_lines(finisher.view)
     yield from finisher.notes

@@ -40,6 +40,12 @@ def stamped(run: RunResult, root: Path) -> RunResult:
     return replace(run, commit=commit, time=datetime.now(UTC).isoformat(timespec="seconds"))
 
 
+def baseline_notes(sets: Iterable[GoldenSet]) -> list[str]:
+    """Why a baseline was not used, unless an update replaces it or a check says so already."""
+    others = (s for s in sets if not (s.settings.update_baseline or s.needs_new_baseline))
+    return list(dict.fromkeys(s.baseline_problem for s in others if s.baseline_problem))
+
+
 class Finisher:
     """Does each step that was asked for. A step that is refused is a fault, and the run is red."""
 
@@ -63,26 +69,22 @@ class Finisher:
         run = self.view.run
         self.view = Overview(replace(run, other_failures=[*run.other_failures, fault]))
 
-    def update_baselines(self, why_not: str | None = None) -> None:
-        run = self.view.run
-        if not any(plan.update_baseline for plan in run.sets):
-            return
-        if run.shard:
+    def finish(self, why_not_update: str | None = None, *, has_project: bool = True) -> None:
+        """Updates the baseline, compares with the base commit, and keeps the judge's verdicts."""
+        run, comparison = self.view.run, self._comparison
+        is_update = any(plan.update_baseline for plan in run.sets)
+        if is_update and run.shard:
             self.notes.append("baseline: `ragquartet merge` updates it, from all the shards.")
-        else:
-            at_base = self._comparison.baselines if self._comparison else {}
-            self.do(update_baselines(run, self._root, why_not, at_base))
-
-    def find_losses(self) -> None:
-        if self._comparison:
+        elif is_update:
+            at_base = comparison.baselines if comparison else {}
+            self.do(update_baselines(run, self._root, why_not_update, at_base))
+        if comparison:
             try:
-                run = self.view.run
-                self.view = Overview(replace(run, since=self._comparison.since(run)))
+                self.view = Overview(replace(self.view.run, since=comparison.since(run)))
             except SetupError as fault:
                 self._fail(str(fault))
-
-    def keep_last_run(self) -> None:
-        keep_last_run(self.view.run, self._root)
+        if has_project:
+            keep_last_run(run, self._root)
 
     def write_reports(self, paths: Sequence[Path]) -> None:
         for path in paths:

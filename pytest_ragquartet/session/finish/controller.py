@@ -13,7 +13,7 @@ from pytest_ragquartet.reports.files import report_refusal
 from pytest_ragquartet.reports.terminal import summary_lines
 from pytest_ragquartet.results import Check, RunResult
 from pytest_ragquartet.run.baselines import why_not_storable
-from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, stamped
+from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, baseline_notes, stamped
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.finish import screen
 from pytest_ragquartet.session.finish.collector import ReportCollector
@@ -87,15 +87,11 @@ class Controller:
             if session.exitstatus:
                 report_refusal(self._report_paths, "The run ended before any test: see its log.")
             return
-        run, flags = finisher.view.run, session.config.option
-        finisher.update_baselines()
-        finisher.find_losses()
-        finisher.keep_last_run()
-        if flags.rag_prune:
+        run = finisher.view.run
+        finisher.finish()
+        if session.config.option.rag_prune:
             finisher.do(self._prune(run))
-        if not flags.rag_update_baseline:
-            problems = (s.baseline_problem for s in self._sets if not s.needs_new_baseline)
-            finisher.notes += dict.fromkeys(filter(None, problems))
+        finisher.notes += baseline_notes(self._sets)
         for cache in self._empty_caches:
             if not cache.is_empty():
                 finisher.notes += [

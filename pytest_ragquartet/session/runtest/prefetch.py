@@ -10,6 +10,7 @@ import pytest
 
 from pytest_ragquartet.engine.overlap import Job, Window
 from pytest_ragquartet.pipelines.caller import PipelineCaller
+from pytest_ragquartet.run.finishing import GRACE_SECONDS
 from pytest_ragquartet.run.measuring import rows_at_once
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.report_data import MOST_AHEAD
@@ -22,7 +23,6 @@ __tracebackhide__ = True
 
 # A pipeline that has blocked for this long in all gets a word of advice.
 SLOW_SECONDS = 5.0
-_GRACE_SECONDS = 10.0
 # They make items, or change how an outcome is shown. No fixture acts on them.
 _PYTESTS_MARKERS = frozenset({"parametrize", "skip", "skipif", "xfail", "filterwarnings"})
 _PER_TEST_HOOKS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_teardown")
@@ -147,11 +147,11 @@ class Prefetcher:
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
         # Before the fixtures that the calls are using are torn down.
         if nextitem is None or self._session.shouldfail or self._session.shouldstop:
-            self._caller.cancel_calls(_GRACE_SECONDS)
+            self._caller.cancel_calls(GRACE_SECONDS)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         try:
             return (yield)
         finally:
-            self._caller.cancel_calls(_GRACE_SECONDS)
+            self._caller.cancel_calls(GRACE_SECONDS)
