@@ -23,6 +23,9 @@ from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.store.writing import write_json
 from pytest_ragquartet.tasks import Task
 
+T = TypeVar("T")
+FORMAT = 1
+_ENTRIES = "??/*.json"
 # A key has these parts besides the task's inputs, so no input may have one of these names.
 KEY_PARTS = ("task", "judge", "judge_label", "prompt", "sample")
 _NOT_GIVEN = digest(None)
@@ -60,10 +63,6 @@ class Fingerprint:
             for name in {**self.parts, **other.parts}
             if self.parts.get(name) != other.parts.get(name)
         ]
-
-
-FORMAT = 1
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -112,13 +111,13 @@ class ReplyCache:
 
     def _listing(self, key: str) -> list[str]:
         """The sorted names in the key's subfolder."""
-        shard = key[:2]
-        if shard not in self._listings:
-            self._listings[shard] = []
+        subfolder = key[:2]
+        if subfolder not in self._listings:
+            self._listings[subfolder] = []
             with contextlib.suppress(OSError):
-                names = os.listdir(self.folder / shard)  # noqa: PTH208
-                self._listings[shard] = sorted(name for name in names if name.endswith(".json"))
-        return self._listings[shard]
+                names = os.listdir(self.folder / subfolder)  # noqa: PTH208
+                self._listings[subfolder] = sorted(name for name in names if name.endswith(".json"))
+        return self._listings[subfolder]
 
     def _span(self, key: str) -> slice:
         listing = self._listing(key)
@@ -169,7 +168,7 @@ class ReplyCache:
     def prune(self, is_ours: Callable[[Mapping[str, Any]], bool]) -> Pruned:
         """Remove the entries that this run did not use, of those whose request `is_ours`."""
         unused, unreadable = [], []
-        for path in sorted(self.folder.glob("??/*.json")):
+        for path in sorted(self.folder.glob(_ENTRIES)):
             if path.name not in self._used:
                 if (request := _intact_request(path)) is None:
                     unreadable.append(path)
@@ -198,12 +197,12 @@ class ReplyCache:
             ) from None
 
     def is_empty(self) -> bool:
-        return not any(self.folder.glob("??/*.json"))
+        return not any(self.folder.glob(_ENTRIES))
 
     @cached_property
     def _by_subject(self) -> dict[object, list[Fingerprint]]:
         requests: dict[object, list[Fingerprint]] = {}
-        for path in sorted(self.folder.glob("??/*.json")):
+        for path in sorted(self.folder.glob(_ENTRIES)):
             if request := _intact_request(path):
                 requests.setdefault(request.subject, []).append(request)
         return requests

@@ -10,7 +10,7 @@ from msgspec import Struct
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.model import OverruleUse, Verdict
-from pytest_ragquartet.store.reading import located_lines
+from pytest_ragquartet.store.reading import unreadable
 from pytest_ragquartet.store.writing import write_json_lines
 from pytest_ragquartet.text import relative
 
@@ -86,9 +86,15 @@ def _parse_line(where: str, line: str) -> Overrule:
 
 def read_overrules(folder: Path, root: Path) -> dict[str, Overrule]:
     """Those of the project in `folder`, by id. Messages show the path from `root`."""
-    path, absent = folder / OVERRULES, (FileNotFoundError, NotADirectoryError)
+    name = relative(folder / OVERRULES, root)
+    try:
+        lines = (folder / OVERRULES).read_bytes().decode("utf-8-sig").split("\n")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error, _CURE) from None
     overrules: dict[str, Overrule] = {}
-    for where, line in located_lines(path, relative(path, root), _CURE, absent):
+    for where, line in ((f"{name}:{n}", line) for n, line in enumerate(lines, 1) if line.strip()):
         overrule = _parse_line(where, line)
         if overrules.setdefault(overrule.id, overrule) != overrule:
             raise SetupError(
