@@ -146,8 +146,20 @@ class Case:
         return {name: texts for name in RULES if (texts := getattr(self, name))}
 
 
+class HasVerdict:
+    """What a claim has in common with its form in a baseline."""
+
+    __slots__ = ()
+    verdict: Verdict
+    minor: bool
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict != "supported" and not self.minor
+
+
 @dataclass(frozen=True)
-class Claim:
+class Claim(HasVerdict):
     """A statement of the answer. `context` indexes the chunk that bears on it."""
 
     text: str
@@ -164,10 +176,6 @@ class Claim:
     # If a person gave `verdict`: the id of that overrule, and what the judge had said.
     overrule: str | None = None
     judge_verdict: Verdict | None = None
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict != "supported" and not self.minor
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from pytest_ragquartet.model import (
     FAITHFULNESS,
     Case,
     Component,
+    HasVerdict,
     OverruleUse,
     Quartet,
     RagOutput,
@@ -80,13 +81,9 @@ class HashedText(Struct, frozen=True, omit_defaults=True):
     text: str | None = None
 
 
-class HashedClaim(HashedText, frozen=True, kw_only=True):
+class HashedClaim(HashedText, HasVerdict, frozen=True, kw_only=True):
     verdict: Verdict
     minor: bool = False
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict != "supported" and not self.minor
 
 
 def _check_positions(positions: Sequence[int | None], count: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from pytest_ragquartet.gate.ratchet import has_failed_claims
 from pytest_ragquartet.gate.snapshots import snapshot_of, text_hash
@@ -11,6 +11,7 @@ from pytest_ragquartet.model import FAITHFULNESS, RECALL, Component, meets
 from pytest_ragquartet.results import HashedChunk, HashedClaim, Measurement, RowResult, Snapshot
 
 Direction = Literal["worse", "fixed", "better"]
+DIRECTIONS = get_args(Direction)
 Stage = Literal[
     "retrieval", "generation", "either", "scoring", "overrule", "labels", "retrieval_or_labels"
 ]
@@ -49,13 +50,16 @@ class Change:
         moves = moved_scores(self.before.scores, self.after.scores)
         return {name: move for name, move in moves.items() if not self._is_noise(name, *move)}
 
+    @property
+    def _claims_differ(self) -> bool:
+        return bool(self.newly_unsupported or self.no_longer_unsupported)
+
     def _is_noise(self, name: str, was: float, now: float) -> bool:
-        claims_differ = self.newly_unsupported or self.no_longer_unsupported
         return not (
             meets(abs(now - was), _NOISE)
             or self.components.get(name) == "retriever"
             or (name in self.before.low) != (name in self.after.low)
-            or (name == FAITHFULNESS and claims_differ)
+            or (name == FAITHFULNESS and self._claims_differ)
             or (isinstance(self.row, RowResult) and name in self.row.fallen)
         )
 
@@ -76,8 +80,7 @@ class Change:
     @property
     def has_moved(self) -> bool:
         """Whether a score changed, or which claims are unsupported."""
-        claims_differ = self.newly_unsupported or self.no_longer_unsupported
-        return bool(self.moved or (claims_differ and self._has_other_output))
+        return bool(self.moved or (self._claims_differ and self._has_other_output))
 
     @property
     def direction(self) -> Direction:

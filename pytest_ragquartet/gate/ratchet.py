@@ -20,11 +20,6 @@ def has_failed_claims(row: Measurement) -> bool:
     return any(claim.fails for claim in row.quartet.claims) or any(c.fails for c in earlier)
 
 
-def _has_new_failed_claim(earlier: Snapshot, later: Snapshot) -> bool:
-    # With the same output, only the judge has changed: it may word a claim anew each time.
-    return not later.has_output_of(earlier) and bool(later.failed_claims_not_in(earlier))
-
-
 def _is_a_fall(name: str, was: float, now: float, row: Measurement, plan: SetPlan) -> bool:
     threshold, tolerance = row.thresholds[name], plan.tolerance if name in row.noisy else 0.0
     return not meets(now, threshold) and (meets(was, threshold) or not meets(now, was - tolerance))
@@ -37,8 +32,17 @@ def _pairs(row: Measurement) -> Iterator[tuple[str, float, float]]:
             yield name, was, now
 
 
-def _claims_count(name: str, row: Measurement) -> bool:
-    return name == FAITHFULNESS and row.thresholds[name] > 0 and has_failed_claims(row)
+def _falls(row: Measurement, plan: SetPlan, *, backwards: bool) -> Iterator[str]:
+    """The metrics that fall from the baseline to the row or, `backwards`, the other way."""
+    for name, was, now in _pairs(row):
+        if _is_a_fall(name, now if backwards else was, was if backwards else now, row, plan):
+            yield name
+        elif name == FAITHFULNESS and row.thresholds[name] > 0 and has_failed_claims(row):
+            assert row.before is not None
+            start, end = (row.before, snapshot_of(row))[:: -1 if backwards else 1]
+            # With the same output, only the judge has changed: it may word a claim anew each time.
+            if not end.has_output_of(start) and end.failed_claims_not_in(start):
+                yield name
 
 
 def fallen(row: Measurement, plan: SetPlan) -> tuple[str, ...]:
@@ -46,33 +50,12 @@ def fallen(row: Measurement, plan: SetPlan) -> tuple[str, ...]:
     if plan.gate == "suite" and not plan.is_whole and row.before:
         # The held scores are for the test of the whole set. An update has accepted each row.
         row = replace(row, before=replace(row.before, held_to={}))
-    return tuple(
-        name
-        for name, was, now in _pairs(row)
-        if _is_a_fall(name, was, now, row, plan)
-        or (
-            row.before
-            and _claims_count(name, row)
-            and _has_new_failed_claim(row.before, snapshot_of(row))
-        )
-    )
+    return tuple(_falls(row, plan, backwards=False))
 
 
 def improved(row: RowResult, plan: SetPlan) -> list[str]:
     """The metrics on which going back to the baseline would be a fall."""
-    return [
-        name
-        for name, was, now in _pairs(row)
-        if name not in row.fallen
-        and (
-            _is_a_fall(name, now, was, row, plan)
-            or (
-                row.before
-                and _claims_count(name, row)
-                and _has_new_failed_claim(snapshot_of(row), row.before)
-            )
-        )
-    ]
+    return [name for name in _falls(row, plan, backwards=True) if name not in row.fallen]
 
 
 def scores_to_hold(row: RowResult, undecided: Iterable[str]) -> dict[str, float]:

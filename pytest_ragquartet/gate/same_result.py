@@ -16,7 +16,7 @@ def _with_own_judge(row: Snapshot) -> Snapshot:
     return replace(row, judge=replace(row.judge, metrics=own) if own else None)
 
 
-def _essence(row: Snapshot, limits: Collection[str]) -> Snapshot:
+def _stable_part(row: Snapshot, limits: Collection[str]) -> Snapshot:
     """The row without what can differ between two runs of the same system."""
     judge = row.judge
     return replace(
@@ -37,7 +37,7 @@ def row_to_store(fresh: Snapshot, rows: Mapping[RowKey, Snapshot], plan: SetPlan
     stored = rows.get(fresh.key) or rows.get(redacted(fresh.key))
     if stored is None or moved_scores(stored.scores, fresh.scores):
         return fresh
-    was, now = _essence(stored, plan.limits), _essence(fresh, plan.limits)
+    was, now = _stable_part(stored, plan.limits), _stable_part(fresh, plan.limits)
     if plan.gate == "suite" and not plan.is_whole:
         # Only the test of the whole set can let go of a held score.
         now = replace(now, held_to=was.held_to)

@@ -40,11 +40,6 @@ def _hashed_chunk(chunk: Context, *, keep_text: bool) -> HashedChunk:
     )
 
 
-def _hash_and_text(text: str, *, keep_text: bool) -> tuple[str, str | None]:
-    text = portable(text)
-    return _hash(text), text if keep_text else None
-
-
 def inputs_hash(case: Case) -> str:
     """A hash of the question and the labels. If they change, the row counts as new."""
     answers = sorted(set(map(portable, case.references)))
@@ -67,6 +62,10 @@ def snapshot_of(
 ) -> Snapshot:
     assert row.output is not None
     answer = row.output.answer
+
+    def hashed(text: str) -> tuple[str, str | None]:
+        return text_hash(text), portable(text) if keep_text else None
+
     return Snapshot(
         key=row.key,
         inputs=inputs_hash(row.case),
@@ -77,13 +76,9 @@ def snapshot_of(
         tokens=row.tokens,
         relevant=row.quartet.relevant,
         retrieved=tuple(_hashed_chunk(chunk, keep_text=keep_text) for chunk in row.output.contexts),
-        answer=None if answer is None else HashedText(*_hash_and_text(answer, keep_text=keep_text)),
+        answer=None if answer is None else HashedText(*hashed(answer)),
         claims=tuple(
-            HashedClaim(
-                *_hash_and_text(claim.text, keep_text=keep_text),
-                verdict=claim.verdict,
-                minor=claim.minor,
-            )
+            HashedClaim(*hashed(claim.text), verdict=claim.verdict, minor=claim.minor)
             for claim in row.quartet.claims
         ),
     )

@@ -14,7 +14,8 @@ from pytest_ragquartet.text import counted, listing, tell_apart
 
 _FALLBACK = "Its rows are held to the baseline rule instead."
 _BEST_TO_WORST = ("passed", "skipped", "failed", "error")
-Finding = tuple[Outcome, str]
+# An outcome and its message.
+_Result = tuple[Outcome, str]
 
 
 def values_of(name: str, rows: Iterable[RowResult]) -> list[float]:
@@ -58,9 +59,9 @@ def testable(
 def suite_checks(plan: SetPlan, rows: Sequence[RowResult], why_not: str | None) -> Iterator[Check]:
     """`why_not` says why the checks cannot be made, if they cannot. Then they are skipped."""
     for (_, variant), group in (by_group(rows) or {(plan.name, None): []}).items():
-        findings: dict[str, list[Finding]] = {}
+        findings: dict[str, list[_Result]] = {}
         for name, floor in plan.floors.items():
-            skipped: Finding = "skipped", f"A suite floor {why_not}."
+            skipped: _Result = "skipped", f"A suite floor {why_not}."
             findings[name] = [skipped if why_not else _against_floor(name, floor, group)]
         for name in plan.limits:
             findings.setdefault(name, []).append(_limit(name, plan, group, why_not))
@@ -82,7 +83,7 @@ def _unscored(rows: Iterable[RowResult]) -> str | None:
     return f"{counted(errors, 'row')} could not be scored" if errors else None
 
 
-def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> Finding:
+def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> _Result:
     label = "The pass rate" if name == PASS_RATE else f"The mean {name}"
     if unscored := _unscored(rows):
         return "error", f"{label} is unknown, since {unscored}."
@@ -95,7 +96,7 @@ def _against_floor(name: str, floor: float, rows: Sequence[RowResult]) -> Findin
     return "failed", f"{finding}, under the floor of {wanted}."
 
 
-def _limit(name: str, plan: SetPlan, rows: Sequence[RowResult], why_not: str | None) -> Finding:
+def _limit(name: str, plan: SetPlan, rows: Sequence[RowResult], why_not: str | None) -> _Result:
     if why_not:
         return "skipped", f"A limit {why_not}."
     if unscored := _unscored(rows):
@@ -105,7 +106,7 @@ def _limit(name: str, plan: SetPlan, rows: Sequence[RowResult], why_not: str | N
 
 def _drops(
     plan: SetPlan, rows: Sequence[RowResult], why_not: str | None
-) -> Iterator[tuple[str, Finding]]:
+) -> Iterator[tuple[str, _Result]]:
     tested = plan.tested_metrics(rows[0].key.variant)
     if why_not:
         for name in plan.metrics:
@@ -174,7 +175,7 @@ def _about_new_rows(name: str, sample: Sample, rows: Iterable[RowResult]) -> str
     )
 
 
-def _finding(name: str, sample: Sample, drop: Drop, min_effect: float) -> Finding:
+def _finding(name: str, sample: Sample, drop: Drop, min_effect: float) -> _Result:
     interval = change_interval(sample.differences)
     assert interval is not None
     figures = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.blame import DIRECTIONS, Change
 from pytest_ragquartet.reports.word_diff import word_diff
 from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
 from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
@@ -119,7 +119,7 @@ def change_lines(
     if most is not None and len(changes) > 2 * most:
         # With many changes, only the rows that got worse show their evidence.
         brief.update(change.after.key for change in changes if change.direction != "worse")
-    for direction in ("worse", "fixed", "better"):
+    for direction in DIRECTIONS:
         alike = sorted((c for c in changes if c.direction == direction), key=severity, reverse=True)
         for change in alike[:most]:
             yield f"    {shorten(change.after.key.id, 80)}: {headline(change)}"
@@ -137,7 +137,7 @@ def severity(change: Change) -> tuple[bool, float]:
 def tally(changes: Sequence[Change], rewritten: int, **others: int) -> str:
     """`rewritten` counts the rows that have another answer, and did not move."""
     parts = []
-    for direction in ("worse", "fixed", "better"):
+    for direction in DIRECTIONS:
         if stages := [STAGES[change.stage] for change in changes if change.direction == direction]:
             by_stage = [f"{stages.count(stage)} by {stage}" for stage in dict.fromkeys(stages)]
             parts.append(f"{len(stages)} {direction} ({', '.join(by_stage)})")

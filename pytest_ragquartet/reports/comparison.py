@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
+from pytest_ragquartet.gate.accepting import comparable
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import change_lines, kept_text, score_moves, tally
@@ -24,8 +25,8 @@ def comparison_lines(
     """`results` are the rows behind `new`, if they are known."""
     groups: dict[tuple[str, str | None], list[Change]] = {}
     for key, row in new.items():
-        if key in old and old[key].inputs == row.inputs:
-            pair = Change(old[key], row, components, results.get(key))
+        if before := comparable(old.get(key), row):
+            pair = Change(before, row, components, results.get(key))
             groups.setdefault((key.set, key.variant), []).append(pair)
     for group, pairs in groups.items():
         yield f"{group_title(*group)}: {counted(len(pairs), 'row')} in both"
@@ -64,7 +65,7 @@ def _means(pairs: Sequence[Change]) -> Iterator[str]:
 
 
 def _between_judges(pairs: Sequence[Change], most: int | None) -> Iterator[str]:
-    same = [pair for pair in pairs if pair.same_answer and pair.same_text_retrieved]
+    same = [pair for pair in pairs if pair.after.has_output_of(pair.before)]
     yield f"  The judges differ. {counted(len(same), 'row')} had the same answer and contexts."
     if others := len(pairs) - len(same):
         yield f"  The other {others} are left out: judge and pipeline cannot be told apart there."

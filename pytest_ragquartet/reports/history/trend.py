@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from math import fsum
 
 from pytest_ragquartet.gate.accepting import comparable
-from pytest_ragquartet.gate.blame import Change
+from pytest_ragquartet.gate.blame import DIRECTIONS, Change
 from pytest_ragquartet.model import Component
 from pytest_ragquartet.reports.changes import score_moves
 from pytest_ragquartet.results import RowKey, Snapshot
 
 # Of each commit's rows and reasons, and of the rows that flip.
 _MOST_KEPT = 10
-_DIRECTIONS = ("worse", "fixed", "better")
 _Rows = Mapping[str, Snapshot]
 
 
@@ -152,8 +151,8 @@ class _Group:
             is_worse = move and move.direction == "worse"
             if row.accepted and (is_worse or not before or before.accepted != row.accepted):
                 reasons[row.accepted] += 1
-        moves.sort(key=lambda move: _DIRECTIONS.index(move.direction))
-        order = (*_DIRECTIONS, "added", "removed", "edited")
+        moves.sort(key=lambda move: DIRECTIONS.index(move.direction))
+        order = (*DIRECTIONS, "added", "removed", "edited")
         step = Step(
             version,
             rows=len(new),
