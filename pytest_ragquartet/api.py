@@ -178,10 +178,8 @@ def evaluate(
 
 def _split_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ModuleType]:
     """A notebook has no conftest, so `judge` and `metrics` may be objects in place of names."""
-    values, plugin = (
-        {name: _as_in_toml(value) for name, value in keywords.items()},
-        ModuleType("evaluate"),
-    )
+    values = {name: _as_in_toml(value) for name, value in keywords.items()}
+    plugin = ModuleType("evaluate")
     if isinstance(judge := values.get("judge"), Judge):
         values["judge"] = judge.name
         vars(plugin)["pytest_ragquartet_judge"] = lambda name: judge

@@ -80,10 +80,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_collectstart(collector: pytest.Collector) -> None:
-    is_top, config = isinstance(collector, pytest.Session), collector.config
-    if (is_top or isinstance(collector, pytest.Directory)) and not options.gate_is_asked_for(
-        config
-    ):
+    is_top = isinstance(collector, pytest.Session)
+    is_folder = is_top or isinstance(collector, pytest.Directory)
+    if is_folder and not options.gate_is_asked_for(collector.config):
         for folder in (collector.path, *(collector.path.parents if is_top else ())):
             fixtures.add_criteria_fixtures(collector, folder)
 

@@ -3,7 +3,7 @@
 import re
 import traceback
 from pathlib import Path
-from types import TracebackType
+from types import FrameType, TracebackType
 
 from pytest_ragquartet.redaction import without_credentials
 from pytest_ragquartet.text import shorten
@@ -13,9 +13,13 @@ _INTERNAL_MODULE = re.compile(
 )
 
 
+def _is_internal(frame: FrameType) -> bool:
+    return bool(_INTERNAL_MODULE.match(frame.f_globals.get("__name__", "")))
+
+
 def _from_users_frame(error: BaseException) -> TracebackType | None:
     frames = error.__traceback__
-    while frames and _INTERNAL_MODULE.match(frames.tb_frame.f_globals.get("__name__", "")):
+    while frames and _is_internal(frames.tb_frame):
         frames = frames.tb_next
     return frames
 
@@ -33,11 +37,8 @@ def raised(culprit: str, error: BaseException) -> str:
 
 def users_frames(interruption: BaseException) -> str:
     """Where the user's code was when we interrupted it."""
-    frames = traceback.walk_tb(interruption.__traceback__)
-    theirs = [
-        at for at in frames if not _INTERNAL_MODULE.match(at[0].f_globals.get("__name__", ""))
-    ]
-    return "".join(traceback.StackSummary.extract(iter(theirs)).format())
+    theirs = (at for at in traceback.walk_tb(interruption.__traceback__) if not _is_internal(at[0]))
+    return "".join(traceback.StackSummary.extract(theirs).format())
 
 
 def is_installed(file: Path) -> bool:

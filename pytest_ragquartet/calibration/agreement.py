@@ -21,7 +21,7 @@ class Point(NamedTuple):
     group: str
 
 
-class Measurement(NamedTuple):
+class Figure(NamedTuple):
     """A value with its 95% interval."""
 
     value: float
@@ -38,7 +38,7 @@ def _students_t(freedom: int) -> float:
     return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 3.0 / freedom**3 + 2.55 / freedom**6
 
 
-def _measure(samples: Sequence[_Sample], weight: float) -> Measurement:
+def _measure(samples: Sequence[_Sample], weight: float) -> Figure:
     """The mean of the samples' means. Each sample's error counts `weight` times.
 
     The interval is the wider of two: one that holds for few or extreme values, and one that allows
@@ -58,7 +58,7 @@ def _measure(samples: Sequence[_Sample], weight: float) -> Measurement:
     variance = fsum(each * each for each in residuals.values()) * len(residuals) / max(freedom, 1)
     margin = _students_t(freedom) * sqrt(variance) if freedom else 0.0
     low, high = value - max(margin, hypot(*below)), value + max(margin, hypot(*above))
-    return Measurement(value, max(0.0, low), min(1.0, high))
+    return Figure(value, max(0.0, low), min(1.0, high))
 
 
 def _sides(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:
@@ -73,16 +73,16 @@ def disagrees(point: Point, threshold: float) -> bool:
     return meets(point.score, threshold) != point.is_good
 
 
-def error_rate(points: Sequence[Point], threshold: float) -> Measurement:
+def error_rate(points: Sequence[Point], threshold: float) -> Figure:
     return _measure([[(float(disagrees(p, threshold)), p.group) for p in points]], 1.0)
 
 
-def balanced_accuracy(points: Sequence[Point], threshold: float) -> Measurement:
+def balanced_accuracy(points: Sequence[Point], threshold: float) -> Figure:
     hits = [[(1.0 - disagrees(p, threshold), p.group) for p in side] for side in _sides(points)]
     return _measure(hits, 0.5)
 
 
-def auroc(points: Sequence[Point]) -> Measurement:
+def auroc(points: Sequence[Point]) -> Figure:
     """The chance that a good answer outscores a bad one, with ties as half. DeLong's method."""
     good, bad = _sides(points)
 
@@ -101,8 +101,8 @@ class Suggestion:
     threshold: float
     picked_on: int
     scored_on: int
-    accuracy: Measurement
-    present_accuracy: Measurement
+    accuracy: Figure
+    present_accuracy: Figure
 
 
 def _halves(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:

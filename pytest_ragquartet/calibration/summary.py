@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, pstdev
 
 from pytest_ragquartet.calibration import agreement
-from pytest_ragquartet.calibration.agreement import Measurement, Point
+from pytest_ragquartet.calibration.agreement import Figure, Point
 from pytest_ragquartet.calibration.labelled import LABELS, Judged
 from pytest_ragquartet.model import FAITHFULNESS, RELEVANCE, meets
 from pytest_ragquartet.text import counted, quoted, shorten
@@ -17,11 +17,11 @@ def _point(name: str, judged: Judged) -> Point | None:
     return None if score is None else Point(score, answer.labels[name], answer.group)
 
 
-def _figure(label: str, measured: Measurement, note: str = "") -> str:
+def _figure_line(label: str, measured: Figure, note: str = "") -> str:
     return f"  {label:<18} {_shown(measured)}  {note}".rstrip()
 
 
-def _shown(measured: Measurement) -> str:
+def _shown(measured: Figure) -> str:
     return "{:.2f} [{:.2f}, {:.2f}]".format(*measured)
 
 
@@ -38,11 +38,11 @@ def metric_lines(
         yield "  With one group, the intervals treat its answers as independent."
     yield from _error_rates(LABELS[name], points, threshold)
     if agreement.has_both_labels(points):
-        yield _figure("balanced accuracy", agreement.balanced_accuracy(points, threshold))
+        yield _figure_line("balanced accuracy", agreement.balanced_accuracy(points, threshold))
         lengths = [p._replace(score=len(judged.answer.output.answer or "")) for judged, p in scored]
         by_length = agreement.auroc(lengths).value
         note = f"answer length alone: {max(by_length, 1 - by_length):.2f}"
-        yield _figure("AUROC", agreement.auroc(points), note)
+        yield _figure_line("AUROC", agreement.auroc(points), note)
         yield from _suggestion(points, threshold)
     elif points:
         yield "  Balanced accuracy, AUROC and a threshold need answers with each label."
@@ -58,7 +58,7 @@ def _error_rates(word: str, points: Sequence[Point], threshold: float) -> Iterat
         if side := [point for point in points if point.is_good == is_good]:
             wrong = sum(agreement.disagrees(point, threshold) for point in side)
             note = f"{wrong} of {len(side)} {what}"
-            yield _figure(label, agreement.error_rate(side, threshold), note)
+            yield _figure_line(label, agreement.error_rate(side, threshold), note)
 
 
 def _suggestion(points: Sequence[Point], threshold: float) -> Iterator[str]:

@@ -25,7 +25,7 @@ _ALWAYS_THERE = ("judge", "complete", "metrics", "sets", "rows", "checks", "othe
 
 
 def json_report(view: Overview) -> Json:
-    run = view.run
+    run, overrules = view.run, view.overrules
     return {
         "format": FORMAT,
         "passed": run.passed,
@@ -34,10 +34,7 @@ def json_report(view: Overview) -> Json:
         "summary": _summary(run, run.rows),
         "overrules": {
             name: [{"set": e.set, "row": e.row, **encode(e.use)} for e in entries]
-            for name, entries in (
-                ("applied", view.overrules.applied),
-                ("lapsed", view.overrules.lapsed),
-            )
+            for name, entries in (("applied", overrules.applied), ("lapsed", overrules.lapsed))
         },
         "groups": [
             {

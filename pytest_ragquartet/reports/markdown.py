@@ -55,6 +55,10 @@ def _within(room: int, parts: Iterable[str], count: int, noun: str) -> Iterator[
         yield f"\nAnd {counted(count, f'more {noun}')}: see the HTML or JSON report."
 
 
+def _bullets(lines: Sequence[str], noun: str) -> Iterator[str]:
+    return _within(_ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), noun)
+
+
 def _title(view: Overview, key: RowKey) -> str:
     where = f" in {_code(group_title(key.set, key.variant))}" if len(view.groups) > 1 else ""
     return _code(key.id) + where
@@ -129,16 +133,13 @@ def _errors(view: Overview) -> Iterator[str]:
 def _overrules(view: Overview) -> Iterator[str]:
     if count := view.overrules.count:
         yield f"### Overrules\n\n{count.removeprefix('Overrules: ')}\n"
-        lines = view.overrules.lines()
-        yield from _within(
-            _ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "overrule"
-        )
+        yield from _bullets(view.overrules.lines(), "overrule")
 
 
 def _harmless(view: Overview) -> Iterator[str]:
     if lines := harmless_lines(view.run):
         yield f"{harmless_count(view.run)}\n"
-        yield from _within(_ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "remark")
+        yield from _bullets(lines, "remark")
 
 
 def _group_means(view: Overview, group: tuple[str, str | None]) -> str:

@@ -10,7 +10,7 @@ from pytest_ragquartet.model import PASS_RATE
 from pytest_ragquartet.results import RowResult, RunResult
 from pytest_ragquartet.text import shorten
 
-_VARIANTS_ABREAST = 5
+_MOST_COLUMNS = 5
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,10 @@ def mean_lines(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
 def side_by_side(run: RunResult, variants: Mapping[str, Sequence[RowResult]]) -> Iterator[str]:
     names, everyone = [*run.metrics, PASS_RATE], list(variants)
     width = max(map(len, names))
-    for start in range(0, len(everyone), _VARIANTS_ABREAST):
+    for start in range(0, len(everyone), _MOST_COLUMNS):
         columns = [
-            [
-                shorten(variant, 40),
-                *(decimal(figures(name, variants[variant]).mean) for name in names),
-            ]
-            for variant in everyone[start : start + _VARIANTS_ABREAST]
+            [shorten(each, 40), *(decimal(figures(name, variants[each]).mean) for name in names)]
+            for each in everyone[start : start + _MOST_COLUMNS]
         ]
         for line, name in enumerate(["", *names]):
             cells = (f"{column[line]:>{max(map(len, column))}}" for column in columns)

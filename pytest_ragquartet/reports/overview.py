@@ -92,15 +92,15 @@ class Overview:
         return failure_message(row, plan, self.changes.get(row.key))
 
     def since_baseline(self, set_name: str, variant: str | None) -> str | None:
-        golden = self.plans[set_name]
+        plan = self.plans[set_name]
         scored = [row for row in self.groups[set_name, variant] if row.is_scored]
-        if not golden.compared or not scored:
+        if not plan.compared or not scored:
             return None
         moved = [self.changes[row.key] for row in scored if row.key in self.changes]
         new = sum(row.before is None for row in scored)
         rewritten = sum(has_another_answer(row) for row in scored if row.key not in self.changes)
         unmoved = len(scored) - len(moved) - new - rewritten
-        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(golden.gone))
+        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(plan.gone))
 
     @property
     def state(self) -> State:
@@ -126,7 +126,7 @@ class Overview:
             "low but not blocking": outcomes["xfailed"],
             "with no metric that applies": outcomes["skipped"],
             "with an overrule": len({(each.set, each.row) for each in self.overrules.applied}),
-            "removed": sum(len(golden.gone) for golden in self.run.sets),
+            "removed": sum(len(plan.gone) for plan in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
         parts += ["some citations not scored"] if self.unscored_citations else []

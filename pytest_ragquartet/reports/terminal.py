@@ -39,17 +39,17 @@ def summary_lines(view: Overview, verbosity: int) -> Iterator[Line]:
         yield from _toned(error_lines(run.rows), "bad")
         yield Line(estimate_line(run.judge, run.usage))
         return
-    for golden in run.sets:
-        variants = {v: rows for (name, v), rows in view.groups.items() if name == golden.name}
+    for plan in run.sets:
+        variants = {v: rows for (name, v), rows in view.groups.items() if name == plan.name}
         for variant in variants:
-            yield from _group(view, (golden.name, variant), verbosity)
+            yield from _group(view, (plan.name, variant), verbosity)
         if len(variants) > 1:
-            yield Line(f"{golden.name}, variants side by side:", "title")
+            yield Line(f"{plan.name}, variants side by side:", "title")
             yield from _toned(side_by_side(run, {v or "default": r for v, r in variants.items()}))
-        if golden.gate == "suite":
-            yield from _suite_gate(run, golden)
+        if plan.gate == "suite":
+            yield from _suite_gate(run, plan)
         else:
-            notes = (c.message for c in view.unscored_citations if c.set == golden.name)
+            notes = (c.message for c in view.unscored_citations if c.set == plan.name)
             yield from _toned((line for note in notes for line in note.splitlines()), "warning")
     yield from _overrules(view, verbosity)
     if not view.errors:
@@ -137,16 +137,16 @@ def _id_scheme(run: RunResult, rows: Sequence[RowResult]) -> Iterator[str]:
         yield f"    golden ids look like {wanted}, and retrieved ids like {retrieved}."
 
 
-def _suite_gate(run: RunResult, golden: SetPlan) -> Iterator[Line]:
+def _suite_gate(run: RunResult, plan: SetPlan) -> Iterator[Line]:
     """pytest hides the message of a check that passed, but it says what the check could miss."""
     lines = {
         Line(f"  {text}", "bad" if check.outcome == "failed" else None): None
         for check in run.checks
-        if check.set == golden.name and check.outcome != "error"
+        if check.set == plan.name and check.outcome != "error"
         for text in check.message.splitlines()
     }
     if lines:
-        yield Line(f"{golden.name}, suite gate:", "title")
+        yield Line(f"{plan.name}, suite gate:", "title")
         yield from lines
 
 

@@ -77,10 +77,8 @@ def error_groups(rows: Iterable[RowResult]) -> list[tuple[str, list[str]]]:
     groups = []
     for alike in sorted(kinds.values(), key=len, reverse=True):
         first, *others = dict.fromkeys((row.error or "").partition("\n")[0] for row in alike)
-        line = (
-            f"{counted(len(alike), 'error')}{' such as' if others else ''}: {shorten(first, 160)}"
-        )
-        groups.append((line, [row.key.id for row in alike]))
+        example = f"{' such as' if others else ''}: {shorten(first, 160)}"
+        groups.append((counted(len(alike), "error") + example, [row.key.id for row in alike]))
     return groups
 
 

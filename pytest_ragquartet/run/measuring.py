@@ -142,11 +142,8 @@ def set_aside(row: M, golden: GoldenSet) -> M:
     contexts = golden.overflow.keep(row.output.contexts)
     if contexts is row.output.contexts:
         return row
-    output, quartet = (
-        replace(row.output, contexts=contexts),
-        replace(row.quartet, claims=golden.overflow.keep(row.quartet.claims)),
-    )
-    return replace(row, output=output, quartet=quartet)
+    quartet = replace(row.quartet, claims=golden.overflow.keep(row.quartet.claims))
+    return replace(row, output=replace(row.output, contexts=contexts), quartet=quartet)
 
 
 def rows_at_once(golden: GoldenSet, caller: PipelineCaller, *, may_stop_early: bool) -> int:

@@ -37,16 +37,18 @@ def plugin_manager(settings: Settings, golden: Path) -> pluggy.PluginManager:
     manager = _Manager("pytest")
     manager.add_hookspecs(hookspecs)
     manager.register(builtin)
-    # What they print must not end up in a command's output.
-    with redirect_stdout(sys.stderr):
-        for plugin in _installed():
+
+    def register(plugins: Iterator[object]) -> None:
+        for plugin in plugins:
             if not manager.is_registered(plugin):
                 manager.register(plugin, f"plugin-{id(plugin)}")
+
+    # What they print must not end up in a command's output.
+    with redirect_stdout(sys.stderr):
+        register(_installed())
         for conftest in _conftests(settings, golden):
             try:
-                for plugin in _plugins_of(conftest, settings.folder):
-                    if not manager.is_registered(plugin):
-                        manager.register(plugin, f"plugin-{id(plugin)}")
+                register(_plugins_of(conftest, settings.folder))
             except KeyboardInterrupt:
                 raise
             # Also `sys.exit` and `pytest.importorskip`.

@@ -83,11 +83,8 @@ def rag_record(pytestconfig: pytest.Config) -> Record:
     def record(function: Function, *, depends_on: object, ignore: Collection[str] = ()) -> Function:
         __tracebackhide__ = True
         recording = pytestconfig.stash.get(RECORDING, None)
-        return (
-            cast("Function", recording.wrap(function, depends_on, ignore))
-            if recording
-            else function
-        )
+        wrapped = recording.wrap(function, depends_on, ignore) if recording else function
+        return cast("Function", wrapped)
 
     return record
 

@@ -97,11 +97,8 @@ def start_gate(session: pytest.Session) -> None:
     if judging:
         collector = ReportCollector(sets, selection)
         plugins += [collector, Controller(sets, collector, judging, report_paths, comparison)]
-        plugins += [
-            ShortFailureLists(collector),
-            Progress(judging),
-            workers.ToWorkers(sets, services, loop),
-        ]
+        plugins += [ShortFailureLists(collector), Progress(judging)]
+        plugins.append(workers.ToWorkers(sets, services, loop))
     else:
         plugins.append(workers.ToController(selection))
     for plugin in plugins:

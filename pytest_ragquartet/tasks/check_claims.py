@@ -159,16 +159,10 @@ def as_claims(
     texts: Sequence[str], rulings: Sequence[Ruling], positions: Sequence[int]
 ) -> tuple[Claim, ...]:
     """`positions` gives each passage's position among the row's contexts."""
+    contexts = [None if r.passage is None else positions[r.passage] for r in rulings]
     return tuple(
-        Claim(
-            text,
-            r.verdict,
-            None if r.passage is None else positions[r.passage],
-            r.quote,
-            r.reason,
-            minor=r.minor,
-        )
-        for text, r in zip(texts, rulings, strict=True)
+        Claim(text, r.verdict, context, r.quote, r.reason, minor=r.minor)
+        for text, r, context in zip(texts, rulings, contexts, strict=True)
     )
 
 

@@ -111,11 +111,8 @@ class ReadAnswer(Task[Reading]):
         # A span is only used to mark the answer, so a wrong one is dropped and no error.
         spans = [well_formed(span) if span in self.answer else "" for span in result.spans]
         claims = dict(zip(texts, spans or [""] * len(texts), strict=True))
-        if (
-            stance != "declined"
-            and not (claims or result.asks_nothing)
-            and relevance >= _HALF_RELEVANT
-        ):
+        lacks_claims = not (claims or result.asks_nothing)
+        if stance != "declined" and lacks_claims and relevance >= _HALF_RELEVANT:
             raise BadReply(f"the stance is {stance!r}, yet no claim is listed")
         if stance == "declined" and relevance > _HALF_RELEVANT:
             raise BadReply("the stance is 'declined', yet the relevance is high")

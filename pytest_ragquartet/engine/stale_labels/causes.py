@@ -32,28 +32,23 @@ def explain_miss(row: Measurement, corpus: Corpus | None, cases: Sequence[Case])
     """For a row with low recall. `cases` are all those of its set."""
     assert row.output is not None
     chunks, missing = row.output.contexts, row.quartet.missing
-    unread = ""
+    unread = _skipped(corpus) if corpus and row.case.labels else ""
     if corpus and row.case.labels and not corpus.documents.pages:
-        unread, corpus = f'"docs" has nothing that can be read. {_skipped(corpus)}'.strip(), None
+        unread, corpus = f'"docs" has nothing that can be read. {unread}'.strip(), None
     if row.case.evidence:
         causes = [_of_quote(label, chunks, corpus) for label in missing]
     elif row.case.labels:
         causes = [_of_id(label, row, chunks, corpus, cases) for label in missing]
     else:
         causes = list(_of_reference(row, chunks))
-    if corpus and row.case.labels:
-        unread = _skipped(corpus)
     causes.sort(key=lambda cause: cause.diagnosis is None)
     lines = list(dict.fromkeys(line for cause in causes for line in cause.lines))
     if more := len(lines[_MOST_LINES:]):
         lines[_MOST_LINES:] = [f"and {more} more"]
     lines += [unread] if unread else []
     diagnosis = min((cause.diagnosis for cause in causes), key=_ORDER.index, default=None)
-    if (
-        diagnosis == LONG_LABEL
-        and row.before
-        and RECALL in {*row.before.scores} - {*row.before.low}
-    ):
+    was_found = row.before and RECALL in row.before.scores and RECALL not in row.before.low
+    if diagnosis == LONG_LABEL and was_found:
         # The label could be found before, so the search or the chunking has changed.
         diagnosis = None
     return Finding(row.quartet.context_recall, tuple(lines), diagnosis) if lines else None

@@ -47,10 +47,8 @@ def near_text(label: str, chunks: Iterable[Context]) -> Context | None:
                 window = slice(start, start + length + extra)
                 share = len(set().union(*shared[window])) / len(wanted) - extra * _EXTRA_SENTENCE
                 if share > best:
-                    best, found = (
-                        share,
-                        Context(" ".join(sentences[window]), chunk.id, chunk.doc_id),
-                    )
+                    best = share
+                    found = Context(" ".join(sentences[window]), chunk.id, chunk.doc_id)
     return found
 
 

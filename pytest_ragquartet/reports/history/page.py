@@ -27,11 +27,8 @@ _KEY = (
 
 
 def _text(tag: str, text: str, kind: str = "") -> str:
-    return (
-        f'<{tag} class="{kind}">{escape(text)}</{tag}>'
-        if kind
-        else f"<{tag}>{escape(text)}</{tag}>"
-    )
+    attribute = f' class="{kind}"' if kind else ""
+    return f"<{tag}{attribute}>{escape(text)}</{tag}>"
 
 
 def _table(kind: str, titles: Iterable[str], rows: Iterable[str]) -> str:

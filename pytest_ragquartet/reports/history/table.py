@@ -49,13 +49,7 @@ def table_lines(trend: Trend, *, verbose: bool) -> Iterator[str]:
     if trend.flips:
         yield f"\n  {FLIPS}, between passing and failing:"
         rows = (
-            [
-                shorten(each.id, 80),
-                str(each.count),
-                state(each),
-                each.last.name,
-                listing(each.metrics),
-            ]
-            for each in trend.flips
+            [shorten(f.id, 80), str(f.count), state(f), f.last.name, listing(f.metrics)]
+            for f in trend.flips
         )
         yield from _aligned([["row", "flips", "now", "last", "metrics"], *rows])

@@ -111,10 +111,10 @@ def _means(golden: GoldenSet, pairs: Sequence[tuple[Snapshot, Snapshot]]) -> Ite
         for name in filter(was.scores.__contains__, now.scores):
             both = was.scores[name], now.scores[name]
             scores.setdefault((now.key.variant, name), []).append(both)
-    for (variant, name), boths in scores.items():
-        before, after = map(fmean, zip(*boths, strict=True))
+    for (variant, name), of_rows in scores.items():
+        before, after = map(fmean, zip(*of_rows, strict=True))
         if not meets(after, before):
-            text = f"{name} {arrow(before, after)} on {counted(len(boths), 'row')}"
+            text = f"{name} {arrow(before, after)} on {counted(len(of_rows), 'row')}"
             yield Loss("mean", golden.name, None, group_title(text, variant))
 
 
@@ -236,9 +236,6 @@ def threshold_losses(golden: GoldenSet, earlier: Earlier, settings: Settings) ->
             elif not meets(now.get(name, 0), threshold):
                 lowered.setdefault(f"{name} {arrow(threshold, now[name])}", []).append(case.id)
     for what, ids in lowered.items():
-        rows = (
-            "every row"
-            if len(ids) == len(kept)
-            else f"{counted(len(ids), 'row')}: {listing(ids, 5)}"
-        )
+        some = f"{counted(len(ids), 'row')}: {listing(ids, 5)}"
+        rows = "every row" if len(ids) == len(kept) else some
         yield Loss("threshold", golden.name, None, f"{what} on {rows}")

@@ -139,16 +139,14 @@ def marker_losses(base: Base, sets: Sequence[GoldenSet]) -> Iterator[Loss]:
             before = old.get(key, str((strictest if test else usual).get(metric, 0)))
             after = new.get(key, str(usual.get(metric, 0)))
             try:
-                move = (
-                    "" if meets(float(after), float(before)) else arrow(float(before), float(after))
-                )
+                was, now = float(before), float(after)
+                move = "" if meets(now, was) else arrow(was, now)
             except ValueError:
                 move = "" if before == after else f"{before} -> {after}"
             if move:
                 where = relative(path, base.top)
-                yield Loss(
-                    "threshold", where, None, f"{metric} {move} by a marker in {where}{test}"
-                )
+                text = f"{metric} {move} by a marker in {where}{test}"
+                yield Loss("threshold", where, None, text)
 
 
 def _flags(content: bytes) -> Counter[tuple[str, str]]:

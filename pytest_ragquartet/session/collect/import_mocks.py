@@ -49,9 +49,6 @@ def _assigned_mocks(tests: pytest.Module) -> Iterator[str]:
         target = vars(module).get(owner.decode())
         value = vars(target).get(name.decode()) if isinstance(target, ModuleType) else None
         is_own = isinstance(value, FunctionType | type) and value.__module__ == module.__name__
-        if (
-            is_own
-            or isinstance(value, NonCallableMock)
-            or type(value).__module__ == module.__name__
-        ):
+        is_fake = isinstance(value, NonCallableMock) or type(value).__module__ == module.__name__
+        if is_own or is_fake:
             yield name.decode()

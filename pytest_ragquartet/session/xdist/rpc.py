@@ -7,6 +7,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal
@@ -48,11 +49,9 @@ def _send(channel: Any, loop: BackgroundLoop, message: _Request | _Response) -> 
     text = json.dumps(encode(message))
 
     def write() -> None:
-        try:
+        # The other process may have gone, which xdist reports.
+        with suppress(OSError):
             channel.send(text)
-        except OSError:
-            # The other process has gone, which xdist reports.
-            return
 
     # Not on execnet's receiving thread: if both ends blocked there, neither would read again.
     loop.call_soon(write)
