@@ -83,26 +83,28 @@ class Evaluation:
         return size_figures(self.rows)
 
     def records(self) -> list[dict[str, Any]]:
-        """One flat dict for each row, as `pandas.DataFrame` takes them."""
-        return [
-            {
-                "set": row.key.set,
-                "id": row.id,
-                "question": row.case.question,
-                "answer": row.output and row.output.answer,
-                "outcome": row.outcome,
-                "diagnosis": row.diagnosis,
-                **{name: row.scores.get(name) for name in self._view.run.metrics},
-                **{
-                    name: getattr(row, name)
-                    for name in TIME_AND_SIZE
-                    if name not in self._view.run.metrics
-                },
-                "error": row.error,
-                "tags": ", ".join(row.case.tags),
-            }
-            for row in self.rows
-        ]
+        """One flat dict for each row, as `pandas.DataFrame` takes them.
+
+        A metric that has the name of another column, such as `id`, is under `scores.id`.
+        """
+        return list(map(self._record, self.rows))
+
+    def _record(self, row: RowResult) -> dict[str, Any]:
+        first = {
+            "set": row.key.set,
+            "id": row.id,
+            "question": row.case.question,
+            "answer": row.output and row.output.answer,
+            "outcome": row.outcome,
+            "diagnosis": row.diagnosis,
+        }
+        last = {"error": row.error, "tags": ", ".join(row.case.tags)}
+        scores = {
+            f"scores.{name}" if name in first or name in last else name: row.scores.get(name)
+            for name in self._view.run.metrics
+        }
+        sizes = {name: getattr(row, name) for name in TIME_AND_SIZE if name not in scores}
+        return first | scores | sizes | last
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .html, .md or .json report."""

@@ -337,6 +337,11 @@ class Check:
     outcome: Outcome
     message: str
 
+    @property
+    def subject(self) -> str:
+        """The name, without the variant that may follow it."""
+        return self.name.partition("-")[0]
+
 
 LossKind = Literal[
     "mean",

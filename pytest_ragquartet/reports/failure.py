@@ -103,13 +103,16 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
     yield from _retrieval_evidence(row, output.contexts)
     refused = row.quartet.stance == "declined" and bool(output.final_answer.strip())
     honest = refused and RECALL in row.low and FAITHFULNESS not in row.low
+    # An honest refusal follows from the search, so these scores need no evidence of their own.
+    explained = (RELEVANCE, CORRECTNESS) if honest else ()
     if output.answer is not None:
         note = "  (an honest refusal)" if honest else "  (a refusal)" if refused else ""
         if output.final_answer != output.answer:
             note += "  (without its reasoning block)"
         yield "answer", quoted(output.final_answer) + note
         if RELEVANCE in row.low and row.quartet.reason and not honest:
-            yield "judge", row.quartet.reason
+            # The judge is not asked about an empty answer.
+            yield "judge" if output.final_answer.strip() else "note", row.quartet.reason
     if must_pass(row.case) and row.low:
         yield "note", "The row is tagged must_pass, so nothing excuses it."
     elif set(row.fallen) & set(row.case.known_bad):
@@ -120,10 +123,11 @@ def _evidence(row: RowResult, output: RagOutput) -> Iterator[Evidence]:
         yield "note", "A new unsupported claim blocks whatever the score."
     if FAITHFULNESS in row.failing:
         yield from _claim_evidence(row, output.contexts)
-    for name in (each for each in row.failing if not (honest and each == CORRECTNESS)):
-        finding = row.quartet.findings.get(name) if name != RECALL else None
-        yield from (("found", line) for line in (finding.evidence if finding else ()))
-    yield from _score_overruling(row, is_honest_refusal=honest)
+    for name in row.failing:
+        if name not in (RECALL, *explained) and (finding := row.quartet.findings.get(name)):
+            yield from (("found", line) for line in finding.evidence)
+    # These two are overruled claim by claim.
+    yield from _score_overruling(row, (FAITHFULNESS, RECALL, *explained))
 
 
 def _search_evidence(searches: Sequence[Search]) -> Iterator[Evidence]:
@@ -183,12 +187,11 @@ def _overruling(row: RowResult, judged: Claim | JudgedScore, verdict: str) -> It
         yield "if wrong", command(judged.id, verdict)
 
 
-def _score_overruling(row: RowResult, *, is_honest_refusal: bool) -> Iterator[Evidence]:
-    # The first two are settled claim by claim. An honest refusal follows from the search.
-    explained = (FAITHFULNESS, RECALL, *([RELEVANCE, CORRECTNESS] if is_honest_refusal else []))
+def _score_overruling(row: RowResult, explained: Sequence[str]) -> Iterator[Evidence]:
     for name in row.failing:
         if (judged := row.quartet.judged.get(name)) and (judged.overrule or name not in explained):
-            yield "score", f"the judge gave {name} {judged.score:.2f}"
+            # Not "the judge gave": a rule may have decided, as for a citation of no passage.
+            yield "score", f"{name} was scored {judged.score:.2f}"
             yield from _overruling(row, judged, "pass")
     for use in row.quartet.overrules:
         if use.lapsed and use.metric in row.failing:

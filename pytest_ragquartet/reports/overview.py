@@ -1,6 +1,5 @@
 """What a reviewer reads first: whether the run blocks the merge, and why."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -36,9 +35,8 @@ class Overview:
         self.plans = {plan.name: plan for plan in run.sets}
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
-        self.unscored_citations = [
-            c for c in run.checks if c.outcome == "skipped" and c.name.startswith(CITATION_CHECK)
-        ]
+        skipped = (c for c in run.checks if c.outcome == "skipped")
+        self.unscored_citations = [c for c in skipped if c.subject == CITATION_CHECK]
         self.failed = [row for row in run.rows if row.outcome == "failed"]
         self.errors = [row for row in run.rows if row.outcome == "error"]
 
@@ -64,8 +62,7 @@ class Overview:
         """The rows that failed, or lie behind a failed suite check. The worst regression first."""
         on_scores = {*self.run.metrics, PASS_RATE}
         failed = (check for check in self.failed_checks if check.outcome == "failed")
-        # A check's name may end in a variant.
-        blocked = {check.set for check in failed if re.split(r"\W", check.name)[0] in on_scores}
+        blocked = {check.set for check in failed if check.subject in on_scores}
         behind = [
             row
             for row in self.run.rows

@@ -97,19 +97,12 @@ def _metric_fixture(name: str) -> object:
     return pytest.fixture(score, name=name)
 
 
-context_precision = _metric_fixture("context_precision")
-context_recall = _metric_fixture("context_recall")
-faithfulness = _metric_fixture("faithfulness")
-answer_relevance = _metric_fixture("answer_relevance")
-answer_correctness = _metric_fixture("answer_correctness")
-citation_accuracy = _metric_fixture("citation_accuracy")
-hit_rate = _metric_fixture("hit_rate")
-mrr = _metric_fixture("mrr")
-ndcg = _metric_fixture("ndcg")
-average_precision = _metric_fixture("average_precision")
-must_contain = _metric_fixture("must_contain")
-must_not_contain = _metric_fixture("must_not_contain")
-criteria = _metric_fixture("criteria")
+_BUILT_IN = (
+    *("context_precision", "context_recall", "faithfulness", "answer_relevance"),
+    *("answer_correctness", "citation_accuracy", "hit_rate", "mrr", "ndcg", "average_precision"),
+    *("must_contain", "must_not_contain", "criteria"),
+)
+globals().update({name: _metric_fixture(name) for name in _BUILT_IN})
 
 
 def add_custom_metric_fixtures(manager: pytest.PytestPluginManager) -> None:
@@ -155,8 +148,7 @@ def other_fixtures(manager: pytest.PytestPluginManager) -> set[str]:
 
 def add_metric_fixtures(manager: pytest.PytestPluginManager, names: Iterable[str]) -> None:
     for name in names:
-        # The built-in metrics have their fixtures in this module.
         holder = ModuleType(_HOLDER + name)
-        if name not in globals() and not manager.has_plugin(holder.__name__):
+        if name not in _BUILT_IN and not manager.has_plugin(holder.__name__):
             vars(holder)["fixture"] = _metric_fixture(name)
             manager.register(holder)

@@ -197,3 +197,21 @@ def test_evaluate(project):
     scores = run.rows[0].scores
     assert [scores[name] for name in ("must_not_contain", "criteria", "no_suing")] == [0, 1, 0]
     assert not run.passed
+
+
+def test_a_criterion_does_not_replace_a_column_of_the_records(project):
+    settings(project, "", id=DAYS, question=NO_SUING, error=DAYS)
+    run = evaluate([row("a", answer=SUING)], lambda question, case: case.metadata["gives"])
+    (record,) = run.records()
+    assert (record["id"], record["question"], record["error"]) == ("a", "What about a?", None)
+    names = ("scores.id", "scores.question", "scores.error", "days")
+    assert [record[name] for name in names] == [1, 0, 1, 1]
+
+
+def test_a_criterion_is_not_taken_for_something_of_ours_with_a_like_name(project):
+    settings(project, 'gate = "suite"', annotations=DAYS, citations_named=DAYS)
+    project.tests("def test_fixture(annotations): assert annotations == 1")
+    assert project.adopt(row("a")).ret == 0
+    assert project.gate("--rag-report=r.md").ret == 0
+    assert project.checks()["citations_named"] == "skipped"
+    assert "citations not scored" not in (project.path / "r.md").read_text("utf-8")

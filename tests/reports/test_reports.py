@@ -146,3 +146,16 @@ def test_a_report_that_cannot_be_written_is_not_green(project):
     result = project.gate("--rag-report=golden.jsonl/report.json")
     assert result.ret == 4
     result.stdout.fnmatch_lines(["ERROR: the report * cannot be written*"])
+
+
+def test_a_score_that_a_rule_decided_is_not_put_down_to_the_judge(project):
+    project.golden(row("empty", answer=""), row("cites", answer="Returns take 30 days [7]."))
+    result = project.gate()
+    result.stdout.fnmatch_lines(
+        [
+            "  note     The answer is empty.",
+            "  score    answer_relevance was scored 0.00",
+            "  score    citation_accuracy was scored 0.00",
+        ]
+    )
+    result.stdout.no_re_match_line(r"  judge    |.*the judge gave")

@@ -14,12 +14,12 @@ function scoreLine(row, name) {
   const [excuse, knownBad] = [own(row.excuses, name), own(row.knownBad, name)];
   const notes = [
     ...(own(row.findings, name) ?? []),
-    name === "answer_relevance" && row.reason && `The judge: ${row.reason}`,
+    name === "answer_relevance" && row.reason && `Reason: ${row.reason}`,
     own(row.rules, name) && `The row asks: ${row.rules[name].map((text) => `"${text}"`).join(", ")}`,
     row.blocking.includes(name) && !isLow(row, name) && "It blocks, since it is worse than in the baseline.",
     excuse && `Excused: ${excuse}.`,
     knownBad && `Known bad: ${knownBad}`,
-    judged?.overrule && `Overruled. The judge gave ${fixed(judged.score)}.`,
+    judged?.overrule && `Overruled. The score was ${fixed(judged.score)}.`,
   ];
   return el("li", { class: isShort ? "verdict short" : "verdict", "data-metric": name },
     el("p", { class: "score" }, el("span", {}, spaced(name)), el("span", {}, scoreCell(row, name)),
