@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from make_rows import make_row
-from sandbox import HERE, LOG_FILE, enter_namespace, stub, timed
+from sandbox import HERE, LOG_FILE, Exit, enter_namespace, stub, timed
 from tables import markdown
 
 from pytest_ragquartet.model import QUARTET
@@ -87,23 +87,25 @@ def seconds_to_open(page: Path) -> float | None:
         return time.monotonic() - start
 
 
-def measure(count: int, folder: Path, url: str) -> Iterator[float | None]:
-    def run(command: str, code: int) -> float:
-        program, *words = shlex.split(command)
-        env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy-key"}
-        ended = timed([str(Path(sys.executable).with_name(program)), *words], folder, env, 1800)
-        if ended.code != code:
-            sys.exit(f"{command}: {ended.status}\n{(folder / LOG_FILE).read_text()[-2000:]}")
-        return ended.seconds
+def run(command: str, folder: Path, url: str, code: int = 0, **variables: str) -> Exit:
+    """Runs a program of this environment, and stops the benchmark if it ends with another code."""
+    program, *words = shlex.split(command)
+    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy-key", **variables}
+    ended = timed([str(Path(sys.executable).with_name(program)), *words], folder, env, 1800)
+    if ended.code != code:
+        sys.exit(f"{command}: {ended.status}\n{(folder / LOG_FILE).read_text()[-2000:]}")
+    return ended
 
+
+def measure(count: int, folder: Path, url: str) -> Iterator[float | None]:
     prepare(folder, count)
-    run(PLAIN, 0)
+    run(PLAIN, folder, url)
     shutil.copytree(folder / ".ragquartet/cache", folder / "copy")
     (folder / "copy").rename(folder / ".ragquartet/cache/calibration")
     for _, command, kind, code in STEPS:
         if kind != "none":
             write(folder / "golden.jsonl", count, kind)
-        yield run(command, code)
+        yield run(command, folder, url, code).seconds
     yield seconds_to_open(folder / "r.html")
 
 

@@ -5,6 +5,7 @@ nothing about the answers: they are for timing and for testing the transport.
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -17,8 +18,29 @@ def blocks(prompt: str, kind: str) -> list[str]:
     return [text for _, text in re.findall(pattern, prompt, re.DOTALL)]
 
 
+def drafted_rows(prompt: str) -> Iterator[dict[str, Any]]:
+    for item in range(1, len(blocks(prompt, r"item\d_kind")) + 1):
+        words = blocks(prompt, f"item{item}_passage")[0].rpartition("\n")[2].split()
+        yield {
+            "item": item,
+            "usable": True,
+            "quotes": [" ".join(words[:12])],
+            "earlier_question": "What is this about?",
+            "earlier_answer": "Several things.",
+            "question": f"What is {' or '.join(reversed(words[:4]))}?",
+            "reference": " ".join(words[:12]),
+        }
+
+
 def adjust(value: Any, prompt: str) -> Any:
     """Give each claim one verdict, with a quote that really is in the first passage."""
+    if criteria := blocks(prompt, "criterion"):
+        met = {"explanation": "A stub's reply.", "verdict": "met"}
+        return {"verdicts": [{"criterion": n, **met} for n in range(1, len(criteria) + 1)]}
+    if blocks(prompt, "item1_kind"):
+        return {"entries": list(drafted_rows(prompt))}
+    if isinstance(value, dict) and "answered" in value:
+        return value | {"answered": False}
     if not isinstance(value, dict) or not (passages := blocks(prompt, "passage")):
         return value
     quote = " ".join(passages[0].split()[:8])
@@ -28,6 +50,13 @@ def adjust(value: Any, prompt: str) -> Any:
         "explanation": "A stub's reply.",
         "verdict": "supported",
     }
+    if "quote" in value:
+        return {
+            "explanation": ruling["explanation"],
+            "passage": 1,
+            "quote": quote,
+            "reference": quote,
+        }
     if reference := blocks(prompt, "reference"):
         useful = {"explanation": ruling["explanation"], "useful": True}
         return {
