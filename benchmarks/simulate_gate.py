@@ -13,12 +13,13 @@ from statistics import fmean
 
 from tables import markdown
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.gate.stats.drops import Pair, Sample, find_drops
 from pytest_ragquartet.gate.stats.intervals import change_interval, mean_interval
 from pytest_ragquartet.gate.suite_checks import testable
-from pytest_ragquartet.model import QUARTET, Case, Quartet, RagOutput
-from pytest_ragquartet.results import Measurement, RowKey, RunResult, SetPlan, Snapshot
+from pytest_ragquartet.model import QUARTET, Case, Quartet, RagOutput, RowKey
+from pytest_ragquartet.results import Measurement, RunResult, SetPlan
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.usage import Usage
 

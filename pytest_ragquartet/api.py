@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pytest_ragquartet.engine.judge_service import JudgeService
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.errors import RunStopped, SetupError
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.pipelines.frameworks import as_function
 from pytest_ragquartet.protocols import Judge, Metric
@@ -24,14 +25,7 @@ from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.reports.time_and_size import size_figures
-from pytest_ragquartet.results import (
-    TIME_AND_SIZE,
-    Check,
-    Measurement,
-    RowKey,
-    RowResult,
-    RunResult,
-)
+from pytest_ragquartet.results import TIME_AND_SIZE, Check, Measurement, RowResult, RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
 from pytest_ragquartet.run.finishing import (
     GRACE_SECONDS,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, NamedTuple, TypeGuard
 from uuid import UUID
 
 from msgspec import Meta
@@ -62,6 +62,14 @@ def canonical_id(value: object) -> str | None:
     if isinstance(value, bool) or not isinstance(value, str | Integral | UUID):
         return None
     return str(value) if str(value).strip() else None
+
+
+class RowKey(NamedTuple):
+    """What makes a row of the report distinct."""
+
+    set: str
+    id: str
+    variant: str | None
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.snapshots import snapshot_of
-from pytest_ragquartet.model import Component
+from pytest_ragquartet.model import Component, RowKey
 from pytest_ragquartet.reports.changes import MOST_ROWS
 from pytest_ragquartet.reports.comparison import Rows, comparison_lines
 from pytest_ragquartet.reports.json_report import read_report
-from pytest_ragquartet.results import RowKey, RowResult
+from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.store.baseline import read_baseline
 from pytest_ragquartet.text import counted, listing
 

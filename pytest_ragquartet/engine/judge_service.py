@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from pytest_ragquartet.baseline_row import JudgeVersion
 from pytest_ragquartet.engine.requests.cost import Budget
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.engine.requests.sender import Sender
@@ -20,7 +21,6 @@ from pytest_ragquartet.protocols import Judge, Metric, traits_of
 from pytest_ragquartet.recording import recorder
 from pytest_ragquartet.recording.recorder import Recorder, Recordings
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import JudgeVersion
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.cache import Fingerprint, Pruned, ReplyCache
 from pytest_ragquartet.tasks import CORE_TASKS, Task

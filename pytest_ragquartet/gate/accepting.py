@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.model import Component
-from pytest_ragquartet.results import Snapshot
 
 
 def comparable(old: Snapshot | None, new: Snapshot) -> Snapshot | None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
+from pytest_ragquartet.baseline_row import HashedChunk, HashedClaim, Snapshot
 from pytest_ragquartet.gate.ratchet import has_failed_claims
 from pytest_ragquartet.gate.snapshots import snapshot_of, text_hash
 from pytest_ragquartet.model import FAITHFULNESS, RECALL, Component, meets
-from pytest_ragquartet.results import HashedChunk, HashedClaim, Measurement, RowResult, Snapshot
+from pytest_ragquartet.results import Measurement, RowResult
 
 Direction = Literal["worse", "fixed", "better"]
 DIRECTIONS = get_args(Direction)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from pytest_ragquartet.model import meets
-from pytest_ragquartet.results import SECONDS, TOKENS, Outcome, RowKey, RowResult, SetPlan
+from pytest_ragquartet.model import RowKey, meets
+from pytest_ragquartet.results import SECONDS, TOKENS, Outcome, RowResult, SetPlan
 from pytest_ragquartet.text import counted, tell_apart
 
 _WHY_UNKNOWN = {

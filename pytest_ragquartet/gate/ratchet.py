@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.snapshots import snapshot_of
 from pytest_ragquartet.gate.stats.intervals import change_interval
 from pytest_ragquartet.model import CITATIONS, FAITHFULNESS, meets
-from pytest_ragquartet.results import Measurement, RowResult, SetPlan, Snapshot
+from pytest_ragquartet.results import Measurement, RowResult, SetPlan
 
 
 def must_go_on_citing(before: Snapshot | None) -> bool:

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.blame import moved_scores
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import SECONDS, TOKENS, RowKey, SetPlan, Snapshot
+from pytest_ragquartet.results import SECONDS, TOKENS, SetPlan
 
 
 def _with_own_judge(row: Snapshot) -> Snapshot:

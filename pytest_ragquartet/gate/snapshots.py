@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_ragquartet.hashing import digest, portable
-from pytest_ragquartet.model import Case, Context
-from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import (
+from pytest_ragquartet.baseline_row import (
     HashedChunk,
     HashedClaim,
     HashedText,
     JudgeVersion,
-    Measurement,
     Snapshot,
 )
+from pytest_ragquartet.hashing import digest, portable
+from pytest_ragquartet.model import Case, Context
+from pytest_ragquartet.redaction import redacted
+from pytest_ragquartet.results import Measurement
 from pytest_ragquartet.text import shorten
 
 _FIRST_WORDS, _LAST_WORDS = 6, 4

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.assessment import KNOWN_BAD
 from pytest_ragquartet.gate.limits import against_limit
 from pytest_ragquartet.gate.stats.drops import FEWEST_PAIRS, Drop, Pair, Sample, find_drops
 from pytest_ragquartet.gate.stats.intervals import change_interval
 from pytest_ragquartet.model import PASS_RATE, Case, meets
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.results import Check, Outcome, RowResult, SetPlan, Snapshot
+from pytest_ragquartet.results import Check, Outcome, RowResult, SetPlan
 from pytest_ragquartet.text import counted, listing, tell_apart
 
 _FALLBACK = "Its rows are held to the baseline rule instead."

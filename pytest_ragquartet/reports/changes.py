@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_ragquartet.baseline_row import HashedChunk, HashedText, Snapshot
 from pytest_ragquartet.gate.blame import DIRECTIONS, Change
 from pytest_ragquartet.reports.word_diff import word_diff
-from pytest_ragquartet.results import HashedChunk, HashedText, RowResult, Snapshot
+from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
 
 STAGES = {

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.accepting import comparable
 from pytest_ragquartet.gate.blame import Change
-from pytest_ragquartet.model import Component
+from pytest_ragquartet.model import Component, RowKey
 from pytest_ragquartet.reports.changes import change_lines, kept_text, score_moves, tally
 from pytest_ragquartet.reports.means import Figures, decimal, signed
-from pytest_ragquartet.results import RowKey, RowResult, Snapshot
+from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, group_title, shorten
 
 Rows = Mapping[RowKey, Snapshot]

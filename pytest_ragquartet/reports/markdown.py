@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.diagnosis import LOW, OWN_TEST, cause_of
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
-from pytest_ragquartet.results import RowKey, RowResult
+from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
 
 _SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}

@@ -9,12 +9,12 @@ from typing import Literal, get_args
 from pytest_ragquartet.gate.blame import Change, change_of, has_another_answer
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
-from pytest_ragquartet.model import PASS_RATE, Component
+from pytest_ragquartet.model import PASS_RATE, Component, RowKey
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.given_up import GivenUp
 from pytest_ragquartet.reports.overrules import Overrules
-from pytest_ragquartet.results import CITATION_CHECK, RowKey, RowResult, RunResult
+from pytest_ragquartet.results import CITATION_CHECK, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from os.path import normpath
 from pathlib import Path
 
+from pytest_ragquartet.baseline_row import JudgeVersion, Snapshot
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.accepting import is_worse, kept_reason
 from pytest_ragquartet.gate.limits import seconds_to_store
@@ -14,8 +15,8 @@ from pytest_ragquartet.gate.same_result import row_to_store
 from pytest_ragquartet.gate.snapshots import Baseline, snapshot_of
 from pytest_ragquartet.gate.suite_checks import by_group, suite_checks
 from pytest_ragquartet.metrics.citations.metric import STOPPED_CITING
-from pytest_ragquartet.model import CITATIONS
-from pytest_ragquartet.results import JudgeVersion, RowKey, RowResult, RunResult, SetPlan, Snapshot
+from pytest_ragquartet.model import CITATIONS, RowKey
+from pytest_ragquartet.results import RowResult, RunResult, SetPlan
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
 from pytest_ragquartet.text import counted, listing, relative

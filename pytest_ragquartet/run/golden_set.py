@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pluggy import HookRelay
 
+from pytest_ragquartet.baseline_row import JudgeVersion, Snapshot
 from pytest_ragquartet.engine.judge_service import judge_version
 from pytest_ragquartet.engine.overruling.row import OverrulesByRow, RowOverrules
 from pytest_ragquartet.engine.registry import (
@@ -19,14 +20,9 @@ from pytest_ragquartet.engine.registry import (
 from pytest_ragquartet.gate.snapshots import Baseline
 from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.metrics import correctness
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import Case, RowKey
 from pytest_ragquartet.overflow import Overflow
 from pytest_ragquartet.protocols import Judge, Metric, traits_of
-from pytest_ragquartet.results import (
-    JudgeVersion,
-    RowKey,
-    Snapshot,
-)
 from pytest_ragquartet.run.baselines import BaselineFiles, stored_name
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.overrules import Overrule, read_overrules

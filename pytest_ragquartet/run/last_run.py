@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from pytest_ragquartet.codec import UNREADABLE, decode
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import Case, Claim, Context, JudgedScore, RagOutput
-from pytest_ragquartet.results import BaselinePlace, RowKey, RowResult, RunResult
+from pytest_ragquartet.model import Case, Claim, Context, JudgedScore, RagOutput, RowKey
+from pytest_ragquartet.results import BaselinePlace, RowResult, RunResult
 from pytest_ragquartet.store.writing import write_compact_lines, write_text
 
 _FILE = ".ragquartet/last-run/verdicts.json"

@@ -14,12 +14,12 @@ from pytest_ragquartet.engine.scoring import RowScoring
 from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.ratchet import must_go_on_citing
 from pytest_ragquartet.gate.thresholds import row_thresholds
-from pytest_ragquartet.model import RECALL, Case, Citing
+from pytest_ragquartet.model import RECALL, Case, Citing, RowKey
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
 from pytest_ragquartet.pipelines.size import context_words, tokens_used
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.results import Measurement, RowKey
+from pytest_ragquartet.results import Measurement
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.settings import RECORDED, Thresholds
 from pytest_ragquartet.text import printable

@@ -15,13 +15,9 @@ from pytest_ragquartet.gate.thresholds import (
     unused_thresholds,
 )
 from pytest_ragquartet.hashing import digest
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import (
-    SECONDS,
-    BaselinePlace,
-    RowKey,
-    SetPlan,
-)
+from pytest_ragquartet.results import SECONDS, BaselinePlace, SetPlan
 from pytest_ragquartet.run.golden_set import GoldenSet, has_all_sets
 from pytest_ragquartet.settings import RECORDED
 from pytest_ragquartet.store.baseline import as_json

@@ -7,15 +7,8 @@ from pytest_ragquartet.gate.assessment import assess
 from pytest_ragquartet.gate.ratchet import improved, with_held_scores
 from pytest_ragquartet.gate.suite_checks import suite_checks
 from pytest_ragquartet.gate.thresholds import unchecked_thresholds
-from pytest_ragquartet.results import (
-    Check,
-    Measurement,
-    RowKey,
-    RowResult,
-    RunResult,
-    SetPlan,
-    Shard,
-)
+from pytest_ragquartet.model import RowKey
+from pytest_ragquartet.results import Check, Measurement, RowResult, RunResult, SetPlan, Shard
 from pytest_ragquartet.run.citation_checks import citation_checks
 from pytest_ragquartet.text import counted, group_title, listing
 from pytest_ragquartet.usage import Usage

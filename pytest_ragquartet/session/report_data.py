@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from pytest_ragquartet.results import Measurement, RowKey, SetPlan
+from pytest_ragquartet.model import RowKey
+from pytest_ragquartet.results import Measurement, SetPlan
 
 # The attribute of a test report, and the key in xdist's workerinput and workeroutput.
 CHANNEL = "ragquartet"

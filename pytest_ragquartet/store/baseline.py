@@ -12,10 +12,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.codec import UNREADABLE, decode, encode, too_new, why_unreadable
 from pytest_ragquartet.errors import SetupError
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.store.reading import stored_bytes
 from pytest_ragquartet.store.row_lines import MixedRowError, as_lines, from_lines
 from pytest_ragquartet.store.writing import write_redacted

@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from project import assert_refused, program
 from snapshots import Repository, snapshot
 
+from pytest_ragquartet.baseline_row import JudgeVersion
 from pytest_ragquartet.reports.history.trend import Trends, Version
-from pytest_ragquartet.results import JudgeVersion
 from pytest_ragquartet.store import baseline
 from pytest_ragquartet.store.baseline import as_json, write_baseline
 

@@ -3,8 +3,7 @@
 import pytest
 
 from pytest_ragquartet.engine.overruling.row import RowOverrules, claims_behind, question_hash
-from pytest_ragquartet.model import FAITHFULNESS, Case, Claim, Context, RagOutput
-from pytest_ragquartet.results import RowKey
+from pytest_ragquartet.model import FAITHFULNESS, Case, Claim, Context, RagOutput, RowKey
 from pytest_ragquartet.store.overrules import Overrule
 
 CASE = Case(id="a", question="What should I know?")

@@ -8,8 +8,8 @@ import pytest
 from pytest_ragquartet.engine.builtin import pytest_ragquartet_metrics
 from pytest_ragquartet.gate import suite_checks
 from pytest_ragquartet.gate.snapshots import snapshot_of
-from pytest_ragquartet.model import QUARTET, Case, Claim, Context, Quartet, RagOutput
-from pytest_ragquartet.results import Measurement, RowKey, SetPlan, Shard
+from pytest_ragquartet.model import QUARTET, Case, Claim, Context, Quartet, RagOutput, RowKey
+from pytest_ragquartet.results import Measurement, SetPlan, Shard
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.usage import Usage
 

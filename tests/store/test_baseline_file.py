@@ -11,9 +11,10 @@ from project import GOOD, distinct, invention, miss, row
 from snapshots import Repository, snapshot
 
 from pytest_ragquartet import evaluate
+from pytest_ragquartet.baseline_row import HashedClaim, JudgeVersion
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.gate.same_result import row_to_store
-from pytest_ragquartet.results import HashedClaim, JudgeVersion, SetPlan
+from pytest_ragquartet.results import SetPlan
 from pytest_ragquartet.store.baseline import as_json, read_baseline, write_baseline
 
 AWKWARD = [

@@ -4,15 +4,15 @@ import subprocess
 
 from project import program
 
-from pytest_ragquartet.gate.snapshots import text_hash
-from pytest_ragquartet.results import (
+from pytest_ragquartet.baseline_row import (
     HashedChunk,
     HashedClaim,
     HashedText,
     JudgeVersion,
-    RowKey,
     Snapshot,
 )
+from pytest_ragquartet.gate.snapshots import text_hash
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.store.baseline import read_baseline, write_baseline
 
 JUDGE = JudgeVersion("judge-a", "1", {"faithfulness": "1"})

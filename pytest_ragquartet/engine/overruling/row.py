@@ -14,11 +14,11 @@ from pytest_ragquartet.model import (
     JudgedScore,
     OverruleUse,
     RagOutput,
+    RowKey,
     Verdict,
 )
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import RowKey
 from pytest_ragquartet.store.overrules import Overrule
 
 _ID_DIGITS = 10

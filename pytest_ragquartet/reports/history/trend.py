@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.accepting import comparable
 from pytest_ragquartet.gate.blame import DIRECTIONS, Change
-from pytest_ragquartet.model import Component
+from pytest_ragquartet.model import Component, RowKey
 from pytest_ragquartet.reports.changes import score_moves
-from pytest_ragquartet.results import RowKey, Snapshot
 
 # Of each commit's rows and reasons, and of the rows that flip.
 _MOST_KEPT = 10

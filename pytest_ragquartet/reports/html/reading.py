@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_ragquartet.codec import UNREADABLE, decode
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.model import Case, Context, Quartet, RagOutput
-from pytest_ragquartet.results import BaselinePlace, RowKey, RowResult, RunResult, SetPlan
+from pytest_ragquartet.model import Case, Context, Quartet, RagOutput, RowKey
+from pytest_ragquartet.results import BaselinePlace, RowResult, RunResult, SetPlan
 
 # The content has no "<" of its own.
 _CONTENT = re.compile(r'<script id="content"[^>]*>([^<]*)</script>')

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pytest_ragquartet.baseline_row import Snapshot
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.redaction import redacted
-from pytest_ragquartet.results import Loss, RowKey, RunResult, Since, Snapshot
+from pytest_ragquartet.results import Loss, RunResult, Since
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since import rows, rules
 from pytest_ragquartet.run.since.base import Base

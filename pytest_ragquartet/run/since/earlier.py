@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec import structs
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.engine.registry import chosen_metrics, find_metrics
 from pytest_ragquartet.errors import SetupError
 from pytest_ragquartet.golden.loader import load_golden
 from pytest_ragquartet.golden.qrels import qrels_beside
-from pytest_ragquartet.model import Case
+from pytest_ragquartet.model import Case, RowKey
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.results import RowKey, Snapshot
 from pytest_ragquartet.run.baselines import IN_MEMORY, stored_name
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.base import Base, without_linked_folders

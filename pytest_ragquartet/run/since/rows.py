@@ -6,19 +6,20 @@ from statistics import fmean
 
 from msgspec import structs
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.engine.registry import chosen_metrics
 from pytest_ragquartet.gate.accepting import comparable, fall
 from pytest_ragquartet.gate.assessment import must_pass
 from pytest_ragquartet.gate.snapshots import inputs_hash
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.hashing import portable
-from pytest_ragquartet.model import RULES, Case, meets
+from pytest_ragquartet.model import RULES, Case, RowKey, meets
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.overrules import Entry
 from pytest_ragquartet.reports.word_diff import word_diff
-from pytest_ragquartet.results import Loss, RowKey, RunResult, Snapshot
+from pytest_ragquartet.results import Loss, RunResult
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.earlier import Earlier
 from pytest_ragquartet.settings import Settings

@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterable, Sequence
 import pytest
 
 from pytest_ragquartet.errors import SetupError
-from pytest_ragquartet.results import RowKey, SetPlan
+from pytest_ragquartet.model import RowKey
+from pytest_ragquartet.results import SetPlan
 from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.collect import preflight

@@ -9,7 +9,8 @@ from typing import Any
 import pytest
 
 from pytest_ragquartet.codec import decode
-from pytest_ragquartet.results import Measurement, RowKey, RunResult
+from pytest_ragquartet.model import RowKey
+from pytest_ragquartet.results import Measurement, RunResult
 from pytest_ragquartet.run.measuring import set_aside
 from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.run.verdict import decide

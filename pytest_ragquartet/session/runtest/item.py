@@ -9,10 +9,10 @@ import pytest
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.overlap import Job
 from pytest_ragquartet.errors import RowError, RunStopped
-from pytest_ragquartet.model import Quartet, RagOutput
+from pytest_ragquartet.model import Quartet, RagOutput, RowKey
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.protocols import Metric
-from pytest_ragquartet.results import Measurement, RowKey, SetPlan
+from pytest_ragquartet.results import Measurement, SetPlan
 from pytest_ragquartet.run.measuring import RowWork
 from pytest_ragquartet.session.fixtures import PIPELINE, QUARTET_FIXTURE
 from pytest_ragquartet.session.markers import strictest_thresholds
