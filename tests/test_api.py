@@ -122,7 +122,7 @@ def test_a_judge_and_a_metric_can_be_objects(project, judge):
 
 def test_it_finds_the_hooks_that_pytest_finds(project):
     project.no_conftest()
-    project.conftest(examples("extending.md", "python")[0], name="checks/rag/conftest.py")
+    project.conftest(examples("reference/extending.md", "python")[0], name="checks/rag/conftest.py")
     project.golden(row("a"))
     assert "brevity" in evaluate("golden.jsonl", ask).rows[0].scores
 
@@ -219,7 +219,7 @@ def test_bad_input_names_its_cure(project, arguments, keywords, message):
 def test_the_manual_runs_without_a_pytest_session(project):
     project.golden(row("a"))
     project.write("my_app.py", f"def ask(question): return {row('a')['gives']}")
-    script = project.write("script.py", examples("python.md", "python")[0])
+    script = project.write("script.py", examples("reference/python.md", "python")[0])
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert (project.path / "report.html").is_file()

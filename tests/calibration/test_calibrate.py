@@ -107,8 +107,8 @@ def test_the_budget_holds_and_a_dry_run_is_free(answers, ragquartet, judge):
 
 
 def test_a_custom_judge_and_the_documented_row(project, ragquartet):
-    project.conftest(examples("extending.md", "python")[1])
-    project.write("labelled.jsonl", *examples("calibration.md", "jsonl"))
+    project.conftest(examples("reference/extending.md", "python")[1])
+    project.write("labelled.jsonl", *examples("reference/calibration.md", "jsonl"))
     result = ragquartet("calibrate", "labelled.jsonl", "--judge=verbatim")
     result.stdout.fnmatch_lines(["  misses *0 of 1 others pass", "judge verbatim: *"])
 

@@ -11,17 +11,19 @@ from project import GOOD, examples, row
 from pytest_ragquartet.cli import init
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+PAGES = sorted(page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     broken = []
-    for page in PAGES:
+    for page in [*ROOT.glob("*.md"), *DOCS.rglob("*.md")]:
         for path, anchor in re.findall(
             r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
         ):
@@ -29,7 +31,8 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))
     assert broken == []
-    assert [p.name for p in PAGES[1:] if f"docs/{p.name}" not in PAGES[0].read_text("utf-8")] == []
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page for page in PAGES if f"docs/{page}" not in readme] == []
 
 
 def run_commands(project, ragquartet, block):
@@ -38,11 +41,11 @@ def run_commands(project, ragquartet, block):
         assert {"pytest": project.pytest, "ragquartet": ragquartet}[program](*words).ret == 0, line
 
 
-def test_getting_started(project, ragquartet, monkeypatch):
+def test_the_jobs_from_an_empty_folder(project, ragquartet, monkeypatch):
     monkeypatch.setattr(init, "find_spec", lambda name: None)
     for path in project.path.iterdir():
         path.unlink()
-    _, first_run, own_rows, adoption = examples("getting-started.md", "sh")
+    _, first_run = examples("getting-started.md", "sh")
     run_commands(project, ragquartet, first_run)
     project.write("tests/rag_starter.py", *examples("getting-started.md", "python"))
     project.write(
@@ -54,11 +57,15 @@ def test_getting_started(project, ragquartet, monkeypatch):
         def generate(question, chunks): return chunks[0].text
         """,
     )
-    project.golden(row("a"))
-    run_commands(project, ragquartet, own_rows + adoption)
-    run_commands(project, ragquartet, examples("reports.md", "sh")[0])
-    start, _, new_judge = examples("gates.md", "sh")
-    run_commands(project, ragquartet, start + new_judge)
+    project.golden(row("refund-window"))
+    _, own_rows = examples("get-a-golden-set.md", "sh")
+    run_commands(project, ragquartet, own_rows)
+    run_commands(project, ragquartet, "".join(examples("gate-a-pull-request.md", "sh")))
+    run_commands(project, ragquartet, *examples("read-a-failure.md", "sh"))
+    run_commands(project, ragquartet, examples("accept-a-change.md", "sh")[0])
+    run_commands(project, ragquartet, examples("reference/reports.md", "sh")[0])
+    _, new_judge = examples("reference/gates.md", "sh")
+    run_commands(project, ragquartet, new_judge)
 
 
 def test_coming_from_other_tools(project, ragquartet):
@@ -66,18 +73,18 @@ def test_coming_from_other_tools(project, ragquartet):
     project.write("conftest.py", f"import pytest\nrag_pipeline = pytest.fixture(lambda: {ask})")
     project.write("testset.csv", f"user_input,reference\nWhen?,{GOOD}")
     project.write("results.csv", f"user_input,response,retrieved_contexts\nWhen?,{GOOD},['{GOOD}']")
-    run_commands(project, ragquartet, *examples("migrating.md", "sh"))
+    run_commands(project, ragquartet, *examples("reference/migrating.md", "sh"))
 
 
-@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_the_settings_and_rows_that_a_page_shows_are_valid(project, ragquartet, page):
     project.golden(row("a"))
-    for table in examples(page.name, "toml"):
+    for table in examples(page, "toml"):
         assert "ragquartet" in tomllib.loads(table)["tool"]
         project.write("pyproject.toml", table)
         if "fields" not in table:
             assert ragquartet("check", "golden.jsonl").ret == 0
     project.settings()
-    for rows in examples(page.name, "jsonl"):
+    for rows in examples(page, "jsonl"):
         project.write("golden.jsonl", rows)
         assert ragquartet("check", "golden.jsonl").ret == 0

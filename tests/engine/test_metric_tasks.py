@@ -1,10 +1,10 @@
-"""Metrics that ask the judge, as docs/extending.md shows them."""
+"""Metrics that ask the judge, as docs/reference/extending.md shows them."""
 
 import pytest
 from project import GOOD, assert_refused, examples, invention, row
 from stub_rules import blocks
 
-JUDGE, POLITE, JARGON = examples("extending.md", "python")[1:4]
+JUDGE, POLITE, JARGON = examples("reference/extending.md", "python")[1:4]
 ASKS = 'YesOrNo("Is the answer polite?", answer=sample.output.final_answer)'
 RUDE = "Read the manual, fool."
 

@@ -8,7 +8,7 @@ from golden_samples import Files, meaning, written
 from project import assert_refused, examples
 from test_golden_columns import ROWS
 
-*_, FORMAT = examples("extending.md", "python")
+*_, FORMAT = examples("reference/extending.md", "python")
 SHEET = [
     {"ID": "a", "Question": "Why?", "Expected Docs": "returns.md"},
     {"ID": "b", "Question": "why? "},

@@ -110,7 +110,7 @@ def test_judged_recall_has_the_tolerance_of_a_judged_metric(project):
 
 
 def test_a_custom_judge_needs_no_third_method(project):
-    project.conftest("\n".join(examples("extending.md", "python")[:2]))
+    project.conftest("\n".join(examples("reference/extending.md", "python")[:2]))
     project.settings('judge = "verbatim"')
     project.golden(unlabelled("a", gives={"answer": GOOD, "contexts": [GOOD, "Other.", GOOD]}))
     project.gate()

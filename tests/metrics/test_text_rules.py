@@ -13,7 +13,7 @@ ONLY_TEXTS = 'metrics = ["must_contain", "must_not_contain"]\n'
 
 
 def documented():
-    page = (Path(__file__).parents[2] / "docs/rules.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/rules.md").read_text("utf-8")
     table = page.partition("| Is not found in |\n")[2].partition("\n\n")[0]
     for line in table.splitlines()[1:]:
         (text,), found, not_found = (re.findall("`(.+?)`", cell) for cell in line.split("|")[1:4])

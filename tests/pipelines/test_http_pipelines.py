@@ -53,7 +53,7 @@ def test_a_url_is_enough(project, service):
 
 
 def test_the_manuals_example(project, service):
-    project.settings(examples("http.md", "toml")[0])
+    project.settings(examples("reference/http.md", "toml")[0])
     project.golden(row("a", question=AWKWARD, history=TURNS, wanted=["returns.md"]))
     hit = {"key": 7, "passage": {"body": PAGES["returns"], "file": "returns.md"}}
     service.reply = {"data": {"reply": GOOD, "hits": [hit]}}

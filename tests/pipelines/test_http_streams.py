@@ -140,7 +140,7 @@ def test_a_chat_endpoint_gives_what_openais_sdk_reads(project, url, monkeypatch)
         with client.chat.completions.stream(model="m", messages=question) as stream:
             theirs = stream.get_final_completion()
     monkeypatch.setenv("RAG_URL", url)
-    project.settings(examples("http.md", "toml")[1])
+    project.settings(examples("reference/http.md", "toml")[1])
     project.golden(row("a"))
     project.tests(f"""
         def test_usage(rag_output):

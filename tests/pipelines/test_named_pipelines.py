@@ -31,7 +31,7 @@ def app(project):
 
 def test_the_manuals_example_is_found_in_src(project, app, monkeypatch):
     app("class assistant: ask = staticmethod(ask)", "src/my_app/rag.py")
-    project.write("pyproject.toml", *examples("pipelines.md", "toml"))
+    project.write("pyproject.toml", *examples("reference/pipelines.md", "toml"))
     monkeypatch.chdir(project.pytester.mkdir("elsewhere"))
     project.gate().assert_outcomes(passed=2)
 

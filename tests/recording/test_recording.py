@@ -396,7 +396,7 @@ def test_pruning_removes_the_answers_that_went_unused(app):
 
 
 def test_the_documented_example(project):
-    project.write("conftest.py", *examples("recording.md", "python"))
+    project.write("conftest.py", *examples("reference/recording.md", "python"))
     project.write("prompts/system.txt", "Be brief.")
     project.write(
         "my_app.py",

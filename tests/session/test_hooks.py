@@ -3,7 +3,7 @@ import re
 import pytest
 from project import GOOD, assert_refused, examples, invention, miss, row
 
-METRIC, JUDGE = examples("extending.md", "python")[:2]
+METRIC, JUDGE = examples("reference/extending.md", "python")[:2]
 
 
 def test_the_documented_metric(project):

@@ -91,11 +91,11 @@ def test_history(project, passes):
 
 def test_the_manuals_examples(project, my_app):
     my_app.chain, my_app.retriever = chain, retriever
-    project.write("conftest.py", *examples("frameworks.md", "python"))
+    project.write("conftest.py", *examples("reference/frameworks.md", "python"))
     project.gate().assert_outcomes(passed=2)
     result = project.gate("--rag-pipeline=my_app:retriever")
     result.stdout.fnmatch_lines(["*score the retriever alone with metrics = *"])
-    project.write("pyproject.toml", *examples("frameworks.md", "toml"))
+    project.write("pyproject.toml", *examples("reference/frameworks.md", "toml"))
     project.gate().assert_outcomes(passed=2)
 
 
