@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pytest_ragquartet.engine.judge_service import JudgeService
 from pytest_ragquartet.engine.requests.loop import BackgroundLoop
 from pytest_ragquartet.errors import RunStopped, SetupError
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.pipelines.frameworks import as_function
 from pytest_ragquartet.protocols import Judge, Metric
@@ -24,18 +25,18 @@ from pytest_ragquartet.reports.means import figures
 from pytest_ragquartet.reports.overview import Overview
 from pytest_ragquartet.reports.terminal import standalone_lines
 from pytest_ragquartet.reports.time_and_size import size_figures
-from pytest_ragquartet.results import (
-    TIME_AND_SIZE,
-    Check,
-    Measurement,
-    RowKey,
-    RowResult,
-    RunResult,
-)
+from pytest_ragquartet.results import TIME_AND_SIZE, Check, Measurement, RowResult, RunResult
 from pytest_ragquartet.run.baselines import IN_MEMORY, BaselineFiles
-from pytest_ragquartet.run.finishing import GRACE_SECONDS, Finisher, comparison_with, stamped
+from pytest_ragquartet.run.finishing import (
+    GRACE_SECONDS,
+    Finisher,
+    baseline_notes,
+    comparison_with,
+    stamped,
+)
 from pytest_ragquartet.run.golden_set import Corpora, GoldenSet, load_set
 from pytest_ragquartet.run.measuring import measure_set
+from pytest_ragquartet.run.planning import plan_of
 from pytest_ragquartet.run.plugins import plugin_manager
 from pytest_ragquartet.run.verdict import decide
 from pytest_ragquartet.settings import (
@@ -76,26 +77,28 @@ class Evaluation:
         return size_figures(self.rows)
 
     def records(self) -> list[dict[str, Any]]:
-        """One flat dict for each row, as `pandas.DataFrame` takes them."""
-        return [
-            {
-                "set": row.key.set,
-                "id": row.id,
-                "question": row.case.question,
-                "answer": row.output and row.output.answer,
-                "outcome": row.outcome,
-                "diagnosis": row.diagnosis,
-                **{name: row.scores.get(name) for name in self._view.run.metrics},
-                **{
-                    name: getattr(row, name)
-                    for name in TIME_AND_SIZE
-                    if name not in self._view.run.metrics
-                },
-                "error": row.error,
-                "tags": ", ".join(row.case.tags),
-            }
-            for row in self.rows
-        ]
+        """One flat dict for each row, as `pandas.DataFrame` takes them.
+
+        A metric that has the name of another column, such as `id`, is under `scores.id`.
+        """
+        return list(map(self._record, self.rows))
+
+    def _record(self, row: RowResult) -> dict[str, Any]:
+        first = {
+            "set": row.key.set,
+            "id": row.id,
+            "question": row.case.question,
+            "answer": row.output and row.output.answer,
+            "outcome": row.outcome,
+            "diagnosis": row.diagnosis,
+        }
+        last = {"error": row.error, "tags": ", ".join(row.case.tags)}
+        scores = {
+            f"scores.{name}" if name in first or name in last else name: row.scores.get(name)
+            for name in self._view.run.metrics
+        }
+        sizes = {name: getattr(row, name) for name in TIME_AND_SIZE if name not in scores}
+        return first | scores | sizes | last
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .html, .md or .json report."""
@@ -164,27 +167,15 @@ def evaluate(
     if any(row.unrecorded for row in run.rows):
         run = replace(run, record_command='evaluate(..., cache="auto")')
     finisher = Finisher(stamped(run, root), root, comparison)
-    finisher.notes += filter(
-        None,
-        (
-            each.baseline_problem
-            for each in sets
-            if not (update_baseline or each.needs_new_baseline)
-        ),
-    )
-    finisher.notes += advice
-    finisher.update_baselines()
-    finisher.find_losses()
-    finisher.keep_last_run()
+    finisher.notes += [*baseline_notes(sets), *advice]
+    finisher.finish()
     return Evaluation(finisher.view, finisher.notes)
 
 
 def _split_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ModuleType]:
     """A notebook has no conftest, so `judge` and `metrics` may be objects in place of names."""
-    values, plugin = (
-        {name: _as_in_toml(value) for name, value in keywords.items()},
-        ModuleType("evaluate"),
-    )
+    values = {name: _as_in_toml(value) for name, value in keywords.items()}
+    plugin = ModuleType("evaluate")
     if isinstance(judge := values.get("judge"), Judge):
         values["judge"] = judge.name
         vars(plugin)["pytest_ragquartet_judge"] = lambda name: judge
@@ -274,7 +265,7 @@ def _run(
     sets: Sequence[GoldenSet], pipeline: object, progress: bool | None
 ) -> tuple[RunResult, list[str]]:
     keys = [RowKey(each.name, case.id, None) for each in sets for case in each.cases]
-    plans = [each.plan(sets, keys, set(keys)) for each in sets]
+    plans = [plan_of(each, sets, keys, set(keys)) for each in sets]
     if progress is None:
         progress = sys.stderr.isatty() or "ipykernel" in sys.modules
     measured: list[Measurement] = []

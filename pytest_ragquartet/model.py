@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, NamedTuple, TypeGuard
 from uuid import UUID
 
 from msgspec import Meta
@@ -62,6 +62,14 @@ def canonical_id(value: object) -> str | None:
     if isinstance(value, bool) or not isinstance(value, str | Integral | UUID):
         return None
     return str(value) if str(value).strip() else None
+
+
+class RowKey(NamedTuple):
+    """What makes a row of the report distinct."""
+
+    set: str
+    id: str
+    variant: str | None
 
 
 @dataclass(frozen=True)
@@ -146,8 +154,20 @@ class Case:
         return {name: texts for name in RULES if (texts := getattr(self, name))}
 
 
+class HasVerdict:
+    """What a claim has in common with its form in a baseline."""
+
+    __slots__ = ()
+    verdict: Verdict
+    minor: bool
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict != "supported" and not self.minor
+
+
 @dataclass(frozen=True)
-class Claim:
+class Claim(HasVerdict):
     """A statement of the answer. `context` indexes the chunk that bears on it."""
 
     text: str
@@ -164,10 +184,6 @@ class Claim:
     # If a person gave `verdict`: the id of that overrule, and what the judge had said.
     overrule: str | None = None
     judge_verdict: Verdict | None = None
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict != "supported" and not self.minor
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.gate.snapshots import snapshot_of
 from pytest_ragquartet.gate.stats.intervals import change_interval
 from pytest_ragquartet.model import CITATIONS, FAITHFULNESS, meets
-from pytest_ragquartet.results import Measurement, RowResult, SetPlan, Snapshot
+from pytest_ragquartet.results import Measurement, RowResult, SetPlan
 
 
 def must_go_on_citing(before: Snapshot | None) -> bool:
@@ -18,11 +19,6 @@ def has_failed_claims(row: Measurement) -> bool:
     """Now or in the baseline. If not, the row's claims need no comparing."""
     earlier = row.before.claims if row.before else ()
     return any(claim.fails for claim in row.quartet.claims) or any(c.fails for c in earlier)
-
-
-def _has_new_failed_claim(earlier: Snapshot, later: Snapshot) -> bool:
-    # With the same output, only the judge has changed: it may word a claim anew each time.
-    return not later.has_output_of(earlier) and bool(later.failed_claims_not_in(earlier))
 
 
 def _is_a_fall(name: str, was: float, now: float, row: Measurement, plan: SetPlan) -> bool:
@@ -37,8 +33,17 @@ def _pairs(row: Measurement) -> Iterator[tuple[str, float, float]]:
             yield name, was, now
 
 
-def _claims_count(name: str, row: Measurement) -> bool:
-    return name == FAITHFULNESS and row.thresholds[name] > 0 and has_failed_claims(row)
+def _falls(row: Measurement, plan: SetPlan, *, backwards: bool) -> Iterator[str]:
+    """The metrics that fall from the baseline to the row or, `backwards`, the other way."""
+    for name, was, now in _pairs(row):
+        if _is_a_fall(name, now if backwards else was, was if backwards else now, row, plan):
+            yield name
+        elif name == FAITHFULNESS and row.thresholds[name] > 0 and has_failed_claims(row):
+            assert row.before is not None
+            start, end = (row.before, snapshot_of(row))[:: -1 if backwards else 1]
+            # With the same output, only the judge has changed: it may word a claim anew each time.
+            if not end.has_output_of(start) and end.failed_claims_not_in(start):
+                yield name
 
 
 def fallen(row: Measurement, plan: SetPlan) -> tuple[str, ...]:
@@ -46,33 +51,12 @@ def fallen(row: Measurement, plan: SetPlan) -> tuple[str, ...]:
     if plan.gate == "suite" and not plan.is_whole and row.before:
         # The held scores are for the test of the whole set. An update has accepted each row.
         row = replace(row, before=replace(row.before, held_to={}))
-    return tuple(
-        name
-        for name, was, now in _pairs(row)
-        if _is_a_fall(name, was, now, row, plan)
-        or (
-            row.before
-            and _claims_count(name, row)
-            and _has_new_failed_claim(row.before, snapshot_of(row))
-        )
-    )
+    return tuple(_falls(row, plan, backwards=False))
 
 
 def improved(row: RowResult, plan: SetPlan) -> list[str]:
     """The metrics on which going back to the baseline would be a fall."""
-    return [
-        name
-        for name, was, now in _pairs(row)
-        if name not in row.fallen
-        and (
-            _is_a_fall(name, now, was, row, plan)
-            or (
-                row.before
-                and _claims_count(name, row)
-                and _has_new_failed_claim(snapshot_of(row), row.before)
-            )
-        )
-    ]
+    return [name for name in _falls(row, plan, backwards=True) if name not in row.fallen]
 
 
 def scores_to_hold(row: RowResult, undecided: Iterable[str]) -> dict[str, float]:

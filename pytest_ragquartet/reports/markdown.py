@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_ragquartet.gate.blame import Change
 from pytest_ragquartet.gate.diagnosis import LOW, OWN_TEST, cause_of
+from pytest_ragquartet.model import RowKey
 from pytest_ragquartet.reports import changes, wording
 from pytest_ragquartet.reports.means import decimal, figures, signed
 from pytest_ragquartet.reports.overrules import harmless_count, harmless_lines
 from pytest_ragquartet.reports.overview import Overview, outcome_tally
 from pytest_ragquartet.reports.time_and_size import size_lines
 from pytest_ragquartet.reports.wording import error_groups, usage_lines
-from pytest_ragquartet.results import RowKey, RowResult
+from pytest_ragquartet.results import RowResult
 from pytest_ragquartet.text import counted, group_title, listing, printable, shorten
 
 _SIGNS = {"passed": "\u2705", "blocked": "\u274c", "unchecked": "\u26a0\ufe0f"}
@@ -53,6 +54,10 @@ def _within(room: int, parts: Iterable[str], count: int, noun: str) -> Iterator[
         yield part
     if count:
         yield f"\nAnd {counted(count, f'more {noun}')}: see the HTML or JSON report."
+
+
+def _bullets(lines: Sequence[str], noun: str) -> Iterator[str]:
+    return _within(_ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), noun)
 
 
 def _title(view: Overview, key: RowKey) -> str:
@@ -129,16 +134,13 @@ def _errors(view: Overview) -> Iterator[str]:
 def _overrules(view: Overview) -> Iterator[str]:
     if count := view.overrules.count:
         yield f"### Overrules\n\n{count.removeprefix('Overrules: ')}\n"
-        lines = view.overrules.lines()
-        yield from _within(
-            _ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "overrule"
-        )
+        yield from _bullets(view.overrules.lines(), "overrule")
 
 
 def _harmless(view: Overview) -> Iterator[str]:
     if lines := harmless_lines(view.run):
         yield f"{harmless_count(view.run)}\n"
-        yield from _within(_ROOM, (f"- {_code(line, 400)}" for line in lines), len(lines), "remark")
+        yield from _bullets(lines, "remark")
 
 
 def _group_means(view: Overview, group: tuple[str, str | None]) -> str:

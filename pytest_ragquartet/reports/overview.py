@@ -1,6 +1,5 @@
 """What a reviewer reads first: whether the run blocks the merge, and why."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,12 +9,12 @@ from typing import Literal, get_args
 from pytest_ragquartet.gate.blame import Change, change_of, has_another_answer
 from pytest_ragquartet.gate.diagnosis import OWN_TEST, cause_of
 from pytest_ragquartet.gate.suite_checks import by_group
-from pytest_ragquartet.model import PASS_RATE, Component
+from pytest_ragquartet.model import PASS_RATE, Component, RowKey
 from pytest_ragquartet.reports.changes import severity, tally
 from pytest_ragquartet.reports.failure import failure_message
 from pytest_ragquartet.reports.given_up import GivenUp
 from pytest_ragquartet.reports.overrules import Overrules
-from pytest_ragquartet.results import CITATION_CHECK, RowKey, RowResult, RunResult
+from pytest_ragquartet.results import CITATION_CHECK, RowResult, RunResult
 from pytest_ragquartet.text import counted
 
 State = Literal["passed", "blocked", "unchecked"]
@@ -36,9 +35,8 @@ class Overview:
         self.plans = {plan.name: plan for plan in run.sets}
         self.groups = by_group(run.rows)
         self.failed_checks = [c for c in run.checks if c.outcome in ("failed", "error")]
-        self.unscored_citations = [
-            c for c in run.checks if c.outcome == "skipped" and c.name.startswith(CITATION_CHECK)
-        ]
+        skipped = (c for c in run.checks if c.outcome == "skipped")
+        self.unscored_citations = [c for c in skipped if c.subject == CITATION_CHECK]
         self.failed = [row for row in run.rows if row.outcome == "failed"]
         self.errors = [row for row in run.rows if row.outcome == "error"]
 
@@ -64,8 +62,7 @@ class Overview:
         """The rows that failed, or lie behind a failed suite check. The worst regression first."""
         on_scores = {*self.run.metrics, PASS_RATE}
         failed = (check for check in self.failed_checks if check.outcome == "failed")
-        # A check's name may end in a variant.
-        blocked = {check.set for check in failed if re.split(r"\W", check.name)[0] in on_scores}
+        blocked = {check.set for check in failed if check.subject in on_scores}
         behind = [
             row
             for row in self.run.rows
@@ -92,15 +89,15 @@ class Overview:
         return failure_message(row, plan, self.changes.get(row.key))
 
     def since_baseline(self, set_name: str, variant: str | None) -> str | None:
-        golden = self.plans[set_name]
+        plan = self.plans[set_name]
         scored = [row for row in self.groups[set_name, variant] if row.is_scored]
-        if not golden.compared or not scored:
+        if not plan.compared or not scored:
             return None
         moved = [self.changes[row.key] for row in scored if row.key in self.changes]
         new = sum(row.before is None for row in scored)
         rewritten = sum(has_another_answer(row) for row in scored if row.key not in self.changes)
         unmoved = len(scored) - len(moved) - new - rewritten
-        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(golden.gone))
+        return tally(moved, rewritten, unmoved=unmoved, new=new, removed=len(plan.gone))
 
     @property
     def state(self) -> State:
@@ -126,7 +123,7 @@ class Overview:
             "low but not blocking": outcomes["xfailed"],
             "with no metric that applies": outcomes["skipped"],
             "with an overrule": len({(each.set, each.row) for each in self.overrules.applied}),
-            "removed": sum(len(golden.gone) for golden in self.run.sets),
+            "removed": sum(len(plan.gone) for plan in self.run.sets),
         }
         parts = [f"{count} {what}" for what, count in caveats.items() if count]
         parts += ["some citations not scored"] if self.unscored_citations else []

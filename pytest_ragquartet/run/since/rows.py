@@ -6,19 +6,20 @@ from statistics import fmean
 
 from msgspec import structs
 
+from pytest_ragquartet.baseline_row import Snapshot
 from pytest_ragquartet.engine.registry import chosen_metrics
 from pytest_ragquartet.gate.accepting import comparable, fall
 from pytest_ragquartet.gate.assessment import must_pass
 from pytest_ragquartet.gate.snapshots import inputs_hash
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.hashing import portable
-from pytest_ragquartet.model import RULES, Case, meets
+from pytest_ragquartet.model import RULES, Case, RowKey, meets
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.redaction import redacted
 from pytest_ragquartet.reports import changes
 from pytest_ragquartet.reports.overrules import Entry
 from pytest_ragquartet.reports.word_diff import word_diff
-from pytest_ragquartet.results import Loss, RowKey, RunResult, Snapshot
+from pytest_ragquartet.results import Loss, RunResult
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.earlier import Earlier
 from pytest_ragquartet.settings import Settings
@@ -111,10 +112,10 @@ def _means(golden: GoldenSet, pairs: Sequence[tuple[Snapshot, Snapshot]]) -> Ite
         for name in filter(was.scores.__contains__, now.scores):
             both = was.scores[name], now.scores[name]
             scores.setdefault((now.key.variant, name), []).append(both)
-    for (variant, name), boths in scores.items():
-        before, after = map(fmean, zip(*boths, strict=True))
+    for (variant, name), of_rows in scores.items():
+        before, after = map(fmean, zip(*of_rows, strict=True))
         if not meets(after, before):
-            text = f"{name} {arrow(before, after)} on {counted(len(boths), 'row')}"
+            text = f"{name} {arrow(before, after)} on {counted(len(of_rows), 'row')}"
             yield Loss("mean", golden.name, None, group_title(text, variant))
 
 
@@ -236,9 +237,6 @@ def threshold_losses(golden: GoldenSet, earlier: Earlier, settings: Settings) ->
             elif not meets(now.get(name, 0), threshold):
                 lowered.setdefault(f"{name} {arrow(threshold, now[name])}", []).append(case.id)
     for what, ids in lowered.items():
-        rows = (
-            "every row"
-            if len(ids) == len(kept)
-            else f"{counted(len(ids), 'row')}: {listing(ids, 5)}"
-        )
+        some = f"{counted(len(ids), 'row')}: {listing(ids, 5)}"
+        rows = "every row" if len(ids) == len(kept) else some
         yield Loss("threshold", golden.name, None, f"{what} on {rows}")
