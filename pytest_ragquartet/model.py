@@ -110,7 +110,8 @@ class RagOutput:
     def final_answer(self) -> str:
         """The answer without the model's reasoning. This is what a judge reads."""
         answer = self.answer or ""
-        return _REASONING.sub("", answer).strip() if _REASONING.match(answer) else answer
+        has_reasoning = "<" in answer and _REASONING.match(answer)
+        return _REASONING.sub("", answer).strip() if has_reasoning else answer
 
 
 @dataclass(frozen=True, kw_only=True)

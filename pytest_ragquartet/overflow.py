@@ -8,8 +8,8 @@ from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar, overload
 
 T = TypeVar("T")
-# About 10 MB of passages. Most runs have fewer, and never open the file.
-MOST_IN_MEMORY = 12_000
+# About 15 MB of passages and claims. Most runs have fewer, and never open the file.
+MOST_IN_MEMORY = 20_000
 
 
 class Overflow:

@@ -95,6 +95,9 @@ class Priced(Protocol):
         """In dollars, or None if the price is unknown."""
 
 
+_NONE = frozenset[str]()
+
+
 @dataclass(frozen=True, slots=True)
 class Matches:
     """A row's distinct labels, those found in each context, and the relevant contexts' positions.
@@ -108,7 +111,7 @@ class Matches:
 
     @property
     def missing(self) -> tuple[str, ...]:
-        found = frozenset[str]().union(*self.by_context)
+        found = _NONE.union(*self.by_context)
         return tuple(label for label in self.labels if label not in found)
 
 

@@ -50,7 +50,9 @@ def run(options: Namespace) -> Iterator[str]:
     if settings.fields:
         remarks.append("The new file needs no `fields` setting: remove it when you switch.")
     if settings.baseline_path.is_file():
-        remarks.append(f'To keep {settings.baseline}, change its rows\' "set" to the new name.')
+        remarks.append(
+            "The baseline knows the set by its file's name, so update it when you switch."
+        )
     if out is None:
         for remark in remarks:
             print(printable(remark), file=sys.stderr)

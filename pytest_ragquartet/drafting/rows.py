@@ -36,7 +36,8 @@ class DraftedRow:
 def question_key(row: DraftedRow | Case) -> tuple[str, ...]:
     """Equal for rows that ask the same, whatever the case, spacing and punctuation."""
     said = (*(turn["content"] for turn in row.history), row.question)
-    return tuple("".join(filter(str.isalnum, text.casefold())) for text in said)
+    # "C#" and "C++" are two subjects.
+    return tuple("".join(c for c in text.casefold() if c.isalnum() or c in "#+") for text in said)
 
 
 def as_json(rows: Sequence[DraftedRow], taken_ids: Collection[str] = ()) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, InvalidStateError
 
 from pytest_ragquartet.pipelines.caller import PipelineCaller, Waitable
@@ -12,7 +12,7 @@ Job = Callable[[], Waitable | None]
 
 
 class Window:
-    """Jobs run only during `finish`, on the thread that calls it."""
+    """Jobs run only during `finish` and `start`, on the thread that calls it."""
 
     def __init__(self, caller: PipelineCaller) -> None:
         self._caller = caller
@@ -35,6 +35,10 @@ class Window:
             else:
                 self._sleep()
         return had_to_wait
+
+    def start(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            self._step(job)
 
     def note_more_jobs(self) -> None:
         """Any thread may say that `coming` would now give more."""

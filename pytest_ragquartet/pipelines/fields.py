@@ -1,6 +1,5 @@
 """Reads a field from a dict or from an object, since frameworks and SDKs give either."""
 
-import contextlib
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -46,7 +45,11 @@ def text_of(document: object) -> str | None:
 
 
 def is_among(value: object, others: Collection[object]) -> bool:
-    # Comparing numpy arrays, such as the embeddings of two chunks, raises an error.
-    with contextlib.suppress(ValueError, RuntimeError):
-        return any(value is other for other in others) or value in others
-    return False
+    for other in others:
+        if value is other:
+            return True
+    try:
+        return value in others
+    except (ValueError, RuntimeError):
+        # Comparing numpy arrays, such as the embeddings of two chunks, raises an error.
+        return False

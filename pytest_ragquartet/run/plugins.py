@@ -62,10 +62,23 @@ def _installed() -> Iterator[object]:
         for entry in entry_points(group="pytest11"):
             # A plugin that cannot be imported outside pytest is unlikely to have our hooks.
             with suppress(Exception):
-                yield entry.load()
+                if _may_have_hooks(entry.module.partition(".")[0]):
+                    yield entry.load()
     for name in filter(None, os.environ.get("PYTEST_PLUGINS", "").split(",")):
         with suppress(ImportError):
             yield import_module(name)
+
+
+def _may_have_hooks(package: str) -> bool:
+    """Reading a plugin is much quicker than importing it, which may take seconds."""
+    spec = find_spec(package)
+    if spec is None or package == _PREFIX.rstrip("_"):
+        return False
+    folders = map(Path, spec.submodule_search_locations or ())
+    files = [file for folder in folders for file in folder.rglob("*.py")] or [
+        Path(spec.origin or "")
+    ]
+    return any(file.suffix != ".py" or _PREFIX.encode() in file.read_bytes() for file in files)
 
 
 def _conftests(settings: Settings, golden: Path) -> list[Path]:

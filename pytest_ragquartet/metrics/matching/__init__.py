@@ -6,8 +6,6 @@ from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import Case, Claim, Context
 from pytest_ragquartet.protocols import Matches
 
-_NONE = frozenset[str]()
-
 
 def match_labels(case: Case, chunks: Sequence[Context]) -> Matches:
     """For a row with `evidence` or `relevant_ids`."""
@@ -22,9 +20,7 @@ def match_labels(case: Case, chunks: Sequence[Context]) -> Matches:
             'A context has no id, so it cannot be matched with the row\'s "relevant_ids".\n'
             'Give each context an "id" or a "doc_id" that is a string or a whole number.'
         )
-    # Equal sets are shared, since the matches of every row stay in memory.
-    shared = {_NONE: _NONE}
-    by_chunk = tuple(shared.setdefault(s := c.labels_among(labels), s) for c in chunks)
+    by_chunk = tuple(chunk.labels_among(labels) for chunk in chunks)
     relevant = tuple(number for number, found in enumerate(by_chunk) if found)
     return Matches(case.relevant_ids or (), by_chunk, relevant)
 

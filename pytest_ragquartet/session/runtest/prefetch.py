@@ -44,6 +44,8 @@ class Prefetcher:
         self._advice: list[str] = []
         self._advised: set[str] = set()
         self._process = os.getpid()
+        options = session.config.option
+        self._may_stop_early = bool(options.maxfail or getattr(options, "stepwise", False))
         # A worker's queue may arrive after its first row has begun to wait.
         compat.when_queued_on_worker(session.config, self._window.note_more_jobs)
 
@@ -53,6 +55,9 @@ class Prefetcher:
             pytest.fail(FORKED, pytrace=False)
         settings, coming = test.row.golden.settings, partial(self._coming, test, pipeline)
         waited = self._window.finish(job, coming, settings.pipeline_workers)
+        if settings.pipeline == RECORDED and test not in self._started and not self._may_stop_early:
+            # No code of the app runs. Rows are scored faster together than between pytest's steps.
+            self._window.start(coming())
         for advice in self._caller.advice:
             self._advise(advice)
         is_slow = self._caller.blocked_seconds > SLOW_SECONDS
@@ -113,9 +118,7 @@ class Prefetcher:
         return None
 
     def _window_size(self, test: RowTest) -> int:
-        options = self._session.config.option
-        may_stop_early = bool(options.maxfail or getattr(options, "stepwise", False))
-        return rows_at_once(test.row.golden, self._caller, may_stop_early=may_stop_early)
+        return rows_at_once(test.row.golden, self._caller, may_stop_early=self._may_stop_early)
 
     def _items_after(self, item: pytest.Item, most: int) -> Sequence[pytest.Item]:
         items, config = self._session.items, self._session.config
