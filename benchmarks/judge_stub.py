@@ -224,6 +224,13 @@ class Stub:
         body |= {"id": f"msg_{tag}", "model": request["model"], "usage": usage}
         return Reply(200, body, {"request-id": f"req_{tag}"})
 
+    async def model(self, headers: dict[str, str], name: str) -> Reply:
+        """A model's description. Nothing is generated, so it takes a fifth of a reply's time."""
+        if self.options.require_key and headers.get("x-api-key") != self.options.require_key:
+            return error(401, "invalid x-api-key")
+        await asyncio.sleep(self.options.latency / 5)
+        return Reply(200, {"type": "model", "id": name})
+
     async def dispatch(self, reader: asyncio.StreamReader) -> Reply | None:
         start, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")
         pairs = (line.partition(":") for line in lines if line)
@@ -234,6 +241,8 @@ class Stub:
         stats = self.stats
         if route == "GET /stats":
             return Reply(200, asdict(stats))
+        if route.startswith("GET /v1/models/"):
+            return await self.model(headers, route.rpartition("/")[2])
         if route == "POST /v1/embeddings":
             stats.embedding_requests += 1
             return embeddings(json.loads(raw))

@@ -1,6 +1,6 @@
 """What a judge and a metric look like to the engine."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -68,6 +68,8 @@ class JudgeTraits:
     can_time_out: bool = True
     # Whether it sends each task's own prompt and schema, which then join the cache key.
     uses_prompts: bool = False
+    # A free request. If it gives True, the first requests need not wait for the first reply.
+    probe: Callable[[], Awaitable[bool]] | None = None
     can_answer: Callable[[type[Task[Any]]], bool] = lambda task_type: task_type in CORE_TASKS
 
 

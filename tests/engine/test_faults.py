@@ -359,3 +359,20 @@ def test_a_rate_limit_on_every_second_call_loses_no_row(project, judge):
     judge.tamper = lambda value, _: api_error(429) if next(calls) % 2 else value
     project.golden(*distinct(2))
     project.gate().assert_outcomes(passed=2)
+
+
+def test_a_free_probe_lets_every_row_start_before_the_first_reply(project, judge):
+    judge.probe_status = 200
+    judge.hold_until(40)
+    project.golden(*distinct(40))
+    project.gate().assert_outcomes(passed=40)
+    assert judge.probes == ["/v1/models/claude-haiku-4-5"]
+
+
+@pytest.mark.parametrize(("status", "table"), [(401, ""), (200, "judge_options.temperature = 0")])
+def test_without_a_good_probe_few_requests_are_wasted(project, judge, status, table):
+    judge.probe_status = status
+    judge.tamper = lambda value, _: (judge.stopped.wait(0.3), api_error(401))[1]
+    project.settings(table)
+    project.golden(*distinct(40))
+    assert (project.gate().ret, len(judge.requests)) == (1, 16)

@@ -151,6 +151,8 @@ class JudgeServer(LoopbackServer):
         self.current = threading.local()
         self.headers = []
         self.paths = []
+        # The requests for a model's description. Like many gateways, it has none by default.
+        self.probes, self.probe_status = [], 404
         self.in_flight = self.peak = 0
         self.changed = threading.Condition()
         self.tamper = lambda value, prompt: value
@@ -184,6 +186,12 @@ class JudgeServer(LoopbackServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.probes.append(self.path)
+        self.send_response(self.server.probe_status)
+        self.end_headers()
+        self.wfile.write(b'{"type": "model"}')
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.current.request = request

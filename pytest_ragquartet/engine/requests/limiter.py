@@ -16,7 +16,7 @@ class ConcurrencyLimiter:
         self._ceiling = ceiling
         self._budget = budget
         self._limit = min(ceiling, BEFORE_FIRST_REPLY)
-        self._was_limited = False
+        self._was_limited = self._was_lowered = False
         self._replies_at_limit = 0
         self._pause: asyncio.TimerHandle | None = None
         self._queue: list[tuple[bool, int, CostEstimate, asyncio.Future[Reservation]]] = []
@@ -43,8 +43,20 @@ class ConcurrencyLimiter:
         elif self._replies_at_limit >= self._limit:
             self._limit, self._replies_at_limit = min(self._limit + 1, self._ceiling), 0
 
+    def note_good_probe(self) -> None:
+        """The key and the model are right. Go to the ceiling, unless a request has failed."""
+        if not (self._was_limited or self._was_lowered):
+            self._limit = self._ceiling
+            self._admit()
+
+    @property
+    def awaits_first_reply(self) -> bool:
+        """Whether a further request would have to wait for it."""
+        return self.in_flight == self._limit == BEFORE_FIRST_REPLY < self._ceiling
+
     def lower_limit(self, most: int) -> None:
         """Until the next usable reply."""
+        self._was_lowered = True
         self._limit = min(self._limit, most)
 
     def note_rate_limit(self, pause: float) -> None:

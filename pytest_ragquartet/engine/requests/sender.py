@@ -1,6 +1,7 @@
 """Gets one valid result from a judge, trying again where that can help."""
 
 import asyncio
+import contextlib
 from collections import Counter
 from functools import partial
 from typing import Any, TypeVar
@@ -28,6 +29,7 @@ R = TypeVar("R")
 TRIES = 5
 # After this many bad replies or rejections, with no usable reply, the judge is taken not to work.
 MOST_UNUSABLE = 30
+_PROBE_SECONDS = 2.0
 
 
 def ceiling_of(judge: Judge, settings: Settings) -> int:
@@ -48,9 +50,12 @@ class Sender:
         self._retry_policy = RetryPolicy(judge, settings.judge_timeout)
         self._budget = budget
         self._meter = meter
+        self._probing: asyncio.Task[None] | None = None
 
     async def ask(self, task: Task[R]) -> Entry[R]:
         attempts = Attempts(task.kind)
+        if self._probing is None and self.limiter.awaits_first_reply:
+            self._probing = asyncio.create_task(self._probe())
         try:
             for bad_replies in range(TRIES):
                 try:
@@ -62,6 +67,13 @@ class Sender:
             raise
         except (Exception, SystemExit) as error:
             raise RowError(raised(f"The judge {self.judge.name}", error)) from None
+
+    async def _probe(self) -> None:
+        # A probe that fails says nothing: a gateway may not pass it on.
+        with contextlib.suppress(Exception):
+            probe = traits_of(self.judge).probe
+            if probe and await asyncio.wait_for(probe(), _PROBE_SECONDS):
+                self.limiter.note_good_probe()
 
     async def _result(self, task: Task[R], bad_replies: int, attempts: Attempts) -> Entry[R]:
         estimate = self.billing.estimate(task, bad_replies)

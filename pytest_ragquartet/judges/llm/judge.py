@@ -44,6 +44,7 @@ class LlmJudge:
         paying = payment(self._provider, self._model)
         return JudgeTraits(
             uses_prompts=True,
+            probe=self._probe,
             can_answer=lambda task_type: bool(task_type.prompt),
             is_free=paying == "free",
             charges=paying == "charges",
@@ -78,6 +79,10 @@ class LlmJudge:
         self.traits = self._read_traits()
         # Load the price table now, so that it does not block the event loop later.
         self.price(0, 0)
+
+    async def _probe(self) -> bool:
+        # Only a reply shows whether the options work.
+        return not self.options and await self._transport.knows_key_and_model()
 
     async def send(self, task: Task[Any], max_output_tokens: int) -> Reply:
         question = Question(

@@ -2,6 +2,7 @@
 
 import os
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from pytest_ragquartet.errors import JudgeUnavailable
 from pytest_ragquartet.judges.llm.providers import Question, http_errors
@@ -10,8 +11,10 @@ from pytest_ragquartet.judges.llm.providers.transport import Transport, tokens
 
 if TYPE_CHECKING:
     import anthropic as anthropic
+    import httpx2
 else:
     anthropic = private_copy("anthropic")
+    httpx2 = private_copy("httpx2")
 
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -57,3 +60,9 @@ class AnthropicApi(MessagesApi):
         if has_key and (workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()):
             self._post_options["headers"] = {"anthropic-workspace-id": workspace}
         return client
+
+    async def knows_key_and_model(self) -> bool:
+        path, options = f"/v1/models/{quote(self._model, safe='')}", self._post_options
+        # Not `client.models`, which would import every endpoint of the SDK.
+        response = await self._client.get(path, cast_to=httpx2.Response, options=options)
+        return bool(response.json()["type"] == "model")

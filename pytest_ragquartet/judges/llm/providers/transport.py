@@ -100,6 +100,10 @@ class Transport(ABC):
     async def _send(self, question: Question) -> httpx2.Response:
         return await self._post(self._body(question))
 
+    async def knows_key_and_model(self) -> bool:
+        """True if the provider says so for free."""
+        return False
+
     def note_reply_off_schema(self) -> None:  # noqa: B027
         """A whole reply did not fit the schema, so the server may not pass schemas on."""
 
