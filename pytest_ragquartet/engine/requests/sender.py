@@ -69,10 +69,11 @@ class Sender:
             raise RowError(raised(f"The judge {self.judge.name}", error)) from None
 
     async def _probe(self) -> None:
+        if (probe := traits_of(self.judge).probe) is None:
+            return
         # A probe that fails says nothing: a gateway may not pass it on.
         with contextlib.suppress(Exception):
-            probe = traits_of(self.judge).probe
-            if probe and await asyncio.wait_for(probe(), _PROBE_SECONDS):
+            if await asyncio.wait_for(probe(), _PROBE_SECONDS):
                 self.limiter.note_good_probe()
 
     async def _result(self, task: Task[R], bad_replies: int, attempts: Attempts) -> Entry[R]:
