@@ -42,8 +42,9 @@ def _is_boilerplate(passage: Passage) -> bool:
         or _LICENCE.search(" ".join(text.split()))
     ):
         return True
-    size = PlainText(_LINK.sub(" ", text)).size
-    if size < max(_SHORTEST, PlainText(text).size / 2):
+    prose, links = _LINK.subn(" ", text)
+    size = PlainText(prose).size
+    if size < _SHORTEST or (links and size < PlainText(text).size / 2):
         return True
     lines = [line for line in text.splitlines() if line.strip()]
     is_table = "|" in text

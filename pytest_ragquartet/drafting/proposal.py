@@ -59,6 +59,6 @@ class Proposal:
             return "the row would be read as a link to a file"
         if row.answerable and row.reference and all_decline([row.reference]):
             return "the reference gives no answer"
-        if not all(map(self._corpus.page_with, row.evidence)):
+        if not all(map(self._corpus.holds, row.evidence)):
             return NOT_IN_THE_DOCUMENTS
         return None

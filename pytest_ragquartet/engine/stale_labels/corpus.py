@@ -73,6 +73,12 @@ class Corpus:
         """A page on which a search could find the quote, by the rules of recall."""
         return next(self.pages_with(quote), None)
 
+    def holds(self, quote: str) -> bool:
+        """For a few quotes that were copied from the pages. They seldom need the index."""
+        copied_from = (page for page in self._pages if quote in page.text)
+        is_found = any(not match_evidence([quote], [page]).missing for page in copied_from)
+        return is_found or self.page_with(quote) is not None
+
     def pages_with(self, quote: str) -> Iterator[Context]:
         """One page of each document that has the very words. Failing that, one that has enough."""
         text, seen = PlainText(quote), set()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 from pytest_ragquartet.chunk_keys import DOC_ID_KEYS, ID_KEYS, ORIGIN_KEYS
@@ -31,10 +32,12 @@ class Mark:
     target: Target = None
 
 
+@lru_cache(maxsize=256)
 def _plain(name: str) -> str:
     return _URL_START.sub("", unquote(name).strip(" <>*`\"'").casefold().replace("\\", "/"))
 
 
+@lru_cache(maxsize=256)
 def _document(name: str) -> str:
     """Without the place in the document, such as `#top` or `, page 3`."""
     return re.sub(r"#.*|,? (?:pp?\.|pages?) ?[\d-]+$", "", _plain(name)).strip("./")

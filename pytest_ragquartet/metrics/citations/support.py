@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_ragquartet.metrics.citations.marks import Cited, Statement
 from pytest_ragquartet.metrics.matching.places import place_of
-from pytest_ragquartet.metrics.matching.plain_text import words_of
+from pytest_ragquartet.metrics.matching.plain_text import word_set
 from pytest_ragquartet.model import Claim
 from pytest_ragquartet.protocols import Sample
 from pytest_ragquartet.tasks import parts
@@ -27,7 +27,7 @@ def claims_of(cited: Cited, sample: Sample) -> Iterator[tuple[Statement, list[Cl
         own = list(sample.claims)
         if place := statement.place:
             own = [claim for claim, at in placed if _middle(at, cited.text) in place]
-            words = set(words_of(cited.text[place.start : place.stop]))
+            words = word_set(cited.text[place.start : place.stop])
             own = own or [
                 claim
                 for claim, at in placed
@@ -42,8 +42,8 @@ def _middle(place: range, text: str) -> int:
     return letters[len(letters) // 2] if letters else -1
 
 
-def _share(claim: Claim, words: set[str]) -> float:
-    own = set(words_of(claim.text))
+def _share(claim: Claim, words: frozenset[str]) -> float:
+    own = word_set(claim.text)
     return len(own & words) / len(own) if own else 0.0
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_ragquartet.metrics.matching.plain_text import words_of
+from pytest_ragquartet.metrics.matching.plain_text import word_set
 from pytest_ragquartet.model import Claim
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[\u3002\uff01\uff1f]|$)", re.MULTILINE)
@@ -22,10 +22,10 @@ def sentence_at(place: range, text: str) -> str:
 
 def place_of(claim: Claim, text: str) -> range:
     """The words that the judge named. Without them it is a guess, and may be empty."""
-    wanted = set(words_of(claim.text))
+    wanted = word_set(claim.text)
 
     def shared(place: range) -> int:
-        return len(wanted.intersection(words_of(sentence_at(place, text))))
+        return len(wanted & word_set(sentence_at(place, text)))
 
     if claim.span and claim.span in text:
         named = [range(*found.span()) for found in re.finditer(re.escape(claim.span), text)]
@@ -34,6 +34,6 @@ def place_of(claim: Claim, text: str) -> range:
     if (start := text.find(claim.text)) >= 0:
         return range(start, start + len(claim.text))
     sentences = sentences_in(text)
-    shares = [(len(wanted.intersection(words_of(text[s.start : s.stop]))), s) for s in sentences]
+    shares = [(len(wanted & word_set(text[s.start : s.stop])), s) for s in sentences]
     most, place = max(shares, key=lambda share: share[0], default=(0, range(0)))
     return place if len(shares) == 1 or most >= _LEAST_SHARE * len(wanted) > 0 else range(0)

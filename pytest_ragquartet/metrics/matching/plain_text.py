@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_left
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from operator import add
 
@@ -63,6 +63,12 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(_plain(text))
 
 
+@lru_cache(maxsize=256)
+def word_set(text: str) -> frozenset[str]:
+    """For an answer's claims and sentences, each of which is compared with many others."""
+    return frozenset(words_of(text))
+
+
 def tokens_of(text: str) -> list[str]:
     """Unlike `words_of`, this keeps punctuation and markup, as in "C#" or a link's address."""
     return _TOKEN.findall(_folded(_INVISIBLE.sub("", text)).translate(_PLAIN_MARKS))
@@ -86,6 +92,8 @@ class PlainText:
     @property
     def size(self) -> float:
         """The length, roughly in English words."""
+        if self.letters.isascii():
+            return len(self.words)
         thai, unspaced = (
             len(re.findall(f"[{s}]", self.letters)) for s in (_LETTERS_OF_THAI, _UNSPACED)
         )
