@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
+from tqdm import tqdm
+
 from pytest_ragquartet.drafting.passages import Passage
 from pytest_ragquartet.hashing import digest_of_texts
 from pytest_ragquartet.metrics.matching.plain_text import PlainText
@@ -56,11 +58,9 @@ def worth_asking(passages: Sequence[Passage]) -> list[Passage]:
     """Without navigation, licences, tables of contents, scraps and repeats."""
     copies = Counter(passage.text for passage in passages)
     firsts = {passage.text: passage for passage in reversed(passages)}
-    return [
-        passage
-        for text, passage in reversed(firsts.items())
-        if copies[text] < _REPEATS and not _is_boilerplate(passage)
-    ]
+    rare = [passage for text, passage in reversed(firsts.items()) if copies[text] < _REPEATS]
+    shown = tqdm(rare, "Choosing", unit=" passages", delay=2, leave=False, disable=None)
+    return [passage for passage in shown if not _is_boilerplate(passage)]
 
 
 def spread(
