@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -60,25 +60,41 @@ def plugin_manager(settings: Settings, golden: Path) -> pluggy.PluginManager:
 def _installed() -> Iterator[object]:
     if not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
         for entry in entry_points(group="pytest11"):
-            # A plugin that cannot be imported outside pytest is unlikely to have our hooks.
-            with suppress(Exception):
-                if _may_have_hooks(entry.module.partition(".")[0]):
-                    yield entry.load()
+            names_hooks = _names_our_hooks(entry)
+            if names_hooks is False:
+                continue
+            try:
+                yield entry.load()
+            except Exception as error:
+                # Any other plugin may need a pytest run to be imported.
+                if names_hooks:
+                    raise SetupError(raised(f"Loading the plugin {entry.name}", error)) from None
     for name in filter(None, os.environ.get("PYTEST_PLUGINS", "").split(",")):
         with suppress(ImportError):
             yield import_module(name)
 
 
-def _may_have_hooks(package: str) -> bool:
-    """Reading a plugin is much quicker than importing it, which may take seconds."""
-    spec = find_spec(package)
-    if spec is None or package == _PREFIX.rstrip("_"):
-        return False
-    folders = map(Path, spec.submodule_search_locations or ())
-    files = [file for folder in folders for file in folder.rglob("*.py")] or [
-        Path(spec.origin or "")
-    ]
-    return any(file.suffix != ".py" or _PREFIX.encode() in file.read_bytes() for file in files)
+def _names_our_hooks(entry: EntryPoint) -> bool | None:
+    """None if only an import can tell. Reading is much quicker: an import may take seconds."""
+    package = entry.module.partition(".")[0]
+    with suppress(ImportError, OSError, ValueError):
+        if package == _PREFIX.rstrip("_") or (spec := find_spec(package)) is None:
+            return False
+        folders = map(Path, spec.submodule_search_locations or ())
+        files = [file for folder in folders for file in folder.rglob("*.py")]
+        sources = {file: file.read_bytes() for file in files or [Path(spec.origin or "")]}
+        if any(map(HOOKS.search, sources.values())):
+            return True
+        # An object, or a module with `import *`, can get its hooks from another package.
+        own = [text for file, text in sources.items() if _is_source_of(entry.module, file)]
+        if own and not entry.attr and not any(b"import *" in text for text in own):
+            return False
+    return None
+
+
+def _is_source_of(module: str, file: Path) -> bool:
+    path = module.replace(".", "/")
+    return file.as_posix().endswith((f"/{path}.py", f"/{path}/__init__.py"))
 
 
 def _conftests(settings: Settings, golden: Path) -> list[Path]:
