@@ -132,8 +132,7 @@ class CachedJudge:
 
     def _result(self, request: Fingerprint, task: Task[R]) -> TaskResult[R]:
         mode, is_repeat = self._settings.cache_mode, self._cache.was_used(request)
-        is_readable = mode in ("auto", "replay") or (mode == "refresh" and is_repeat)
-        if is_readable and (entry := self._cache.get(request, task.restore)):
+        if mode in ("auto", "replay") and (entry := self._cache.get(request, task.restore)):
             if not is_repeat:
                 self._meter.add(cache_hits=1, unofficial=not entry.official)
             self.sender.working_kinds.add(task.kind)
@@ -182,6 +181,8 @@ class CachedJudge:
                 self.sender.limiter.close(reason)
                 raise
             self._meter.add(cache_writes=1)
+        # Not in a refresh, where another worker may replace the file.
+        if self._settings.cache_mode == "auto":
             with self._lock:
                 self._results.pop(request.key, None)
         return entry.reply

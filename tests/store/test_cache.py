@@ -184,3 +184,15 @@ def test_a_trailing_space_in_a_chunk_is_named_as_the_cause_of_a_miss(project):
     project.gate()
     project.golden(row("a", wanted=None, gives={"answer": GOOD, "contexts": [f"{GOOD} "]}))
     project.gate("--rag-cache=replay").stdout.fnmatch_lines(["*the passages changed*"])
+
+
+def test_a_refresh_keeps_its_own_replies_when_another_worker_replaces_them(project, judge):
+    project.settings("concurrency = 1")
+    project.conftest("""
+        def pytest_runtest_logfinish():
+            for path in __import__("pathlib").Path().glob(".ragquartet/cache/*/*.json"):
+                path.unlink()
+    """)
+    project.golden(row("a"), row("b", question="What about a?"))
+    project.gate("--rag-cache=refresh").assert_outcomes(passed=2)
+    assert len(judge.requests) == 2
