@@ -1,5 +1,6 @@
 """A run that waits says so."""
 
+import pytest
 from project import row
 
 SOON = """
@@ -37,3 +38,51 @@ def test_a_slow_test_of_another_kind_gets_no_line(project):
     project.tests("def test_slow(): __import__('time').sleep(0.4)")
     result = project.gate("-k", "slow", subprocess=True)
     assert "waiting" not in result.stderr.str()
+
+
+def test_nothing_is_awaited_after_a_row_has_ended(project):
+    """As on a worker that has no more rows."""
+    project.conftest(
+        SOON
+        + """
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    result = yield
+    __import__("os").write(2, b"the row has ended")
+    __import__("time").sleep(0.4)
+    return result
+"""
+    )
+    project.golden(row("a"))
+    result = project.gate(subprocess=True)
+    assert "waiting" not in result.stderr.str().split("the row has ended")[1]
+
+
+@pytest.mark.parametrize("harm", ["os.close(2)", "os.dup2(os.open(os.devnull, os.O_RDONLY), 2)"])
+def test_a_stderr_that_cannot_be_written_fails_no_run(project, harm):
+    project.conftest(
+        SOON
+        + f"""
+import os, time
+
+def pytest_collection_finish():
+    {harm}
+
+def answer(question, case):
+    time.sleep(0.2)
+    return case.metadata["gives"]
+"""
+    )
+    project.golden(row("a"))
+    assert project.gate("-s", "-Werror", "-pno:faulthandler", subprocess=True).ret == 0
+
+
+def test_a_test_may_wait_for_all_threads(project):
+    project.golden(row("a"))
+    project.tests("""
+        import threading
+
+        def test_mine():
+            assert [t for t in threading.enumerate() if not t.daemon] == [threading.main_thread()]
+    """)
+    project.gate(subprocess=True).assert_outcomes(passed=2)

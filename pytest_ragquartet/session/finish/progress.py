@@ -1,5 +1,6 @@
 """Says what the run is waiting for, whenever no test has ended for a while."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Generator
@@ -30,16 +31,21 @@ class Progress:
         self._is_in_a_row = ROW_TEST in item.stash
 
     def pytest_runtest_logfinish(self) -> None:
-        self._quiet_since = real_time()
+        self._quiet_since, self._is_in_a_row = real_time(), False
 
     def pytest_enter_pdb(self) -> None:
         self._is_debugging = True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        # A copy, since pytest redirects stderr while a test runs.
-        stderr, self._quiet_since = os.dup(_STDERR), real_time()
-        watcher = threading.Thread(target=self._watch, args=[stderr], name="ragquartet-progress")
+        try:
+            # A copy, since pytest redirects stderr while a test runs.
+            stderr, self._quiet_since = os.dup(_STDERR), real_time()
+        except OSError:
+            stderr = os.open(os.devnull, os.O_WRONLY)
+        watcher = threading.Thread(
+            target=self._watch, args=[stderr], name="ragquartet-progress", daemon=True
+        )
         watcher.start()
         try:
             return (yield)
@@ -59,5 +65,6 @@ class Progress:
                 # The first line comes after pytest's dots.
                 start = "\n" if due == FIRST_PAUSE else ""
                 line = printable(f"{start}ragquartet: waiting {waited:.0f} s for {awaited}\n")
-                os.write(stderr, line.encode(errors="replace"))
+                with contextlib.suppress(OSError):
+                    os.write(stderr, line.encode(errors="replace"))
                 due = waited + min(due, LONGEST_PAUSE)
