@@ -61,3 +61,19 @@ def test_a_full_disk_leaves_the_passages_in_memory(on_disk, monkeypatch):
     on_disk()
     monkeypatch.setattr(overflow, "TemporaryFile", refuse)
     assert overflow.Overflow().keep(["a"]) == ["a"]
+
+
+def test_the_users_code_gets_recorded_contexts_as_a_list(project, on_disk):
+    project.golden(*recorded(row("a")))
+    project.conftest("""
+        def answer(question, case):
+            assert type(case.recorded["contexts"]) is list
+            return case.metadata["gives"]
+    """)
+    project.tests("""
+        def test_mine(rag_case, rag_output, quartet):
+            assert type(rag_case.recorded["contexts"]) is list
+            assert type(rag_output.contexts) is type(quartet.claims) is tuple
+    """)
+    on_disk()
+    project.gate().assert_outcomes(passed=1)

@@ -21,7 +21,6 @@ from pytest_ragquartet.chunk_keys import (
 )
 from pytest_ragquartet.errors import RowError
 from pytest_ragquartet.model import Case, Context, RagOutput, canonical_id
-from pytest_ragquartet.overflow import loaded
 from pytest_ragquartet.pipelines.fields import (
     document_of,
     field_of,
@@ -116,8 +115,7 @@ def recorded_output(case: Case, doc_id_field: str) -> RagOutput | RowError:
             'Add its "answer" and "contexts", with [] if nothing was retrieved.'
         )
     try:
-        recorded = {name: loaded(value) for name, value in case.recorded.items()}
-        return as_output(recorded, doc_id_field)
+        return as_output(case.recorded, doc_id_field)
     except RowError as error:
         return error.again()
 

@@ -15,6 +15,7 @@ from pytest_ragquartet.errors import CacheMiss, NotAsked, RowError, RunStopped
 from pytest_ragquartet.gate.ratchet import must_go_on_citing
 from pytest_ragquartet.gate.thresholds import row_thresholds
 from pytest_ragquartet.model import RECALL, Case, Citing, RowKey
+from pytest_ragquartet.overflow import OnDisk
 from pytest_ragquartet.pipelines.caller import Call, PipelineCaller, Timing
 from pytest_ragquartet.pipelines.output import recorded_output
 from pytest_ragquartet.pipelines.size import context_words, tokens_used
@@ -43,8 +44,10 @@ class RowWork:
         citing: Citing = golden.settings.citations
         if citing == "checked" and must_go_on_citing(self._before):
             citing = "as in the baseline"
+        # For the user's code. The measurement, which outlives this work, gets `case` itself.
+        self.loaded_case = _in_memory(case)
         self.scoring = RowScoring(
-            case,
+            self.loaded_case,
             task_runner,
             strict_claims=golden.settings.strict_claims,
             overrules=golden.overrules_of(case, variant),
@@ -68,8 +71,8 @@ class RowWork:
 
         def call_pipeline(timing: Timing) -> Call:
             if settings.pipeline == RECORDED:
-                return recorded_output(self._case, settings.doc_id_field)
-            return self._caller.start(pipeline, self._case, settings, loop, timing)
+                return recorded_output(self.loaded_case, settings.doc_id_field)
+            return self._caller.start(pipeline, self.loaded_case, settings, loop, timing)
 
         return lambda: self.scoring.advance(call_pipeline, metrics, early=early)
 
@@ -122,6 +125,12 @@ class RowWork:
             return row
         findings = {**row.quartet.findings, RECALL: finding}
         return replace(row, quartet=replace(row.quartet, findings=findings))
+
+
+def _in_memory(case: Case) -> Case:
+    if isinstance(chunks := case.recorded.get("contexts"), OnDisk):
+        return replace(case, recorded={**case.recorded, "contexts": chunks.load()})
+    return case
 
 
 @cache

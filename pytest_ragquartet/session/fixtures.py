@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     class RowTest(Protocol):
         @property
-        def row(self) -> tuple[object, Case]: ...
+        def case(self) -> Case: ...
         def output(self, pipeline: object) -> RagOutput: ...
         def quartet(self, pipeline: object) -> Quartet: ...
         def score(self, name: str, pipeline: object) -> float: ...
@@ -60,8 +60,7 @@ def _rag_row() -> RowTest:
 @pytest.fixture
 def rag_case(_rag_row: RowTest) -> Case:
     """The golden row."""
-    _, case = _rag_row.row
-    return case
+    return _rag_row.case
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from pytest_ragquartet.engine.judge_service import ProjectServices
 from pytest_ragquartet.engine.overlap import Job
 from pytest_ragquartet.errors import RowError, RunStopped
-from pytest_ragquartet.model import Quartet, RagOutput, RowKey
+from pytest_ragquartet.model import Case, Quartet, RagOutput, RowKey
 from pytest_ragquartet.pipelines.caller import PipelineCaller
 from pytest_ragquartet.protocols import Metric
 from pytest_ragquartet.results import Measurement, SetPlan
@@ -106,6 +106,10 @@ class RowTest:
     def _work(self) -> RowWork:
         variant = None if self.work_key[2] is None else self._variant_of_fixtures
         return self._context.work(self.work_key, self.row, variant)
+
+    @property
+    def case(self) -> Case:
+        return self._work.loaded_case
 
     def note_passed(self) -> None:
         self._context.note_passed(self)
