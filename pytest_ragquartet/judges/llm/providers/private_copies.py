@@ -43,6 +43,8 @@ _BUILTINS = {**vars(builtins), "__import__": _import}
 
 
 class _Loader(SourceFileLoader):
+    _ran_whole_file = False
+
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = _BUILTINS
         package = self.is_package(self.name) and _LISTS_NAMES.fullmatch(self.name)
@@ -70,9 +72,9 @@ class _Loader(SourceFileLoader):
             vars(module)[name] = getattr(import_module(home, self.name), its_name)
         elif PathFinder.find_spec(f"{self.name}.{name}", module.__path__):
             import_module(f".{name}", self.name)
-        elif name == "__all__" or not name.startswith("_"):
-            # Only running the whole file can tell.
-            del vars(module)["__getattr__"]
+        elif not self._ran_whole_file and (name == "__all__" or not name.startswith("_")):
+            # Only running the whole file can tell. Meanwhile, other threads can still get names.
+            self._ran_whole_file = True
             super().exec_module(module)
             return getattr(module, name)
         if name not in vars(module):
