@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,10 @@ SWITCHES = re.findall(r"```console\n\$ (\w+)=(\w+) .*?\n(.*?)```", README, re.DO
 
 
 @pytest.fixture
-def example(project):
+def example(project, monkeypatch):
+    # It runs in this process, where one of our own test modules may have the same name.
+    for path in (ROOT / "example_project/tests").glob("test_*.py"):
+        monkeypatch.delitem(sys.modules, path.stem, raising=False)
     for path in project.path.iterdir():
         path.unlink()
     shutil.copytree(ROOT / "example_project", project.path / "example_project")
