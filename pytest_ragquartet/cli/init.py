@@ -48,8 +48,8 @@ def _table(golden: Path, module: Path | None, judge: str | None) -> str:
         f"budget = {Settings.budget}  # dollars of judging that a run may spend",
         "" if judge else _RETRIEVER_ALONE,
         # As comments, since a threshold that is set must apply to some row.
-        f"[tool.{TABLE}.thresholds]  # these are the defaults",
-        *(f"# {metric.name} = {metric.threshold}" for metric in usual),
+        "# The default thresholds:",
+        *(f"# thresholds.{metric.name} = {metric.threshold}" for metric in usual),
     ]
     return "\n".join(lines) + "\n"
 
@@ -132,7 +132,7 @@ def run(options: Namespace) -> Iterator[str]:
     settings = settings_at(folder)
     if line := attributes_to_add(attributes := folder / ".gitattributes", settings):
         yield _write(attributes, line, "a") + ", so that reviews fold the cache"
-    steps += _drafting(settings)
+    steps += [] if settings.baseline_path.is_file() else _drafting(settings)
     if options.ci:
         workflow = workflow_for(options.ci, settings)
         if os.path.lexists(job := next(iter(workflow.files))):

@@ -159,7 +159,9 @@ def _plugin(settings: Settings, lines: list[str]) -> tuple[list[str], list[str]]
         return ["-r", _OWN_FILE], []
     if source := _own_source():
         return [f"{name} @ {source}"], []
-    next_step = f"Say in {_OWN_FILE} where CI gets the plugin: {name} @ git+https://HOST/PATH"
+    next_step = (
+        f"Create {_OWN_FILE}, to say where CI gets the plugin: {name} @ git+https://HOST/PATH"
+    )
     return ["-r", _OWN_FILE], [next_step]
 
 

@@ -43,6 +43,7 @@ class Base:
             self.commit = git(folder, "merge-base", found, "HEAD")
         except GitError as error:
             why = str(error).removeprefix("fatal: ") or "they have no commit in common"
+            why = why.replace("Needed a single revision", "there is no such branch or commit")
             raise SetupError(
                 f'--rag-since cannot compare this branch with "{ref}": {why}\n'
                 "Name a branch or commit that this clone has. In CI, fetch the whole history."
