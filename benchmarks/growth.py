@@ -3,7 +3,7 @@
     python benchmarks/growth.py [FEATURE...]
 
 It runs this interpreter's copy of the plugin, cut off as run.py does. `embedded` needs the
-judge's models on disk.
+`local` extra, and the judge's models on disk.
 """
 
 import json
