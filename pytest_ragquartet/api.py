@@ -43,9 +43,9 @@ from pytest_ragquartet.settings import (
     FIXTURE,
     CacheMode,
     Settings,
-    nearest_settings,
     read_pipeline,
     read_thresholds,
+    settings_at,
     settings_for,
     with_values,
 )
@@ -207,7 +207,7 @@ def _paths(golden: Any, plugin: ModuleType) -> list[Path]:
         golden = [golden]
     if isinstance(golden, list | tuple) and golden and all(map(_is_path, golden)):
         return [Path(os.path.abspath(os.path.expanduser(each))) for each in golden]  # noqa: PTH100, PTH111
-    settings = nearest_settings(Path.cwd()) or Settings(folder=Path.cwd())
+    settings = settings_at(Path.cwd())
     if golden is None:
         if not settings.golden:
             raise SetupError('Give `evaluate` a golden set, or set "golden" in pyproject.toml.')

@@ -70,3 +70,8 @@ def tell_apart(score: float, threshold: float) -> tuple[str, str]:
         if f"{score:.{places}f}" != f"{threshold:.{places}f}":
             return f"{score:.{places}f}", f"{threshold:.{places}f}"
     return f"{score:.2f}", f"{threshold:.2f}"
+
+
+def arrow(was: float, now: float) -> str:
+    """A move of a score, as in "0.93 -> 0.82"."""
+    return " -> ".join(tell_apart(was, now))

@@ -6,7 +6,7 @@ from pytest_ragquartet.baseline_row import HashedChunk, HashedText, Snapshot
 from pytest_ragquartet.gate.blame import DIRECTIONS, Change
 from pytest_ragquartet.reports.word_diff import word_diff
 from pytest_ragquartet.results import RowResult
-from pytest_ragquartet.text import counted, listing, quoted, shorten, tell_apart
+from pytest_ragquartet.text import arrow, counted, listing, quoted, shorten
 
 STAGES = {
     "retrieval": "retrieval",
@@ -24,7 +24,7 @@ _MOST_CLAIMS = _MOST_CHUNKS = 5
 
 def score_moves(change: Change) -> str:
     moves = sorted(change.moved.items(), key=lambda move: move[1][1] - move[1][0])
-    return ", ".join(f"{name} {' -> '.join(tell_apart(*pair))}" for name, pair in moves)
+    return ", ".join(f"{name} {arrow(*pair)}" for name, pair in moves)
 
 
 def headline(change: Change) -> str:

@@ -154,6 +154,10 @@ class DrawnFailure:
 # The rest is xdist's. Without any of it, a run is slower and no more.
 
 
+def is_worker(config: pytest.Config) -> bool:
+    return hasattr(config, "workerinput")
+
+
 def _queue_of_worker(config: pytest.Config) -> Any:
     plugins = config.pluginmanager.get_plugins()
     workers = (plugin for plugin in plugins if type(plugin).__name__ == "WorkerInteractor")

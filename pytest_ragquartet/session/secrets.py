@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_ragquartet.redaction import add_secrets, known_secrets, redacted_arguments
+from pytest_ragquartet.session import compat
 from pytest_ragquartet.session.flag_settings import junit_path
 from pytest_ragquartet.store.writing import redact_file
 
@@ -15,7 +16,7 @@ class SecretHiding:
     def __init__(self, config: pytest.Config) -> None:
         self._known = known_secrets()
         redacted_arguments([*config.getini("addopts"), *map(str, config.invocation_params.args)])
-        self._is_worker = hasattr(config, "workerinput")
+        self._is_worker = compat.is_worker(config)
         self._sent = 0
 
     def _hand_over(self, report: pytest.TestReport | pytest.CollectReport) -> int:

@@ -59,8 +59,8 @@ def start_gate(session: pytest.Session) -> None:
         sets = load_sets(session)
         for golden in sets:
             _check_names_of_criteria(golden.settings, other_fixtures(config.pluginmanager))
-        is_worker = hasattr(config, "workerinput")
-        comparison = comparison_with(None if is_worker else config.option.rag_since, sets)
+        since = None if compat.is_worker(config) else config.option.rag_since
+        comparison = comparison_with(since, sets)
     except SetupError as fault:
         report_refusal(report_paths, str(fault))
         raise pytest.UsageError(printable(str(fault))) from None

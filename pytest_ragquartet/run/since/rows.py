@@ -24,15 +24,11 @@ from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.earlier import Earlier
 from pytest_ragquartet.settings import Settings
 from pytest_ragquartet.store.overrules import Overrule
-from pytest_ragquartet.text import counted, group_title, listing, quoted, shorten, tell_apart
+from pytest_ragquartet.text import arrow, counted, group_title, listing, quoted, shorten
 
 Rows = Mapping[RowKey, Snapshot]
 # A row is no harder for losing one of these, or for having another. It is for gaining one.
 _DEMANDS = ("relevant_ids", "evidence", *RULES)
-
-
-def arrow(was: float, now: float) -> str:
-    return " -> ".join(tell_apart(was, now))
 
 
 def _reason(row: Snapshot) -> str:

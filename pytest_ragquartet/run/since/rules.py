@@ -16,10 +16,10 @@ from pytest_ragquartet.results import Loss
 from pytest_ragquartet.run.golden_set import GoldenSet
 from pytest_ragquartet.run.since.base import Base
 from pytest_ragquartet.run.since.earlier import Earlier, dropped_sets
-from pytest_ragquartet.run.since.rows import arrow, held_to
+from pytest_ragquartet.run.since.rows import held_to
 from pytest_ragquartet.settings import RECORDED, Settings
 from pytest_ragquartet.settings.pipeline import public_url
-from pytest_ragquartet.text import relative, shorten
+from pytest_ragquartet.text import arrow, relative, shorten
 
 _STRICTEST_GATE_FIRST = ("rows", "baseline", "suite")
 # For each setting, whether its new value may let more pass than its old one.
